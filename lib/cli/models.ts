@@ -34,7 +34,7 @@ export async function withSetup<Result>(context: Context, work: () => Promise<Re
     if (!(error instanceof BertmcnError && error.code === 'SETUP_REQUIRED')) throw error;
     const libtorch = await findLibtorch();
     if (libtorch && (await addonIsCurrent())) throw error;
-    const missing = libtorch ? 'The addon is not built' : 'libtorch is not installed';
+    const missing = libtorch ? 'The addon is not built for this system' : 'libtorch is not installed';
     context.reporter.notice('warning', `${missing}. Running "bertmcn setup" first.`);
     await setup(context.observed);
     return work();

@@ -1,5 +1,4 @@
-import { type FileHandle, open, readFile, rename, rm, writeFile } from 'node:fs/promises';
-import { fileError, systemCode } from '../errors.js';
+import { constants, type FileHandle, open, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { type Checksums, matchesChecksum } from './checksum.js';
 import { exists } from './files.js';
 import {
@@ -12,7 +11,7 @@ import {
   type Reply,
   withRetries,
 } from './http.js';
-import { withLock } from './lock.js';
+import { type Confirm, makeOnce } from './lock.js';
 
 const REPORT_EVERY_MS = 100;
 const WEB_PAGE_START = /^\s*<(!doctype html|html|head|body)[\s>]/i;
@@ -50,6 +49,13 @@ async function* chunksOf({ body }: Reply): AsyncGenerator<Buffer> {
   }
 }
 
+/** Not at the end: a process that wakes after another has taken over then only writes the same bytes again. */
+async function writeAt(file: FileHandle, chunk: Buffer, position: number): Promise<void> {
+  for (let done = 0; done < chunk.length; ) {
+    done += (await file.write(chunk, done, chunk.length - done, position + done)).bytesWritten;
+  }
+}
+
 /** A file on its way. Its bytes so far, and the version they belong to, outlast the process. */
 class Transfer {
   /** The most bytes that any attempt has reached. */
@@ -66,8 +72,8 @@ class Transfer {
     this.validatorFile = `${destination}.partial-version`;
   }
 
-  async attempt(): Promise<void> {
-    const file = await open(this.partial, 'a+');
+  async attempt(confirm: Confirm): Promise<void> {
+    const file = await open(this.partial, constants.O_RDWR | constants.O_CREAT);
     let resumed: boolean;
     try {
       resumed = await this.fill(file);
@@ -78,7 +84,9 @@ class Transfer {
     } finally {
       await file.close();
     }
-    if (!(await matchesChecksum(this.partial, this.options, this.options.signal))) {
+    const isSound = await matchesChecksum(this.partial, this.options, this.options.signal);
+    await confirm();
+    if (!isSound) {
       await this.discard();
       throw resumed
         ? new Fault('its resumed parts do not match its checksum', 'transient', 0)
@@ -104,6 +112,13 @@ class Transfer {
     if (offset > 0 && validator) publicHeaders['if-range'] = validator;
 
     return exchange(this.url, { ...this.options, method: 'GET', publicHeaders }, async (reply) => {
+      // An earlier run ended between the last byte and the rename.
+      if (
+        reply.status === 416 &&
+        offset > 0 &&
+        header(reply.headers, 'content-range') === `bytes */${offset}`
+      )
+        return true;
       const range = /^bytes (\d+)-\d+\/(\d+)$/.exec(header(reply.headers, 'content-range') ?? '');
       const continues = Number(range?.[1]) === offset && (offset === 0 || validatorOf(reply) === validator);
       if (reply.status === 416 || (reply.status === 206 && !continues)) {
@@ -132,7 +147,7 @@ class Transfer {
         onProgress?.({ type: 'download', name, done, total });
         nextReport = performance.now() + REPORT_EVERY_MS;
       }
-      await file.appendFile(chunk);
+      await writeAt(file, chunk, done);
       done += chunk.length;
       this.furthest = Math.max(this.furthest, done);
     }
@@ -146,18 +161,13 @@ class Transfer {
  * checked. Processes that want the same file share one download, and one that was cut off is resumed.
  */
 export async function download(url: string, destination: string, options: DownloadOptions): Promise<void> {
-  if (await exists(destination)) return;
-  const fetchOnce = async () => {
-    if (await exists(destination)) return;
-    const transfer = new Transfer(url, destination, options);
-    await withRetries(
+  const transfer = new Transfer(url, destination, options);
+  const fetch = (confirm: Confirm) =>
+    withRetries(
       url,
       options,
-      () => transfer.attempt(),
+      () => transfer.attempt(confirm),
       () => transfer.furthest,
     );
-  };
-  await withLock(destination, fetchOnce, options).catch((error: unknown) => {
-    throw systemCode(error) ? fileError(error, 'write', destination) : error;
-  });
+  await makeOnce(destination, () => exists(destination), fetch, options);
 }

@@ -3,9 +3,9 @@ import { readFileSync, readlinkSync } from 'node:fs';
 import { mkdir, readdir, readFile, rm, rmdir, utimes, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { fileError, systemCode, throwIfAborted } from '../errors.js';
+import { BertmcnError, fileError, systemCode, throwIfAborted } from '../errors.js';
 import type { Observed } from '../progress.js';
-import { statIfExists } from './files.js';
+import { exists, statIfExists } from './files.js';
 
 // A lock is a folder. A contender adds a file, its claim, and holds the lock if it then sees no other claim.
 // No claim's name is ever reused, so clearing a dead one can never remove a live one.
@@ -62,11 +62,16 @@ async function tryToClaim(folder: string, claim: string): Promise<boolean> {
     await rm(join(folder, claim), { force: true });
     return false;
   } catch (error) {
+    // Our claim would block everybody for as long as this process lives.
+    await rm(join(folder, claim), { force: true }).catch(() => {});
     // The last holder has just removed the folder, unless its parent cannot be made either.
     if (systemCode(error) === 'ENOENT' && (await statIfExists(join(folder, '..')))) return false;
     throw fileError(error, 'write', folder);
   }
 }
+
+/** Rejects where the lock was taken over while its holder stood still, as in a paused container. */
+export type Confirm = () => Promise<void>;
 
 /**
  * Runs `work` while no other process, thread or call holds the lock on `path`. The lock is the folder
@@ -74,7 +79,7 @@ async function tryToClaim(folder: string, claim: string): Promise<boolean> {
  */
 export async function withLock<Result>(
   path: string,
-  work: () => Promise<Result>,
+  work: (confirm: Confirm) => Promise<Result>,
   { signal, onProgress }: Observed = {},
 ): Promise<Result> {
   const folder = `${path}.lock`;
@@ -97,12 +102,34 @@ export async function withLock<Result>(
     HEARTBEAT_MS,
   );
   heartbeat.unref();
+  const confirm = async () => {
+    if (await exists(claimPath)) return;
+    const message = `Another process took over ${path} while this one was paused. Try again.`;
+    throw new BertmcnError('FILE_ACCESS', message);
+  };
   try {
-    return await work();
+    return await work(confirm);
   } finally {
     clearInterval(heartbeat);
     await rm(claimPath, { force: true });
     // This fails where a contender has already added its claim.
     await rmdir(folder).catch(() => {});
+  }
+}
+
+/** Runs `make` under the lock on `path`, unless `isMade` says that some process has done so. */
+export async function makeOnce(
+  path: string,
+  isMade: () => Promise<boolean>,
+  make: (confirm: Confirm) => Promise<void>,
+  observed?: Observed,
+): Promise<void> {
+  if (await isMade()) return;
+  try {
+    await withLock(path, async (confirm) => ((await isMade()) ? undefined : make(confirm)), observed);
+  } catch (error) {
+    throwIfAborted(observed?.signal);
+    // The process that we waited for may have finished in a folder that we can only read.
+    if (!(await isMade())) throw systemCode(error) ? fileError(error, 'write', path) : error;
   }
 }

@@ -1,14 +1,15 @@
 import { createHash } from 'node:crypto';
-import { readdir, readFile, rm, stat, writeFile } from 'node:fs/promises';
+import { mkdir, readdir, readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import { availableParallelism, totalmem } from 'node:os';
-import { basename, join } from 'node:path';
-import { BertmcnError, fileError, systemCode } from '../errors.js';
+import { basename, dirname, join } from 'node:path';
+import { BertmcnError, fileError } from '../errors.js';
 import { exists } from '../io/files.js';
-import { withLock } from '../io/lock.js';
+import { type Confirm, makeOnce } from '../io/lock.js';
 import { packagePath } from '../io/paths.js';
 import type { Observed } from '../progress.js';
 import { type Libtorch, TORCH_VERSION } from './libtorch.js';
+import { findBinary, unmetNeeds } from './prebuilt.js';
 import { run } from './run.js';
 import { requireTools } from './tools.js';
 
@@ -16,10 +17,22 @@ const require = createRequire(import.meta.url);
 
 const ADDON = 'build/Release/bertmcn.node';
 const STAMP = 'build/sources.sha256';
+const PREBUILT_STAMP = 'prebuilds/sources.sha256';
+/** Where the linker writes, out of the loader's sight. */
+const LINKED = 'build/linked/bertmcn.node';
+/** There while the build tools run, and so after a kill. */
+const UNFINISHED = 'build/unfinished';
 const LOG = 'build/build.log';
 /** What compiling one file with libtorch's headers may take. */
 const BYTES_PER_JOB = 2 * 2 ** 30;
 const LINES_SHOWN = 30;
+const SOURCE_ERROR = /\berror:|^CMake Error/m;
+const KILLED = /Killed signal|memory exhausted/;
+const NO_SPACE = /No space left on device|Disk quota exceeded/;
+const REMEDIES: [RegExp, string][] = [
+  [KILLED, 'The compiler ran out of memory. Set CMAKE_BUILD_PARALLEL_LEVEL=1'],
+  [NO_SPACE, 'The disk is full. Free some space'],
+];
 
 async function hashSources(root: string): Promise<string> {
   const hash = createHash('sha256').update(TORCH_VERSION);
@@ -34,24 +47,22 @@ async function hashSources(root: string): Promise<string> {
   return hash.digest('hex');
 }
 
-/** Whether node-gyp-build finds a binary to load: the local build, or else one in `prebuilds/`. */
-function hasBinary(root: string): boolean {
-  const loader: { path(folder: string): string } = require('node-gyp-build');
-  try {
-    return Boolean(loader.path(root));
-  } catch {
-    return false;
-  }
+/** Why the binary that the package at `root` would load is too new for this system, if it is. */
+export async function whyBinaryIsUnfit(root = packagePath()): Promise<string | undefined> {
+  const binary = findBinary(root);
+  const needs = binary ? await unmetNeeds(binary) : [];
+  return needs.length > 0 ? `The prebuilt addon needs a newer ${needs.join(' and ')}.` : undefined;
 }
 
-/** Whether there is a binary, built from today's sources or shipped with the package at `root`. */
+/** Whether the package at `root` has a binary, local or prebuilt, that comes from its sources and suits this system. */
 export async function addonIsCurrent(root = packagePath()): Promise<boolean> {
-  if (!hasBinary(root)) return false;
-  if (!(await exists(join(root, STAMP)))) return !(await exists(join(root, ADDON)));
+  if (!findBinary(root)) return false;
+  const stamp = join(root, (await exists(join(root, ADDON))) ? STAMP : PREBUILT_STAMP);
   try {
-    return (await readFile(join(root, STAMP), 'utf8')) === (await hashSources(root));
+    const built = await readFile(stamp, 'utf8').catch(() => '');
+    return built === (await hashSources(root)) && !(await whyBinaryIsUnfit(root));
   } catch (error) {
-    throw fileError(error, 'read', join(root, 'native'));
+    throw fileError(error, 'read', root);
   }
 }
 
@@ -66,28 +77,40 @@ function buildError(output: string, log: string): BertmcnError {
     .replace(/^ERROR OMG Process terminated.*/m, '')
     .trim()
     .split('\n');
-  const firstError = lines.findIndex((line) => /\berror:|^CMake Error/.test(line));
+  const firstError = lines.findIndex((line) => SOURCE_ERROR.test(line));
   const shown =
     firstError < 0 ? lines.slice(-LINES_SHOWN) : lines.slice(firstError, firstError + LINES_SHOWN);
-  const remedy = /Killed signal|memory exhausted/.test(output)
-    ? 'The compiler ran out of memory. Set CMAKE_BUILD_PARALLEL_LEVEL=1'
-    : 'Put right what it reports';
+  const remedy = REMEDIES.find(([sign]) => sign.test(output))?.[1] ?? 'Put right what it reports';
   return new BertmcnError(
     'SETUP_REQUIRED',
     `The addon failed to compile:\n${shown.join('\n')}\nThe whole log is ${log}. ${remedy} and run "bertmcn setup" again.`,
   );
 }
 
-async function compile(libtorch: Libtorch, root: string, { signal, onProgress }: Observed): Promise<void> {
-  await requireTools();
-  const message = 'Compiling the addon. The first time, this takes a few minutes.';
+/** CMake's cache goes wrong when the folder moves or a tool changes. Object files stay, unless one may be half written. */
+async function clearBuild(root: string): Promise<void> {
+  const doubtful = (await exists(join(root, UNFINISHED)))
+    ? ['build/CMakeFiles', 'build/.ninja_deps', 'build/.ninja_log']
+    : [];
+  for (const path of ['build/CMakeCache.txt', LINKED, ...doubtful]) {
+    await rm(join(root, path), { recursive: true, force: true, maxRetries: 3 });
+  }
+}
+
+async function compile(
+  libtorch: Libtorch,
+  root: string,
+  confirm: Confirm,
+  { signal, onProgress }: Observed,
+): Promise<void> {
+  const reason = await whyBinaryIsUnfit(root);
+  await requireTools(reason);
+  const message = `${reason ?? ''} Compiling the addon. The first time, this takes a few minutes.`.trim();
   onProgress?.({ type: 'notice', level: 'info', message });
   const sources = await hashSources(root);
   const log = join(root, LOG);
-  await writeFile(join(root, STAMP), 'unfinished');
-  // CMake's cache goes wrong when the folder moves or a tool changes, and make trusts a half-written binary.
-  // The object files stay.
-  for (const path of ['build/CMakeCache.txt', ADDON]) await rm(join(root, path), { force: true });
+  await clearBuild(root);
+  await writeFile(join(root, UNFINISHED), '');
 
   const cmakeJs = [process.execPath, require.resolve('cmake-js/bin/cmake-js')];
   const flags = [
@@ -96,13 +119,21 @@ async function compile(libtorch: Libtorch, root: string, { signal, onProgress }:
     '--config=Release',
     '--log-level=error',
     `--CDLIBTORCH_ROOT=${libtorch.root}`,
+    `--CDCMAKE_LIBRARY_OUTPUT_DIRECTORY=${dirname(join(root, LINKED))}`,
   ];
   // Its "compile" command would answer an error by compiling everything again.
   const { ok, output } = await run([...cmakeJs, 'build', ...flags, `--parallel=${parallelJobs()}`], {
     signal,
   });
+  await confirm();
   await writeFile(log, output);
-  if (!ok || !(await exists(join(root, ADDON)))) throw buildError(output, log);
+  if (ok || (SOURCE_ERROR.test(output) && !KILLED.test(output) && !NO_SPACE.test(output)))
+    await rm(join(root, UNFINISHED));
+  if (!ok || !(await exists(join(root, LINKED)))) throw buildError(output, log);
+  // At no point does a stamp vouch for another binary.
+  await rm(join(root, STAMP), { force: true });
+  await mkdir(dirname(join(root, ADDON)), { recursive: true });
+  await rename(join(root, LINKED), join(root, ADDON));
   await writeFile(join(root, STAMP), sources);
 }
 
@@ -112,11 +143,6 @@ export async function buildAddon(
   options: Observed = {},
   root = packagePath(),
 ): Promise<void> {
-  if (await addonIsCurrent(root)) return;
-  const compileOnce = async () => {
-    if (!(await addonIsCurrent(root))) await compile(libtorch, root, options);
-  };
-  await withLock(join(root, 'build', 'addon'), compileOnce, options).catch((error: unknown) => {
-    throw systemCode(error) ? fileError(error, 'write', join(root, 'build')) : error;
-  });
+  const make = (confirm: Confirm) => compile(libtorch, root, confirm, options);
+  await makeOnce(join(root, 'build', 'addon'), () => addonIsCurrent(root), make, options);
 }

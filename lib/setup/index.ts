@@ -1,7 +1,14 @@
 import { BertmcnError } from '../errors.js';
-import { addonIsCurrent, buildAddon } from './build.js';
+import { addonIsCurrent, buildAddon, whyBinaryIsUnfit } from './build.js';
 import type { InstallOptions } from './install.js';
-import { findLibtorch, hasNvidiaDriver, type Libtorch, TORCH_VERSION } from './libtorch.js';
+import {
+  findLibtorch,
+  hasNvidiaDriver,
+  type Libtorch,
+  rememberPython,
+  removeDownloads,
+  TORCH_VERSION,
+} from './libtorch.js';
 import { requireTools } from './tools.js';
 
 export { checkTools, type ToolCheck } from './tools.js';
@@ -28,8 +35,12 @@ export async function setup(options: InstallOptions = {}): Promise<Libtorch> {
     );
   }
   // A missing tool should be reported before a long download, not after.
-  if (!suitable && !(await addonIsCurrent())) await requireTools();
+  if (!suitable && !(await addonIsCurrent())) await requireTools(await whyBinaryIsUnfit());
   const libtorch = suitable ?? (await install(options));
+  // A run that was killed at its very end has left its downloads.
+  if (libtorch.source === 'cache') await removeDownloads(libtorch.cuda);
+  // It serves as it is where the cache cannot be written.
+  if (libtorch.source === 'python') await rememberPython(libtorch).catch(() => {});
   await buildAddon(libtorch, options);
   return libtorch;
 }

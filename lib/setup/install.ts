@@ -1,13 +1,22 @@
+import { randomUUID } from 'node:crypto';
 import { rename, rm } from 'node:fs/promises';
-import { basename, join, resolve } from 'node:path';
-import { BertmcnError, fileError, messageOf, systemCode } from '../errors.js';
+import { basename, dirname, join, resolve } from 'node:path';
+import { BertmcnError, messageOf, systemCode } from '../errors.js';
 import { download } from '../io/download.js';
-import { withLock } from '../io/lock.js';
+import { type Confirm, makeOnce } from '../io/lock.js';
 import { unzip } from '../io/zip.js';
 import type { Observed } from '../progress.js';
-import { cacheFolder, findInCache, inspectLibtorch, type Libtorch, TORCH_VERSION } from './libtorch.js';
+import {
+  cacheFolder,
+  downloadsFolder,
+  findInCache,
+  inspectLibtorch,
+  type Libtorch,
+  removeDownloads,
+  TORCH_VERSION,
+} from './libtorch.js';
 import { requireSupportedPlatform } from './platform.js';
-import { fetchWheels } from './wheels.js';
+import { fetchWheels, type WorkFolders } from './wheels.js';
 
 const DOWNLOAD_SITE = 'https://download.pytorch.org/libtorch';
 
@@ -20,58 +29,63 @@ export interface InstallOptions extends Observed {
   cuda?: boolean;
 }
 
-/** Puts the archives of one source into `folder`, and gives their paths. */
-type Source = (folder: string, cuda: boolean, options: Observed) => Promise<string[]>;
+/** Gives the paths of one source's archives. */
+type Source = (folders: WorkFolders, cuda: boolean, options: Observed) => Promise<string[]>;
+
+function remove(path: string): Promise<void> {
+  return rm(path, { recursive: true, force: true });
+}
 
 /** PyTorch publishes no hashes for these archives, so the checks are TLS and each entry's CRC. */
-const fetchArchive: Source = async (folder, cuda, { signal, onProgress }) => {
+const fetchArchive: Source = async ({ saved }, cuda, { signal, onProgress }) => {
   const site = (process.env.BERTMCN_LIBTORCH_MIRROR || DOWNLOAD_SITE).replace(/\/+$/, '');
   const variant = cuda ? 'cu130' : 'cpu';
   const url = `${site}/${variant}/libtorch-shared-with-deps-${TORCH_VERSION}%2B${variant}.zip`;
-  const archive = join(folder, 'libtorch.zip');
+  const archive = join(saved, 'libtorch.zip');
   await download(url, archive, { name: `libtorch ${TORCH_VERSION}`, signal, onProgress });
   return [archive];
 };
 
-async function unpack(
-  archives: string[],
-  folder: string,
-  cuda: boolean,
-  options: Observed,
-): Promise<Libtorch> {
+async function unpack(archives: string[], folder: string, cuda: boolean, options: Observed): Promise<void> {
   const place = (entry: string) => {
     const path = entry.replace(/^libtorch\//, 'torch/');
     return (cuda ? CUDA_FILES : CPU_FILES).test(path) ? path : undefined;
   };
-  await rm(folder, { recursive: true, force: true });
   for (const archive of archives) {
     const name = `unpacking ${basename(archive, '.zip').split('-')[0]}`;
     await unzip(archive, folder, { name, place, signal: options.signal, onProgress: options.onProgress });
   }
   const found = await inspectLibtorch(join(folder, 'torch'), 'cache');
-  if (typeof found !== 'string' && found.cuda === cuda) return found;
+  if (typeof found !== 'string' && found.cuda === cuda) return;
   const fault = typeof found === 'string' ? found : 'has no CUDA';
   throw new BertmcnError('DOWNLOAD_FAILED', `The downloaded libtorch ${fault}.`);
 }
 
 /** Downloads and unpacks beside `folder`, then renames. A rerun after a crash reuses the downloads. */
-async function install(folder: string, cuda: boolean, options: Observed): Promise<Libtorch> {
-  const work = `${folder}.partial`;
-  const unpacked = join(work, 'unpacked');
+async function install(folder: string, cuda: boolean, confirm: Confirm, options: Observed): Promise<void> {
+  const work = downloadsFolder(cuda);
   const failures: string[] = [];
   for (const [name, source] of Object.entries({ archive: fetchArchive, wheels: fetchWheels })) {
     let archives: string[] = [];
+    // A new name each time, as a process that was paused or orphaned may still be writing to the last.
+    const scratch = join(work, 'scratch', randomUUID());
+    await remove(dirname(scratch));
     try {
-      archives = await source(join(work, name), cuda, options);
-      const libtorch = await unpack(archives, unpacked, cuda, options);
-      await rm(folder, { recursive: true, force: true });
+      archives = await source({ saved: join(work, name), scratch }, cuda, options);
+      const unpacked = join(scratch, 'unpacked');
+      await unpack(archives, unpacked, cuda, options);
+      await confirm();
+      await remove(folder);
       await rename(unpacked, folder);
-      await rm(work, { recursive: true, force: true });
-      return { ...libtorch, root: join(folder, 'torch') };
+      return;
     } catch (error) {
-      if (!(error instanceof BertmcnError && error.code === 'DOWNLOAD_FAILED')) throw error;
-      for (const damaged of archives) await rm(damaged, { force: true });
+      await confirm();
+      const code = systemCode(error);
+      if (code === 'DOWNLOAD_FAILED' || code === 'LIMIT_EXCEEDED') await Promise.all(archives.map(remove));
+      if (code !== 'DOWNLOAD_FAILED') throw error;
       failures.push(messageOf(error));
+    } finally {
+      await remove(scratch);
     }
   }
   throw new BertmcnError(
@@ -85,16 +99,12 @@ async function install(folder: string, cuda: boolean, options: Observed): Promis
 export async function installLibtorch({ cuda = false, ...options }: InstallOptions = {}): Promise<Libtorch> {
   requireSupportedPlatform();
   const folder = resolve(cacheFolder(cuda));
-  const installOnce = async () => {
-    const installed = await findInCache(cuda);
-    if (installed) return installed;
+  const announceAndInstall = (confirm: Confirm) => {
     const message = `Installing libtorch ${TORCH_VERSION} into ${folder} (${cuda ? 'about 4' : '0.5'} GB).`;
     options.onProgress?.({ type: 'notice', level: 'info', message });
-    return install(folder, cuda, options);
+    return install(folder, cuda, confirm, options);
   };
-  try {
-    return (await findInCache(cuda)) ?? (await withLock(folder, installOnce, options));
-  } catch (error) {
-    throw systemCode(error) ? fileError(error, 'write', folder) : error;
-  }
+  await makeOnce(folder, async () => (await findInCache(cuda)) !== undefined, announceAndInstall, options);
+  await removeDownloads(cuda);
+  return { root: join(folder, 'torch'), source: 'cache', cuda };
 }

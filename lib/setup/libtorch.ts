@@ -1,7 +1,7 @@
-import { readdir, readFile } from 'node:fs/promises';
-import { join, resolve } from 'node:path';
+import { mkdir, readdir, readFile, rm, writeFile } from 'node:fs/promises';
+import { dirname, join, resolve } from 'node:path';
 import { BertmcnError } from '../errors.js';
-import { exists } from '../io/files.js';
+import { exists, replaceFile } from '../io/files.js';
 import { cachePath } from '../io/paths.js';
 import { hasNvidiaDriver, requireSupportedPlatform } from './platform.js';
 import { run } from './run.js';
@@ -55,14 +55,38 @@ export function cacheFolder(cuda: boolean): string {
   return cachePath('libtorch', `${TORCH_VERSION}-${cuda ? 'cuda' : 'cpu'}`);
 }
 
+/** Holds what an install has downloaded so far. */
+export function downloadsFolder(cuda: boolean): string {
+  return `${resolve(cacheFolder(cuda))}.partial`;
+}
+
+/** For after an install. A user who may only read the cache leaves them to its owner. */
+export function removeDownloads(cuda: boolean): Promise<void> {
+  return rm(downloadsFolder(cuda), { recursive: true, force: true }).catch(() => {});
+}
+
 export async function findInCache(cuda: boolean): Promise<Libtorch | undefined> {
   const found = await inspectLibtorch(resolve(cacheFolder(cuda), 'torch'), 'cache');
   return typeof found === 'string' ? undefined : found;
 }
 
+function pythonNote(): string {
+  return cachePath('libtorch', `${TORCH_VERSION}-python.txt`);
+}
+
+/** Notes where Python's torch is, so that it is found with no Python on the PATH, or another one. */
+export async function rememberPython({ root }: Libtorch): Promise<void> {
+  await mkdir(dirname(pythonNote()), { recursive: true });
+  await replaceFile(pythonNote(), (path) => writeFile(path, root));
+}
+
 async function findInPython(): Promise<Libtorch | undefined> {
   const { output } = await run(['python3', '-c', LOCATE_TORCH]);
-  const root = /^torch:(.+)$/m.exec(output)?.[1];
+  const active = await inspectPythonTorch(/^torch:(.+)$/m.exec(output)?.[1]);
+  return active ?? inspectPythonTorch(await readFile(pythonNote(), 'utf8').catch(() => undefined));
+}
+
+async function inspectPythonTorch(root: string | undefined): Promise<Libtorch | undefined> {
   if (root === undefined) return undefined;
   const found = await inspectLibtorch(root, 'python');
   if (typeof found === 'string') return undefined;

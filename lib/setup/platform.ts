@@ -8,14 +8,16 @@ export function hasNvidiaDriver(): boolean {
   return DRIVER_FILES.some((path) => existsSync(path));
 }
 
-/** What is mapped into this process tells, even where both C libraries are installed. */
-function usesMusl(): boolean {
-  return existsSync('/proc/self/maps') && readFileSync('/proc/self/maps', 'latin1').includes('/ld-musl-');
+/** The paths of the files that are mapped into this process. */
+export function loadedLibraries(): string[] {
+  const maps = existsSync('/proc/self/maps') ? readFileSync('/proc/self/maps', 'utf8') : '';
+  return [...new Set(maps.match(/\/.*$/gm))];
 }
 
 export function requireSupportedPlatform(): void {
   const { platform, arch } = process;
-  const musl = platform === 'linux' && usesMusl();
+  // What is loaded tells, even where both C libraries are installed.
+  const musl = platform === 'linux' && loadedLibraries().some((path) => path.includes('/ld-musl-'));
   if (platform === 'linux' && arch === 'x64' && !musl) return;
   throw new BertmcnError(
     'SETUP_REQUIRED',

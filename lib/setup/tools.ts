@@ -70,8 +70,12 @@ export function checkTools(): Promise<ToolCheck[]> {
   return Promise.all([checkCompiler(), checkCmake(), checkMake()]);
 }
 
-export async function requireTools(): Promise<void> {
+/** `reason` says why there is compiling to do. */
+export async function requireTools(reason = ''): Promise<void> {
   const remedies = (await checkTools()).flatMap(({ remedy }) => remedy ?? []);
   if (remedies.length === 0) return;
-  throw new BertmcnError('SETUP_REQUIRED', ['The addon cannot be compiled.', ...remedies].join('\n'));
+  throw new BertmcnError(
+    'SETUP_REQUIRED',
+    [`${reason} The addon cannot be compiled.`.trim(), ...remedies].join('\n'),
+  );
 }

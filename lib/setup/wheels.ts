@@ -1,7 +1,8 @@
-import { mkdir, readdir, rm, stat } from 'node:fs/promises';
+import { mkdir, readdir, rename, rm, stat } from 'node:fs/promises';
 import { basename, join } from 'node:path';
-import { BertmcnError } from '../errors.js';
+import { BertmcnError, fileError } from '../errors.js';
 import { matchesChecksum } from '../io/checksum.js';
+import { exists } from '../io/files.js';
 import type { Observed } from '../progress.js';
 import { TORCH_VERSION } from './libtorch.js';
 import { run } from './run.js';
@@ -43,6 +44,15 @@ const TARGET = [
 ];
 
 const REPORT_EVERY_MS = 500;
+/** Python's ENOSPC and EDQUOT. */
+const NO_SPACE = /\[Errno (28|122)\]/;
+
+export interface WorkFolders {
+  /** Outlasts a failure, so that the next run need not download again. */
+  saved: string;
+  /** This attempt's own. Neither exists at first. */
+  scratch: string;
+}
 
 function pipError(cause: string): BertmcnError {
   return new BertmcnError('DOWNLOAD_FAILED', cause);
@@ -66,22 +76,23 @@ async function bytesFetched(folder: string): Promise<number> {
   return [...sizes.values()].reduce((sum, size) => sum + size, 0);
 }
 
-async function verify(folder: string, wheels: string[], signal?: AbortSignal): Promise<void> {
+/** The wheels in `folder`, or the first pinned one that is not there as it should be. */
+async function soundWheels(folder: string, signal?: AbortSignal): Promise<string[] | string> {
+  const wheels = (await readdir(folder)).filter((file) => /^(torch-|nvidia_).*\.whl$/.test(file));
   for (const { project, version, sha256 } of PINNED) {
     const copies = wheels.filter((name) => name.startsWith(`${project}-`));
-    if (copies.length === 1 && (await matchesChecksum(join(folder, copies[0]), { sha256 }, signal))) continue;
-    await rm(folder, { recursive: true, force: true });
-    throw pipError(`pip's copy of ${project} ${version} does not match its checksum.`);
+    if (copies.length !== 1 || !(await matchesChecksum(join(folder, copies[0]), { sha256 }, signal)))
+      return `${project} ${version}`;
   }
+  return wheels;
 }
 
-/** Has pip fetch the wheels that hold libtorch, from the user's own index, and gives their paths. */
-export async function fetchWheels(folder: string, cuda: boolean, options: Observed): Promise<string[]> {
-  const { signal, onProgress } = options;
+/** Gives the folder under `scratch` that pip has filled. */
+async function runPip(scratch: string, cuda: boolean, { signal, onProgress }: Observed): Promise<string> {
   const pip = await findPip(signal);
+  const folder = join(scratch, 'wheels');
   // The system's temporary folder is often small, and a killed pip would leave its files there for good.
-  const temporary = join(folder, 'temporary');
-  await rm(temporary, { recursive: true, force: true });
+  const temporary = join(scratch, 'temporary');
   await mkdir(temporary, { recursive: true });
 
   const name = `libtorch ${TORCH_VERSION} (pip)`;
@@ -89,7 +100,7 @@ export async function fetchWheels(folder: string, cuda: boolean, options: Observ
   let running = true;
   let done = 0;
   const watcher = setInterval(async () => {
-    done = Math.max(done, await bytesFetched(folder).catch(() => 0));
+    done = Math.max(done, await bytesFetched(scratch).catch(() => 0));
     if (running && done !== total) onProgress?.({ type: 'download', name, done, total });
   }, REPORT_EVERY_MS);
   const { ok, output } = await run(
@@ -105,15 +116,33 @@ export async function fetchWheels(folder: string, cuda: boolean, options: Observ
     clearInterval(watcher);
   });
   if (!ok) {
+    if (NO_SPACE.test(output)) {
+      throw fileError(Object.assign(new Error(output), { code: 'ENOSPC' }), 'write', scratch);
+    }
     const unreachable = /Retrying .* after connection broken/.test(output);
     throw pipError(
       unreachable ? 'pip cannot reach its index.' : `pip failed: ${output.trim().split('\n').at(-1)}`,
     );
   }
-  done = await bytesFetched(folder);
+  done = await bytesFetched(scratch);
   onProgress?.({ type: 'download', name, done, total: done });
+  return folder;
+}
 
-  const wheels = (await readdir(folder)).filter((file) => /^(torch-|nvidia_).*\.whl$/.test(file));
-  await verify(folder, wheels, signal);
-  return wheels.map((file) => join(folder, file));
+/** Has pip fetch the wheels that hold libtorch, from the user's own index, and gives their paths. */
+export async function fetchWheels(
+  { saved, scratch }: WorkFolders,
+  cuda: boolean,
+  options: Observed,
+): Promise<string[]> {
+  let wheels = (await exists(saved)) ? await soundWheels(saved, options.signal) : 'none';
+  if (typeof wheels === 'string') {
+    await rm(saved, { recursive: true, force: true });
+    // pip copies wheels to their place in the open, and would later trust one that was cut short.
+    const fetched = await runPip(scratch, cuda, options);
+    wheels = await soundWheels(fetched, options.signal);
+    if (typeof wheels === 'string') throw pipError(`pip's copy of ${wheels} does not match its checksum.`);
+    await rename(fetched, saved);
+  }
+  return wheels.map((file) => join(saved, file));
 }

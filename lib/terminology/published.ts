@@ -1,6 +1,3 @@
-import { mkdir } from 'node:fs/promises';
-import { dirname } from 'node:path';
-import { fileError } from '../errors.js';
 import { download } from '../io/download.js';
 import { cachePath } from '../io/paths.js';
 import type { Observed } from '../progress.js';
@@ -35,9 +32,6 @@ export const PUBLISHED: ReadonlyMap<string, Published> = new Map([
 /** The path of the cached copy, which is downloaded only if there is none. */
 export async function fetchPublished({ file }: Published, { signal, onProgress }: Observed): Promise<string> {
   const path = cachePath('terminologies', file);
-  await mkdir(dirname(path), { recursive: true }).catch((error: unknown) => {
-    throw fileError(error, 'write', dirname(path));
-  });
   const library = (process.env.BERTMCN_OBO_ENDPOINT || OBO_LIBRARY).replace(/\/+$/, '');
   await download(`${library}/${file}`, path, { name: file, signal, onProgress });
   return path;

@@ -1,11 +1,12 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { readdir, readFile, utimes } from 'node:fs/promises';
+import { readdir, readFile, rename, rm, utimes } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import test, { type ExecutionContext } from 'ava';
 import { download } from '../../lib/io/download.js';
-import { withLock } from '../../lib/io/lock.js';
+import { exists } from '../../lib/io/files.js';
+import { makeOnce, withLock } from '../../lib/io/lock.js';
 import { type Handler, recorder, scratchFolder, serve, setEnv, sha256, writeTree } from './sandbox.js';
 
 const CONTENT = 'abcdefghijklmnopqrstuvwxyz';
@@ -107,6 +108,25 @@ test('an aborted download is resumed by the next call', async (t) => {
   t.false((await readdir(folder)).includes('letters'));
   t.is(await get(), CONTENT);
   t.deepEqual(ranges(), [undefined, 'bytes=10-']);
+});
+
+test('a download that lacked only its rename is not fetched again', async (t) => {
+  const { get, folder, ranges } = await fixture(t, status(416, { 'content-range': 'bytes */26' }));
+  await writeTree(folder, { 'letters.partial': CONTENT, 'letters.partial-version': V1.etag });
+  t.is(await get(), CONTENT);
+  t.deepEqual(ranges(), ['bytes=26-']);
+});
+
+test('a download that wakes after another has taken over does no harm', async (t) => {
+  const { get, folder, server } = await fixture(t, firstTen('stall'), rest());
+  const first = once(server, 'request');
+  const paused = get();
+  const [, response] = await first;
+  while ((await readFile(join(folder, 'letters.partial'), 'utf8')).length < 10);
+  await rm(join(folder, 'letters.lock'), { recursive: true });
+  t.is(await get(), CONTENT);
+  response.end(CONTENT.slice(10));
+  t.is(await paused, CONTENT);
 });
 
 test.serial('a 429 is waited out, and a silent server is asked again', async (t) => {
@@ -220,4 +240,40 @@ test("another machine's lock holds until its heartbeat stops", async (t) => {
   await assertHeld(t, join(folder, 'model'));
   await utimes(join(folder, 'model.lock/elsewhere'), 0, 0);
   t.is(await withLock(join(folder, 'model'), async () => 'taken'), 'taken');
+});
+
+test('a lock whose process id has gone to another process is taken over', async (t) => {
+  const folder = await scratchFolder(t);
+  const lock = join(folder, 'model.lock');
+  const [scope, pid, tid] = await withLock(join(folder, 'model'), async () =>
+    (await readdir(lock))[0].split('_'),
+  );
+  await writeTree(lock, { [[scope, pid, tid, 'an-earlier-start', 'id'].join('_')]: '' });
+  const controller = new AbortController();
+  const options = { signal: controller.signal, onProgress: () => controller.abort() };
+  t.is(await withLock(join(folder, 'model'), async () => 'taken', options), 'taken');
+});
+
+test('a holder can tell that it has lost its lock', async (t) => {
+  const path = join(await scratchFolder(t), 'model');
+  await withLock(path, async (confirm) => {
+    await confirm();
+    await rm(`${path}.lock`, { recursive: true });
+    await t.throwsAsync(confirm(), { code: 'FILE_ACCESS', message: /took over/ });
+  });
+});
+
+test('a process that cannot have the lock still gets what it waited for', async (t) => {
+  const folder = await scratchFolder(t);
+  const path = join(folder, 'model');
+  // A file where the lock goes refuses root too.
+  await writeTree(folder, { 'model.lock': '', made: '' });
+  const make = async () => t.fail();
+  await t.throwsAsync(
+    makeOnce(path, () => exists(path), make),
+    { code: 'FILE_ACCESS' },
+  );
+  const madeMeanwhile = async () =>
+    (await exists(path)) || rename(join(folder, 'made'), path).then(() => false);
+  await t.notThrowsAsync(makeOnce(path, madeMeanwhile, make));
 });

@@ -8,9 +8,11 @@ import { dirname, join } from 'node:path';
 import type { ExecutionContext } from 'ava';
 import type { Progress } from '../../lib/progress.js';
 
-for (const name of Object.keys(process.env)) {
-  if (/^(HF_|HUGGINGFACE_|LIBTORCH$|CXX$)|_proxy$/i.test(name)) delete process.env[name];
-}
+/** The machine's settings that would steer a download or a build. A test that imports this file runs without them. */
+export const HIDDEN_ENV = Object.fromEntries(
+  Object.entries(process.env).filter(([name]) => /^(HF_|HUGGINGFACE_|LIBTORCH$|CXX$)|_proxy$/i.test(name)),
+);
+for (const name of Object.keys(HIDDEN_ENV)) delete process.env[name];
 
 export function sha256(content: string | Buffer): string {
   return createHash('sha256').update(content).digest('hex');

@@ -1,46 +1,14 @@
-import { readdir, readFile, rename, rm } from 'node:fs/promises';
+import { cp, readdir, readFile, rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { buffer } from 'node:stream/consumers';
 import test, { type ExecutionContext } from 'ava';
-import yazl from 'yazl';
 import { exists } from '../../lib/io/files.js';
 import { addonIsCurrent, buildAddon } from '../../lib/setup/build.js';
 import { checkTools, setup } from '../../lib/setup/index.js';
 import { installLibtorch } from '../../lib/setup/install.js';
-import { findLibtorch, type Libtorch } from '../../lib/setup/libtorch.js';
+import { findLibtorch, type Libtorch, rememberPython } from '../../lib/setup/libtorch.js';
 import { run } from '../../lib/setup/run.js';
-import { recorder, scratchFolder, serve, setEnv, writeTree } from '../io/sandbox.js';
-
-function libtorchFiles(root: string, { minor = 11, cuda = false } = {}): Record<string, string> {
-  const version = Object.entries({ MAJOR: 2, MINOR: minor, PATCH: 0 });
-  const libraries = ['libtorch_cpu.so', 'libc10.so', 'libgomp.so.1', ...(cuda ? ['libtorch_cuda.so'] : [])];
-  return Object.fromEntries([
-    [
-      `${root}/include/torch/headeronly/version.h`,
-      version.map(([part, n]) => `#define TORCH_VERSION_${part} ${n}\n`).join(''),
-    ],
-    ...libraries.map((name) => [`${root}/lib/${name}`, 'machine code']),
-  ]);
-}
-
-function zipOf(files: Record<string, string>): Promise<Buffer> {
-  const zip = new yazl.ZipFile();
-  for (const [path, text] of Object.entries(files))
-    zip.addBuffer(Buffer.from(text), path, { compress: false });
-  zip.end();
-  return buffer(zip.outputStream);
-}
-
-/** An empty cache, no programs but these shell scripts, and a download site with this archive alone. */
-async function bareMachine(t: ExecutionContext, programs: Record<string, string> = {}, archive?: Buffer) {
-  const folder = await scratchFolder(t);
-  const site = await serve(t, (_, response) => response.writeHead(archive ? 200 : 404).end(archive));
-  for (const [name, script] of Object.entries(programs)) {
-    await writeTree(folder, { [`bin/${name}`]: `#!/bin/sh\n${script}\n` });
-  }
-  setEnv(t, { BERTMCN_CACHE: folder, BERTMCN_LIBTORCH_MIRROR: site.url, PATH: join(folder, 'bin') });
-  return { folder, site };
-}
+import { recorder, scratchFolder, setEnv, writeTree } from '../io/sandbox.js';
+import { bareMachine, libtorchFiles, zipOf } from './support.js';
 
 test.serial('the search goes LIBTORCH, cache, Python, except for CUDA', async (t) => {
   const { folder } = await bareMachine(t, { python3: 'echo "torch:$BERTMCN_CACHE/python"' });
@@ -61,6 +29,16 @@ test.serial('the search goes LIBTORCH, cache, Python, except for CUDA', async (t
   setEnv(t, { LIBTORCH: join(folder, 'own') });
   t.deepEqual(await findLibtorch(true), { root: join(folder, 'own'), source: 'LIBTORCH', cuda: false });
   await t.throwsAsync(setup({ cuda: true }), { code: 'SETUP_REQUIRED', message: /has no CUDA/ });
+});
+
+test.serial("Python's torch, once set up, is found without Python", async (t) => {
+  const { folder } = await bareMachine(t);
+  await writeTree(folder, libtorchFiles('python'));
+  const python: Libtorch = { root: join(folder, 'python'), source: 'python', cuda: false };
+  await rememberPython(python);
+  t.deepEqual(await findLibtorch(false), python);
+  await rm(python.root, { recursive: true });
+  t.is(await findLibtorch(false), undefined);
 });
 
 test.serial('a wrong LIBTORCH is explained', async (t) => {
@@ -97,7 +75,9 @@ for (const [variant, extra] of Object.entries({ cpu: [], cu130: ['libtorch.so', 
       await zipOf({ ...libtorchFiles('libtorch', { cuda }), ...others }),
     );
     const name = cuda ? '2.11.0-cuda' : '2.11.0-cpu';
-    await writeTree(folder, { [`libtorch/${name}.partial/unpacked/torch/lib/left-by-a-crash.so`]: '' });
+    await writeTree(folder, {
+      [`libtorch/${name}.partial/scratch/earlier/unpacked/torch/lib/left-by-a-crash.so`]: '',
+    });
     const expected = { root: join(folder, 'libtorch', name, 'torch'), source: 'cache', cuda };
     t.deepEqual(await Promise.all([installLibtorch({ cuda }), installLibtorch({ cuda })]), [
       expected,
@@ -124,6 +104,7 @@ test.serial('a damaged archive is dropped, and each source says why it failed', 
 test.serial('pip is the fallback, and a wheel with another hash is refused', async (t) => {
   const pip = `[ "$1" = download ] || exit 0
     echo "$@" > "$BERTMCN_CACHE/arguments"
+    /bin/mkdir -p "\${2#--dest=}"
     echo other > "\${2#--dest=}/torch-2.11.0-cp311-cp311-manylinux_2_28_x86_64.whl"`;
   const { folder } = await bareMachine(t, { pip });
   const message = /404.*\n- pip's copy of torch 2\.11\.0 does not match its checksum/;
@@ -133,6 +114,46 @@ test.serial('pip is the fallback, and a wheel with another hash is refused', asy
     /--python-version=3\.11 .*--no-deps torch===2\.11\.0/,
   );
 });
+
+test.serial('a wheel that was cut short is fetched again, and a disk that pip fills is named', async (t) => {
+  const pip = `[ "$1" = download ] || exit 0
+    : > "$TMPDIR/half.whl"
+    echo "OSError: [Errno 28] No space left on device"; exit 2`;
+  const { folder } = await bareMachine(t, { pip });
+  await writeTree(folder, { 'libtorch/2.11.0-cpu.partial/wheels/torch-2.11.0.whl': 'cut short' });
+  await t.throwsAsync(installLibtorch(), { code: 'FILE_ACCESS', message: /the disk is full/ });
+  const left = await readdir(folder, { recursive: true });
+  t.deepEqual(
+    left.filter((path) => path.endsWith('.whl')),
+    [],
+  );
+});
+
+/** Rewrites the unpacked size that the archive's index gives for each entry. */
+function claiming(size: number, archive: Buffer): Buffer {
+  const signature = Buffer.from('PK\x01\x02', 'latin1');
+  for (let at = archive.indexOf(signature); at >= 0; at = archive.indexOf(signature, at + 1)) {
+    archive.writeUInt32LE(size, at + 24);
+  }
+  return archive;
+}
+
+for (const [fault, size, code, message] of [
+  ['would expand past the limit', 2 ** 31, 'LIMIT_EXCEEDED', /past the limit/],
+  ['expands to more than it says', 10, 'DOWNLOAD_FAILED', /damaged \(too many bytes/],
+] as const) {
+  test.serial(`an archive that ${fault} is dropped before a byte is unpacked`, async (t) => {
+    const files = Array.from({ length: 9 }, (_, n) => [`libtorch/include/${n}.h`, '0'.repeat(100_000)]);
+    const { folder } = await bareMachine(t, {}, claiming(size, await zipOf(Object.fromEntries(files), true)));
+    const { events, onProgress } = recorder();
+    await t.throwsAsync(installLibtorch({ onProgress }), { code, message });
+    t.false(events.some((event) => event.type === 'download' && event.name.startsWith('unpacking')));
+    t.deepEqual(
+      (await readdir(folder, { recursive: true })).filter((path) => /\.(zip|h)$/.test(path)),
+      [],
+    );
+  });
+}
 
 test.serial('each tool has a version or a remedy', async (t) => {
   await bareMachine(t);
@@ -192,15 +213,59 @@ test.serial('the addon is built when its sources change, wherever the folder has
   t.false(await addonIsCurrent(moved));
 });
 
-test.serial('a prebuilt binary serves, with no tools, unless a local build hides it', async (t) => {
-  const { folder } = await bareMachine(t);
-  await writeTree(folder, {
-    ...PROJECT,
-    'prebuilds/linux-x64/bertmcn.glibc.node': '',
-    'build/Release/bertmcn.node': '',
-  });
-  const message = /No C\+\+ compiler.*\nCMake is not installed.*\nNeither Ninja nor make/;
-  await t.throwsAsync(buildAddon(LIBTORCH, {}, folder), { code: 'SETUP_REQUIRED', message });
-  await rm(join(folder, 'build'), { recursive: true });
-  await t.notThrowsAsync(buildAddon(LIBTORCH, {}, folder));
+test.serial('a build that is killed leaves the old binary, and its objects are not trusted', async (t) => {
+  const root = await scratchFolder(t);
+  const [addon, object] = ['build/Release/bertmcn.node', 'build/CMakeFiles/half-written.o'];
+  await writeTree(root, PROJECT);
+  await buildAddon(LIBTORCH, {}, root);
+  await writeTree(root, { 'native/source.txt': 'broken', [object]: '' });
+  await t.throwsAsync(buildAddon(LIBTORCH, {}, root));
+  const dying = `${PROJECT['CMakeLists.txt']}\nexecute_process(COMMAND sh -c "kill -9 $PPID")`;
+  await writeTree(root, { 'native/source.txt': 'second', 'CMakeLists.txt': dying });
+  await t.throwsAsync(buildAddon(LIBTORCH, {}, root), { code: 'SETUP_REQUIRED' });
+  t.regex(await readFile(join(root, addon), 'utf8'), /^first/);
+  t.true(await exists(join(root, object)), 'an error in the source costs no objects');
+
+  await writeTree(root, { 'CMakeLists.txt': PROJECT['CMakeLists.txt'] });
+  await buildAddon(LIBTORCH, {}, root);
+  t.regex(await readFile(join(root, addon), 'utf8'), /^second/);
+  t.false(await exists(join(root, object)));
+});
+
+/** A package as its tarball has it, with a binary that asks for these symbol versions. */
+async function prebuiltPackage(t: ExecutionContext, versions: string[]): Promise<string> {
+  const root = await scratchFolder(t);
+  await writeTree(root, PROJECT);
+  await buildAddon(LIBTORCH, {}, root);
+  await writeTree(root, { 'prebuilds/linux-x64/bertmcn.glibc.node': `\0${versions.join('\0')}\0` });
+  await cp(join(root, 'build/sources.sha256'), join(root, 'prebuilds/sources.sha256'));
+  await rm(join(root, 'build'), { recursive: true });
+  return root;
+}
+
+test.serial(
+  'a prebuilt binary serves with no tools, unless it is stale or a local build hides it',
+  async (t) => {
+    const root = await prebuiltPackage(t, ['GLIBC_2.2.5', 'GLIBC_2.27', 'GLIBCXX_3.4.21', 'CXXABI_1.3']);
+    await bareMachine(t);
+    await t.notThrowsAsync(buildAddon(LIBTORCH, {}, root));
+    await writeTree(root, { 'build/Release/bertmcn.node': '' });
+    const message = /No C\+\+ compiler.*\nCMake is not installed.*\nNeither Ninja nor make/;
+    await t.throwsAsync(buildAddon(LIBTORCH, {}, root), { code: 'SETUP_REQUIRED', message });
+    await rm(join(root, 'build'), { recursive: true });
+    await writeTree(root, { 'native/source.txt': 'second' });
+    t.false(await addonIsCurrent(root));
+  },
+);
+
+test.serial('a prebuilt binary from a newer system is compiled again, or explained', async (t) => {
+  const root = await prebuiltPackage(t, ['GLIBC_2.2.5', 'GLIBC_2.99', 'GLIBCXX_3.4.99']);
+  const { PATH = '' } = process.env;
+  await bareMachine(t);
+  const message =
+    /needs a newer glibc \(GLIBC_2\.99\) and libstdc\+\+ \(GLIBCXX_3\.4\.99\).*\nNo C\+\+ compiler/;
+  await t.throwsAsync(buildAddon(LIBTORCH, {}, root), { code: 'SETUP_REQUIRED', message });
+  setEnv(t, { PATH });
+  await buildAddon(LIBTORCH, {}, root);
+  t.true(await addonIsCurrent(root));
 });

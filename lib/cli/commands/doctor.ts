@@ -6,7 +6,7 @@ import { cachePath } from '../../io/paths.js';
 import { loadAddon } from '../../native.js';
 import { PACKAGE } from '../../package.js';
 import { cudaObstacle, defaultThreads } from '../../runtime/device.js';
-import { addonIsCurrent } from '../../setup/build.js';
+import { addonIsCurrent, whyBinaryIsUnfit } from '../../setup/build.js';
 import { checkTools } from '../../setup/index.js';
 import { findLibtorch, hasNvidiaDriver, TORCH_VERSION } from '../../setup/libtorch.js';
 import { requireSupportedPlatform } from '../../setup/platform.js';
@@ -59,6 +59,8 @@ async function checkCuda(devices: number): Promise<Check> {
 
 async function checkAddon(hasLibtorch: boolean): Promise<Check[]> {
   const name = 'Addon';
+  const unfit = await whyBinaryIsUnfit();
+  if (unfit) return [{ name, status: 'fault', detail: `${unfit} Run "bertmcn setup" to compile it.` }];
   const isCurrent = await addonIsCurrent();
   if (!hasLibtorch) {
     const detail = isCurrent ? 'built, but it needs libtorch to load' : 'not built. Run "bertmcn setup".';

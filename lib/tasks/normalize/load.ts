@@ -1,10 +1,11 @@
 import { createHash } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import { type Example, readExamples } from '../../data/examples.js';
+import { BertmcnError, messageOf, systemCode } from '../../errors.js';
 import { exists } from '../../io/files.js';
-import { withLock } from '../../io/lock.js';
+import { makeOnce } from '../../io/lock.js';
 import { cachePath, packagePath } from '../../io/paths.js';
-import type { Precision } from '../../native.js';
+import { loadAddon, type Precision } from '../../native.js';
 import type { Observed } from '../../progress.js';
 import type { DeviceOptions } from '../../runtime/device.js';
 import { loadTerminology } from '../../terminology/load.js';
@@ -36,8 +37,9 @@ export async function starterFolder(options: DeviceOptions & Observed): Promise<
   for (const file of [STARTER.concepts, STARTER.phrases, BACKGROUND_FILE]) hash.update(await readFile(file));
   const folder = cachePath('models', `starter-${hash.digest('hex').slice(0, 12)}`);
   if (await exists(folder)) return folder;
+  // What is missing for any model is said before the training is announced.
+  await loadAddon();
   const build = async () => {
-    if (await exists(folder)) return;
     const message = 'Training the starter model, once. It is a demonstration, not for clinical decisions.';
     options.onProgress?.({ type: 'notice', level: 'info', message });
     const terminology = await loadTerminology(STARTER.concepts, STARTER.source);
@@ -45,7 +47,11 @@ export async function starterFolder(options: DeviceOptions & Observed): Promise<
       await trainNormalizer({ ...options, data: await starterExamples(), terminology, output: folder })
     ).dispose();
   };
-  await withLock(`${folder}-training`, build, options);
+  await makeOnce(`${folder}-training`, () => exists(folder), build, options).catch((error: unknown) => {
+    if (systemCode(error) !== 'FILE_ACCESS') throw error;
+    const cause = 'The starter model is trained on first use, which needs a cache that can be written.';
+    throw new BertmcnError('FILE_ACCESS', `${cause} ${messageOf(error)}`, { cause: error });
+  });
   return folder;
 }
 
