@@ -20,6 +20,8 @@ const script = fileURLToPath(import.meta.url);
 const root = dirname(dirname(script));
 const CLI = join(root, 'dist/cli/main.js');
 const STAMP = join(root, 'dist/.sources.sha256');
+const TSC = 'node_modules/typescript/bin/tsc';
+const COMMONJS = 'scripts/commonjs.js';
 const NO_NETWORK = /\b(ENOTFOUND|EAI_AGAIN|ECONNREFUSED|ECONNRESET|ENETUNREACH|EHOSTUNREACH|ETIMEDOUT)\b/;
 
 /**
@@ -80,6 +82,8 @@ function installPackages() {
     '--ignore-scripts',
     '--no-audit',
     '--no-fund',
+    // "npm pack --dry-run" would pass its flag on.
+    '--no-dry-run',
     // With no network, npm's own pauses add up to more than a minute.
     '--fetch-retry-mintimeout=500',
     '--fetch-retry-maxtimeout=2000',
@@ -111,24 +115,26 @@ function filesIn(folder) {
 
 /** @param {string} path A source in lib/ or an output in dist/. */
 function moduleOf(path) {
-  return path.replace(/^(lib|dist)\//, '').replace(/(\.d\.ts|\.ts|\.js)(\.map)?$/, '');
+  return path.replace(/^(lib|dist)\//, '').replace(/(\.d\.c?ts|\.ts|\.c?js)(\.map)?$/, '');
 }
 
 function compileIfChanged() {
   const sources = filesIn('lib');
   const hash = createHash('sha256');
-  for (const path of ['tsconfig.json', 'package-lock.json', ...sources]) {
+  for (const path of ['tsconfig.json', 'package.json', 'package-lock.json', COMMONJS, ...sources]) {
     hash.update(`\0${path}\0`).update(readFileSync(join(root, path)));
   }
   const digest = hash.digest('hex');
   const stamp = () => [digest, ...filesIn('dist')].join('\n');
   if (existsSync(STAMP) && readFileSync(STAMP, 'utf8') === stamp()) return;
 
+  if (!existsSync(join(root, TSC))) fail(`TypeScript is not installed. Run "npm run build" in ${root}.`);
   console.error('Compiling TypeScript.');
   rmSync(STAMP, { force: true });
   const modules = new Set(sources.map(moduleOf));
   for (const path of filesIn('dist')) if (!modules.has(moduleOf(path))) rmSync(join(root, path));
-  const output = failureOf(process.execPath, ['node_modules/typescript/bin/tsc']);
+  const output =
+    failureOf(process.execPath, [TSC, '--stripInternal']) ?? failureOf(process.execPath, [COMMONJS]);
   if (output !== undefined)
     fail(`${output}\nlib/ failed to compile. Put right the errors above, and try again.`);
   chmodSync(CLI, 0o755);
@@ -144,4 +150,8 @@ export function bootstrap() {
   if (status !== 0) process.exit(status ?? 1);
 }
 
-if (process.argv[1] && existsSync(process.argv[1]) && realpathSync(process.argv[1]) === script) bootstrap();
+if (process.argv[1] && existsSync(process.argv[1]) && realpathSync(process.argv[1]) === script) {
+  // npm asks for dist/ alone in the temporary clone of an install from git, where an addon would be built in vain.
+  if (process.argv.includes('--dist-only')) compileIfChanged();
+  else bootstrap();
+}

@@ -23,6 +23,7 @@ async function clone(t: ExecutionContext, changes: Record<string, string> = {}) 
   const root = await scratchFolder(t);
   await writeTree(root, {
     'scripts/bootstrap.js': await readFile(packagePath('scripts/bootstrap.js'), 'utf8'),
+    'scripts/commonjs.js': '',
     'package.json': '{ "type": "module", "engines": { "node": ">=20.9" } }',
     'package-lock.json': lockFile('1'),
     'tsconfig.json': '{}',

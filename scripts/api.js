@@ -1,0 +1,50 @@
+// `npm run api` rewrites the report on each entry point's types in .ci/api. With --check, it fails if one would change.
+import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { Extractor, ExtractorConfig, ExtractorLogLevel } from '@microsoft/api-extractor';
+import { ENTRY_POINTS, root } from './entry-points.js';
+
+const check = process.argv.includes('--check');
+const reportFolder = join(root, '.ci', 'api');
+const reportTempFolder = mkdtempSync(join(tmpdir(), 'bertmcn-api-'));
+mkdirSync(reportFolder, { recursive: true });
+
+for (const { name, folder } of ENTRY_POINTS) {
+  const entry = join(folder, 'index.d.ts');
+  const config = ExtractorConfig.prepare({
+    configObject: {
+      projectFolder: root,
+      mainEntryPointFilePath: entry,
+      compiler: { overrideTsconfig: { extends: './tsconfig.json', include: [], files: [entry] } },
+      newlineKind: 'lf',
+      // A type that is not exported is still part of the API, where an exported one uses it.
+      apiReport: {
+        enabled: true,
+        reportFileName: name.replace('/', '-'),
+        reportFolder,
+        reportTempFolder,
+        includeForgottenExports: true,
+      },
+      messages: { compilerMessageReporting: { default: { logLevel: ExtractorLogLevel.Error } } },
+    },
+    configObjectFullPath: undefined,
+    packageJsonFullPath: join(root, 'package.json'),
+  });
+  const { succeeded, apiReportChanged } = Extractor.invoke(config, {
+    localBuild: !check,
+    printApiReportDiff: check,
+    messageCallback(message) {
+      if (/^console-(preamble|api-report-(not-)?c\w+)$/.test(message.messageId)) message.handled = true;
+    },
+  });
+  if (apiReportChanged) {
+    console.error(
+      check
+        ? `The API of ${name} differs from its report. If that is meant, run "npm run api" and commit .ci/api.`
+        : `Rewrote the report on ${name}.`,
+    );
+  }
+  if (!succeeded) process.exitCode = 1;
+}
+rmSync(reportTempFolder, { recursive: true });
