@@ -7,6 +7,8 @@ export interface Request<Settings, Item = string> {
 }
 
 const USUAL_TOKENS = 8;
+/** A call of more items than this is bulk work. */
+export const SMALL_CALL = 16;
 
 interface BatcherOptions<Settings, Result, Item> {
   batchTokens: number;
@@ -34,11 +36,14 @@ interface Call<Settings, Result, Item> {
 
 /**
  * Merges concurrent calls into batches, with no timer: whatever arrives while one batch runs makes the next.
- * A call too large for one batch goes to the back after each, so that it cannot starve small ones.
+ * Small calls and bulk work wait in separate lanes, which lead a batch by turns, so neither can starve the other.
+ * A call too large for one batch goes to the back of its lane after each.
  */
 export class Batcher<Settings, Result, Item = string> {
   readonly #options: BatcherOptions<Settings, Result, Item>;
-  readonly #waiting = new Set<Call<Settings, Result, Item>>();
+  readonly #small = new Set<Call<Settings, Result, Item>>();
+  readonly #bulk = new Set<Call<Settings, Result, Item>>();
+  #smallLed = false;
   /** One listener a signal, however many calls share it. */
   readonly #watched = new Map<AbortSignal, { calls: Set<Call<Settings, Result, Item>>; abort(): void }>();
   #waitingTokens = 0;
@@ -64,7 +69,7 @@ export class Batcher<Settings, Result, Item = string> {
         const advice = 'Await some of them, pass many phrases in one call, or use predictStream.';
         throw new BertmcnError('QUEUE_FULL', `${LIMITS.waitingCalls} calls are waiting already. ${advice}`);
       }
-      const call = {
+      const call: Call<Settings, Result, Item> = {
         items,
         settings,
         signal,
@@ -86,14 +91,18 @@ export class Batcher<Settings, Result, Item = string> {
     return this.#options.tokensOf(items[taken]) + USUAL_TOKENS * (items.length - taken - 1);
   }
 
+  #laneOf({ limited, items }: Call<Settings, Result, Item>): Set<Call<Settings, Result, Item>> {
+    return limited && items.length <= SMALL_CALL ? this.#small : this.#bulk;
+  }
+
   #enqueue(call: Call<Settings, Result, Item>): void {
-    this.#waiting.add(call);
+    this.#laneOf(call).add(call);
     this.#waitingTokens += this.#tokensLeft(call);
     this.#waitingLimited += Number(call.limited);
   }
 
   #dequeue(call: Call<Settings, Result, Item>): void {
-    if (!this.#waiting.delete(call)) return;
+    if (!this.#laneOf(call).delete(call)) return;
     this.#waitingTokens -= this.#tokensLeft(call);
     this.#waitingLimited -= Number(call.limited);
   }
@@ -131,7 +140,8 @@ export class Batcher<Settings, Result, Item = string> {
         this.#scheduled = false;
         // A second batch is prepared while the first runs, but only a full one.
         const isFull = () => this.#waitingTokens >= this.#options.batchTokens;
-        while (this.#waiting.size > 0 && (this.#running === 0 || (this.#running === 1 && isFull()))) {
+        const hasWork = () => this.#small.size + this.#bulk.size > 0;
+        while (hasWork() && (this.#running === 0 || (this.#running === 1 && isFull()))) {
           void this.#runBatch();
         }
       }),
@@ -142,15 +152,18 @@ export class Batcher<Settings, Result, Item = string> {
     const { batchTokens, tokensOf, compatible = () => true } = this.#options;
     const batch: { call: Call<Settings, Result, Item>; index: number }[] = [];
     let tokens = 0;
-    for (const call of this.#waiting) {
-      if (tokens >= batchTokens || (batch.length > 0 && !compatible(batch[0].call.settings, call.settings)))
-        break;
-      this.#dequeue(call);
-      while (call.taken < call.items.length && tokens < batchTokens) {
-        tokens += tokensOf(call.items[call.taken]);
-        batch.push({ call, index: call.taken++ });
+    this.#smallLed = this.#small.size > 0 && (this.#bulk.size === 0 || !this.#smallLed);
+    for (const lane of this.#smallLed ? [this.#small, this.#bulk] : [this.#bulk, this.#small]) {
+      for (const call of lane) {
+        if (tokens >= batchTokens || (batch.length > 0 && !compatible(batch[0].call.settings, call.settings)))
+          break;
+        this.#dequeue(call);
+        while (call.taken < call.items.length && tokens < batchTokens) {
+          tokens += tokensOf(call.items[call.taken]);
+          batch.push({ call, index: call.taken++ });
+        }
+        if (call.taken < call.items.length) this.#enqueue(call);
       }
-      if (call.taken < call.items.length) this.#enqueue(call);
     }
     return batch;
   }

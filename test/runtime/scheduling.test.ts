@@ -101,3 +101,10 @@ test('mapAhead keeps order when later items finish first, and reads no further t
     t.deepEqual(await collect(stream), [0, 3, 0, 1, 2, 0]);
   }
 });
+
+test('small calls and bulk work lead by turns, however much of either waits', async (t) => {
+  const { batches, submit } = letterBatcher();
+  const bulk = ['a', 'b', 'c'].map((letter) => submit(letter.repeat(20)));
+  await Promise.all([...bulk, ...[...'123456789'].map((digit) => submit(digit))]);
+  t.deepEqual(batches.slice(0, 6), ['1234', 'aaaa', '5678', 'bbbb', '9ccc', 'aaaa']);
+});
