@@ -26,6 +26,10 @@ export type ErrorCode =
   | 'LIMIT_EXCEEDED'
   /** Too many predictions are waiting. */
   | 'QUEUE_FULL'
+  /** A request to the server lacks its API key. */
+  | 'UNAUTHORIZED'
+  /** The server cannot listen on its host and port. */
+  | 'ADDRESS_UNAVAILABLE'
   /** The model was used after `dispose()`. */
   | 'DISPOSED'
   /** The caller's `AbortSignal` fired. */

@@ -1,4 +1,4 @@
-import type { Prediction } from './types.js';
+import type { Concept, Prediction } from './types.js';
 
 export interface Coding {
   system?: string;
@@ -22,6 +22,15 @@ function fhirString(text: string): string {
     .trim();
 }
 
+export function codingOf({ system, version, id, name }: Concept): Omit<Coding, 'userSelected'> {
+  return {
+    ...(system && { system }),
+    ...(system && version && { version }),
+    code: fhirString(id).replace(/\s+/g, ' '),
+    display: fhirString(name),
+  };
+}
+
 /**
  * A prediction as a FHIR R4 `CodeableConcept`. Only what is sure is coded: any other phrase keeps just its text.
  * A MedDRA answer has its LLT and its PT. An `unsure` phrase has the PT alone, where that is sure.
@@ -29,20 +38,9 @@ function fhirString(text: string): string {
  */
 export function toCodeableConcept({ text, concept, preferredTerm }: Prediction): CodeableConcept | undefined {
   const term = preferredTerm?.concept?.id === concept?.id ? undefined : preferredTerm?.concept;
-  const coding = [concept, term].flatMap((coded): Coding[] => {
-    if (!coded) return [];
-    const { system, version, id, name } = coded;
-    const code = fhirString(id).replace(/\s+/g, ' ');
-    return [
-      {
-        ...(system && { system }),
-        ...(system && version && { version }),
-        code,
-        display: fhirString(name),
-        userSelected: false,
-      },
-    ];
-  });
+  const coding = [concept, term].flatMap((coded): Coding[] =>
+    coded ? [{ ...codingOf(coded), userSelected: false }] : [],
+  );
   const original = fhirString(text);
   if (coding.length === 0 && !original) return undefined;
   return { ...(coding.length > 0 && { coding }), ...(original && { text: original }) };

@@ -8,6 +8,7 @@ import type { Observed } from '../../progress.js';
 import { Batcher, type Request } from '../../runtime/batcher.js';
 import { Lifetime } from '../../runtime/lifetime.js';
 import { mapAhead } from '../../runtime/map-ahead.js';
+import type { Terminology } from '../../terminology/terminology.js';
 import { estimateTokens } from '../../text/batches.js';
 import { fingerprint } from '../../text/keys.js';
 import type { Linker } from '../annotate/types.js';
@@ -90,6 +91,8 @@ export async function checkTexts(
 /** Maps phrases to concepts. Calls may overlap freely: they are merged into batches, off the event loop. */
 export class Predictor<Info extends PredictorInfo = PredictorInfo> extends Lifetime {
   readonly info: Readonly<Info>;
+  /** The concepts that it answers with, with their synonyms and hierarchy, and the retired ones. */
+  readonly terminology: Terminology;
   readonly #engine: Engine;
   readonly #knowledge: Knowledge;
   readonly #batcher: Batcher<Settings, Prediction>;
@@ -100,6 +103,7 @@ export class Predictor<Info extends PredictorInfo = PredictorInfo> extends Lifet
   constructor(info: Info, engine: Engine, knowledge: Knowledge) {
     super(engine);
     this.info = Object.freeze(info);
+    this.terminology = knowledge.catalog.terminology;
     this.#engine = engine;
     this.#knowledge = knowledge;
     this.#rank = remembering(engine);

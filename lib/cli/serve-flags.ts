@@ -1,0 +1,20 @@
+import type { Option } from 'commander';
+import { group, number, text } from './flags.js';
+
+export function serveFlags(): Option[] {
+  return group(
+    'Server',
+    text('--host <address>', '0.0.0.0 lets other machines in (default: 127.0.0.1)'),
+    number('-p, --port <n>', '0 takes a free one (default: 8080)'),
+    text('--api-key <key>', 'requests must send it; the variable keeps it out of the process list').env(
+      'BERTMCN_API_KEY',
+    ),
+    number('--max-queue <n>', 'small requests, and bulk ones, held at once; more get 429 (default: 512)'),
+    number(
+      '--drain-delay <seconds>',
+      'after SIGTERM, fail /ready but still accept for this long (default: 0)',
+    ),
+    number('--cache <n>', 'recent phrases that are answered from memory (default: 10000)'),
+    text('--tagger <dir>', 'a saved tagger, to find the mentions for /annotate'),
+  );
+}

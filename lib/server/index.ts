@@ -1,0 +1,2 @@
+export { fastifyBertmcn, type PluginOptions } from './plugin.js';
+export { type ServeOptions, type Server, serve } from './serve.js';

@@ -1,0 +1,46 @@
+export type { Mention } from '../../tasks/annotate/types.js';
+export type { Concept, Prediction, PredictorInfo } from '../../tasks/normalize/types.js';
+
+import type { Concept, Prediction } from '../../tasks/normalize/types.js';
+
+export type Cell = string | number | boolean | null;
+
+/** A table, or a post with a row for each mention. It is stored once, and never changes. */
+export interface Job {
+  name: string;
+  created: string;
+  columns: string[];
+  rows: Cell[][];
+  /** For each row, what is looked up, and what it shares with the rows that have the same phrase. */
+  phrases: string[];
+  keys: (string | number)[];
+  delimiter?: string;
+  notices: string[];
+  post?: { text: string; marks: { start: number; end: number; label: string }[] };
+}
+
+/** One line of the log. Lines are only ever added. */
+export interface Entry {
+  job: number;
+  group: string;
+  time: string;
+  reviewer: string;
+  decision: 'accepted' | 'changed' | 'none' | 'undone';
+  concept: Concept | null;
+}
+
+/** The rows that one decision codes. */
+export interface Group {
+  id: string;
+  /** That of its first row. */
+  prediction: Prediction;
+  rows: number;
+  /** The decisions that stand. The last one counts. */
+  decisions: Entry[];
+}
+
+export interface Sheet {
+  columns: string[];
+  added?: string[];
+  rows: Cell[][];
+}

@@ -1,0 +1,67 @@
+import type { FastifyInstance } from 'fastify';
+import { z } from 'zod';
+import { BertmcnError } from '../errors.js';
+import { parseOptions } from '../options.js';
+import { annotateSchema, type MentionTagger } from '../tasks/annotate/options.js';
+import { Predictor } from '../tasks/normalize/predictor.js';
+import { mount } from './mount.js';
+
+export interface ServiceOptions {
+  /** Requests must then send it, as `Authorization: Bearer KEY` or `X-API-Key: KEY`. */
+  apiKey?: string;
+  /** How many small requests, and how many bulk ones, may be waiting or running. More get 429. Default 512. */
+  maxQueue?: number;
+  /** Finds the mentions for `/annotate`. It stays yours to dispose. */
+  tagger?: MentionTagger;
+}
+
+export interface PluginOptions extends ServiceOptions {
+  /** It stays yours to dispose. A function is asked for each request, so that you can swap models. */
+  model: Predictor | (() => Predictor);
+}
+
+export const serviceShape = {
+  // Checked apart, as a schema's message would show it.
+  apiKey: z.custom<string>().optional(),
+  maxQueue: z.int().min(1).max(10_000).default(512),
+  tagger: annotateSchema.shape.tagger,
+};
+
+export function requireSendable(caller: string, apiKey: unknown): void {
+  if (apiKey === undefined || (typeof apiKey === 'string' && /^[!-~]+$/.test(apiKey))) return;
+  throw new BertmcnError(
+    'INVALID_OPTION',
+    `${caller}: option 'apiKey': expected one or more ASCII characters, with no spaces or line ends.`,
+  );
+}
+
+const fastifyOwn = z.unknown().optional();
+const pluginSchema = z.strictObject({
+  model: z.custom<PluginOptions['model']>(
+    (value) => value instanceof Predictor || typeof value === 'function',
+    'expected a model of concepts, or a function that gives one',
+  ),
+  ...serviceShape,
+  prefix: fastifyOwn,
+  logLevel: fastifyOwn,
+  logSerializers: fastifyOwn,
+});
+
+/**
+ * The routes of `bertmcn serve`, for your own Fastify 5 server. Your hooks apply to them, and nothing of theirs applies
+ * to your routes.
+ *
+ * @example
+ * let model = await load('my-model');
+ * await app.register(fastifyBertmcn, { prefix: '/coding', model: () => model });
+ */
+export async function fastifyBertmcn(app: FastifyInstance, options: PluginOptions): Promise<void> {
+  const { model, ...parsed } = parseOptions('fastifyBertmcn', pluginSchema, options);
+  requireSendable('fastifyBertmcn', parsed.apiKey);
+  mount(app, {
+    ...parsed,
+    model: typeof model === 'function' ? model : () => model,
+    isDraining: () => false,
+    onFailure: (error, { log }) => log.error({ err: error }, 'bertmcn failed to answer'),
+  });
+}

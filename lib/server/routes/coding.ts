@@ -1,0 +1,76 @@
+import { z } from 'zod';
+import { BertmcnError } from '../../errors.js';
+import { annotateSchema } from '../../tasks/annotate/options.js';
+import { Model } from '../../tasks/normalize/model.js';
+import { predictSchema } from '../../tasks/normalize/predictor.js';
+import { SERVER_LIMITS } from '../limits.js';
+import { route } from '../route.js';
+import { mentionSchema, predictionSchema } from '../schemas.js';
+
+/** The characters that make about as much work as one short phrase, and those that hold about one mention. */
+const CHARACTERS = { predicted: 64, annotated: 4, mention: 100 };
+
+function textSchema(description: string) {
+  const error = 'expected a string, or an array of strings';
+  return z.union([z.string(), z.array(z.string())], { error }).describe(description);
+}
+
+function measure(text: string | string[]): { count: number; characters: number } {
+  const texts = [text].flat();
+  if (texts.length > SERVER_LIMITS.requestPhrases) {
+    const cause = `The request has ${texts.length} texts, and the limit is ${SERVER_LIMITS.requestPhrases}`;
+    throw new BertmcnError('LIMIT_EXCEEDED', `${cause}. Send them in parts.`);
+  }
+  return { count: texts.length, characters: texts.reduce((sum, { length }) => sum + length, 0) };
+}
+
+/** Long lists of candidates weigh on memory, and on the time that it takes to write them. */
+function weightOfCandidates(answers: number, topK: number): number {
+  const most = SERVER_LIMITS.requestCandidates;
+  if (answers * topK <= most) return (answers * topK) / 10;
+  throw new BertmcnError(
+    'LIMIT_EXCEEDED',
+    `The answer could have more than ${most} candidates, which is the limit. Lower topK, or send less at once.`,
+  );
+}
+
+export const codingRoutes = [
+  route({
+    method: 'POST',
+    url: '/predict',
+    name: 'predict',
+    summary: 'Map a phrase, or each of many, to a concept',
+    access: 'queued',
+    input: predictSchema.omit({ signal: true }).extend({ text: textSchema('A phrase, or an array of them') }),
+    output: z.union([predictionSchema, z.array(predictionSchema)]),
+    async handle({ text, ...options }, { model, metrics, signal, weigh }) {
+      const { count, characters } = measure(text);
+      weigh(Math.max(count, characters / CHARACTERS.predicted, weightOfCandidates(count, options.topK)));
+      const predictions = await model().predict([text].flat(), { ...options, signal });
+      metrics.countPredictions(predictions);
+      return typeof text === 'string' ? predictions[0] : predictions;
+    },
+  }),
+  route({
+    method: 'POST',
+    url: '/annotate',
+    name: 'annotate',
+    summary: 'Find and code the concepts in a post or a note, or in each of many',
+    access: 'queued',
+    input: annotateSchema
+      .omit({ signal: true, tagger: true })
+      .extend({ text: textSchema('A text, or an array of them') }),
+    output: z.union([z.array(mentionSchema), z.array(z.array(mentionSchema))]),
+    async handle({ text, ...options }, { model, tagger, metrics, signal, weigh }) {
+      const { count, characters } = measure(text);
+      const candidates = weightOfCandidates(characters / CHARACTERS.mention, options.topK);
+      weigh(Math.max(count, characters / CHARACTERS.annotated, candidates));
+      const current = model();
+      if (!(current instanceof Model))
+        throw new BertmcnError('UNSUPPORTED', 'A TorchScript model cannot annotate. Use predict.');
+      const mentions = await current.annotate([text].flat(), { ...options, tagger, signal });
+      metrics.countPredictions(mentions.flat());
+      return typeof text === 'string' ? mentions[0] : mentions;
+    },
+  }),
+];

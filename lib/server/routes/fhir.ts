@@ -1,0 +1,130 @@
+import { randomUUID } from 'node:crypto';
+import { z } from 'zod';
+import { BertmcnError } from '../../errors.js';
+import type { Predictor } from '../../index.js';
+import { parseOptions } from '../../options.js';
+import { PACKAGE } from '../../package.js';
+import { codingOf } from '../../tasks/normalize/fhir.js';
+import { FHIR_JSON } from '../failures.js';
+import { type Call, route } from '../route.js';
+import { noInput } from '../schemas.js';
+import { searchConcepts, searchShape } from '../search.js';
+
+/** In an expansion every code needs a system. This one stands in where the terminology names none. */
+const LOCAL_SYSTEM = 'urn:bertmcn:local';
+const EXPAND = '/fhir/ValueSet/$expand';
+const STARTED = new Date().toISOString();
+
+/** FHIR lets a server pass over the parameters that it does not know. */
+const expandSchema = z.object({
+  url: z.string().optional().describe('The system, SYSTEM?fhir_vs, or SYSTEM?fhir_vs=isa/ID for a subtree'),
+  ...searchShape,
+});
+
+const parametersSchema = z.looseObject({
+  resourceType: z.literal('Parameters'),
+  parameter: z.array(z.looseObject({ name: z.string() })).default([]),
+});
+
+/** Codes from another value set than the one asked for would be wrong codes, so any other URL is refused. */
+function subtreeOf(url: string | undefined, { terminology }: Predictor): string[] | undefined {
+  const system = terminology.info.system ?? LOCAL_SYSTEM;
+  if (url === undefined || url === system || url === `${system}?fhir_vs`) return undefined;
+  const branch = `${system}?fhir_vs=isa/`;
+  const root = url.startsWith(branch) ? [url.slice(branch.length)] : [];
+  if (terminology.subtree(root).size > 0) return root;
+  throw new BertmcnError(
+    'NOT_FOUND',
+    `This server has no such value set. It has ${system}?fhir_vs, and ${branch}ID for a live concept's subtree.`,
+  );
+}
+
+async function expand({ url, ...query }: z.output<typeof expandSchema>, call: Call): Promise<object> {
+  const model = call.model();
+  const subtree = subtreeOf(url, model);
+  const { total, concepts, prediction } = await searchConcepts(model, { ...query, subtree }, call);
+  const answer = prediction?.concept && codingOf(prediction.concept).code;
+  const parameter = [
+    { name: 'modelId', valueString: model.info.modelId },
+    ...(prediction ? [{ name: 'status', valueCode: prediction.status }] : []),
+    ...(answer
+      ? [
+          { name: 'concept', valueCode: answer },
+          { name: 'confidence', valueDecimal: prediction.confidence },
+        ]
+      : []),
+  ];
+  const contains = concepts.map((concept) => ({ system: LOCAL_SYSTEM, ...codingOf(concept) }));
+  call.reply.type(FHIR_JSON);
+  return {
+    resourceType: 'ValueSet',
+    ...(url && { url }),
+    status: 'active',
+    expansion: {
+      identifier: `urn:uuid:${randomUUID()}`,
+      timestamp: new Date().toISOString(),
+      total,
+      offset: query.offset,
+      parameter,
+      ...(contains.length > 0 && { contains }),
+    },
+  };
+}
+
+const shared = { url: EXPAND, access: 'queued', output: 'application/fhir+json' } as const;
+
+export const fhirRoutes = [
+  route({
+    ...shared,
+    method: 'GET',
+    name: 'expand',
+    summary: 'FHIR R4: the concepts that fit a text',
+    input: expandSchema,
+    handle: expand,
+  }),
+  route({
+    ...shared,
+    method: 'POST',
+    name: 'expandParameters',
+    summary: 'The same from a Parameters resource, which keeps the text out of URLs',
+    input: parametersSchema,
+    handle({ parameter }, call) {
+      if (parameter.some(({ name }) => name === 'valueSet'))
+        throw new BertmcnError(
+          'UNSUPPORTED',
+          'This server expands only its own value sets. Name one as url.',
+        );
+      const values = parameter.map((one) => [
+        one.name,
+        Object.entries(one).find(([key]) => /^value/.test(key))?.[1],
+      ]);
+      return expand(parseOptions('expand', expandSchema, Object.fromEntries(values)), call);
+    },
+  }),
+  route({
+    method: 'GET',
+    url: '/fhir/metadata',
+    name: 'capabilities',
+    summary: 'FHIR R4: the capability statement, which clients ask for first',
+    access: 'open',
+    input: noInput,
+    output: shared.output,
+    handle(_, { reply }) {
+      const operation = [
+        { name: 'expand', definition: 'http://hl7.org/fhir/OperationDefinition/ValueSet-expand' },
+      ];
+      reply.type(FHIR_JSON);
+      return {
+        resourceType: 'CapabilityStatement',
+        status: 'active',
+        date: STARTED,
+        kind: 'instance',
+        software: { name: 'bertmcn', version: PACKAGE.version },
+        implementation: { description: PACKAGE.description },
+        fhirVersion: '4.0.1',
+        format: ['json'],
+        rest: [{ mode: 'server', resource: [{ type: 'ValueSet', operation }] }],
+      };
+    },
+  }),
+];

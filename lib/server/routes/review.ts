@@ -1,0 +1,190 @@
+// The review page's files, and the reading and writing of its tables. The server keeps nothing.
+import { readFile } from 'node:fs/promises';
+import { PassThrough, Readable } from 'node:stream';
+import { buffer } from 'node:stream/consumers';
+import { z } from 'zod';
+import { distinctNames } from '../../data/cell.js';
+import { phraseTableOptions, tableOptionsShape } from '../../data/column-options.js';
+import { findTextColumn } from '../../data/columns.js';
+import { writeRows } from '../../data/output.js';
+import { isBlank, numberedColumn } from '../../data/row.js';
+import { openTable, type Table } from '../../data/table.js';
+import { BertmcnError, dataError } from '../../errors.js';
+import { forEachPaced } from '../../io/pace.js';
+import { packagePath } from '../../io/paths.js';
+import { requireLength } from '../../limits.js';
+import type { Progress } from '../../progress.js';
+import { matchKey } from '../../text/keys.js';
+import { SERVER_LIMITS } from '../limits.js';
+import { type Call, route } from '../route.js';
+import { noInput } from '../schemas.js';
+
+const { reviewBytes, reviewRows, reviewCells } = SERVER_LIMITS;
+
+const MEDIA_TYPES: Record<string, string> = {
+  html: 'text/html; charset=utf-8',
+  css: 'text/css; charset=utf-8',
+  js: 'text/javascript; charset=utf-8',
+  csv: 'text/csv; charset=utf-8',
+  xlsx: 'application/vnd.openxmlformats-officedocument.spreadsheetml.sheet',
+};
+
+/** The page loads and sends nothing beyond this server, and runs no script that is written into it. */
+const POLICY = `default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'`;
+
+async function pageFile(name: string, { reply }: Call): Promise<Buffer> {
+  const [, kind] = /^[a-z-]+\.(html|css|js)$/.exec(name) ?? [];
+  const content = kind && (await readFile(packagePath('lib/server/page', name)).catch(() => undefined));
+  if (!content) throw new BertmcnError('NOT_FOUND', 'The review page has no such file.');
+  reply.type(MEDIA_TYPES[kind]).header('content-security-policy', POLICY);
+  return content;
+}
+
+async function readRows(table: Table): Promise<{ cells: string[]; line: number }[]> {
+  const rows = [];
+  let [characters, width] = [0, table.columns.length];
+  for await (const row of table.rows) {
+    rows.push({ cells: row.cells, line: row.line });
+    width = Math.max(width, row.cells.length);
+    for (const cell of row.cells) characters += cell.length;
+    if (rows.length <= reviewRows && rows.length * width <= reviewCells && characters <= reviewBytes)
+      continue;
+    throw new BertmcnError(
+      'LIMIT_EXCEEDED',
+      `${table.name}:${row.line}: the page takes up to ${reviewRows} rows, ${reviewCells} cells and ${reviewBytes / 2 ** 20} MiB of text. Split the table, or code it with "bertmcn predict".`,
+    );
+  }
+  if (rows.every(isBlank)) throw dataError(table.name, undefined, 'found no rows. Give at least one phrase.');
+  return rows;
+}
+
+/** By the key that `update` knows a correction by, so that no two corrections are for one phrase. */
+async function groupsOf(phrases: string[], signal: AbortSignal): Promise<number[]> {
+  const firsts = new Map<string, number>();
+  const groups: number[] = [];
+  const visit = (phrase: string, row: number) => {
+    const key = matchKey(phrase);
+    groups.push(firsts.get(key) ?? row);
+    firsts.set(key, groups[row]);
+  };
+  await forEachPaced(phrases, visit, signal);
+  return groups;
+}
+
+const { textColumn, sheet, delimiter, encoding } = tableOptionsShape;
+const cellSchema = z.union([z.string(), z.number(), z.boolean(), z.null()]);
+
+export const reviewRoutes = [
+  route({
+    method: 'GET',
+    url: '/',
+    name: 'reviewPage',
+    summary: 'The review page',
+    access: 'open',
+    input: noInput,
+    output: 'text/html',
+    handle(_, call) {
+      const [path] = call.request.url.split('?');
+      // Under a prefix, the page's relative addresses need the last slash.
+      return path.endsWith('/')
+        ? pageFile('index.html', call)
+        : call.reply.redirect(`./${path.split('/').at(-1)}/`);
+    },
+  }),
+  route({
+    method: 'GET',
+    url: '/review/:file',
+    name: 'reviewFile',
+    summary: "The review page's scripts and styles",
+    access: 'open',
+    input: z.object({ file: z.string() }),
+    output: 'text/*',
+    handle: ({ file }, call) => pageFile(file, call),
+  }),
+  route({
+    method: 'POST',
+    url: '/review/read',
+    name: 'readTable',
+    summary: 'For the review page: the cells of a CSV, TSV, JSON Lines or xlsx file',
+    access: 'queued',
+    upload: true,
+    bodyLimit: reviewBytes,
+    input: z.strictObject({
+      name: z.string().min(1).max(255).default('the table'),
+      header: z.stringbool().optional(),
+      ...{ textColumn, sheet, delimiter, encoding },
+    }),
+    output: z.strictObject({
+      columns: z.array(z.string()),
+      rows: z.array(z.array(z.string())),
+      textColumn: z.int().describe('From 0'),
+      groups: z.array(z.int()).describe('For each row, a number that the rows with the same phrase share'),
+      delimiter: z.string().optional(),
+      notices: z.array(z.string()),
+    }),
+    async handle({ name, ...given }, { request, signal, weigh }) {
+      weigh(Infinity);
+      const notices: string[] = [];
+      const onProgress = (event: Progress) => event.type === 'notice' && notices.push(event.message);
+      const options = { ...given, signal, onProgress };
+      const source = Object.assign(Readable.from([request.body ?? '']), { path: name });
+      const table = await openTable(source, phraseTableOptions(options));
+      try {
+        const column = await findTextColumn(table, options);
+        const rows = await readRows(table);
+        for (const { cells, line } of rows) requireLength(cells[column] ?? '', `${name}:${line}: the phrase`);
+        const filled = (cells: string[]) => cells.findLastIndex((cell) => cell !== '') + 1;
+        const width = rows.reduce((most, { cells }) => Math.max(most, filled(cells)), table.columns.length);
+        const columns = Array.from({ length: width }, (_, at) => table.columns[at] ?? numberedColumn(at));
+        if (!table.hasHeader) columns[column] = 'text';
+        if (width > table.columns.length)
+          notices.push(
+            'Some rows have more cells than the table has columns. Check that their phrases are whole.',
+          );
+        return {
+          columns,
+          rows: rows.map(({ cells }) => columns.map((_, at) => cells[at] ?? '')),
+          textColumn: column,
+          groups: await groupsOf(
+            rows.map(({ cells }) => cells[column] ?? ''),
+            signal,
+          ),
+          delimiter: table.delimiter,
+          notices,
+        };
+      } finally {
+        await table.close();
+      }
+    },
+  }),
+  route({
+    method: 'POST',
+    url: '/review/write',
+    name: 'writeTable',
+    summary: 'For the review page: cells as a CSV or xlsx file',
+    access: 'queued',
+    bodyLimit: 6 * reviewBytes,
+    input: z.strictObject({
+      format: z.enum(['csv', 'xlsx']),
+      delimiter: z.enum([',', ';']).default(','),
+      columns: z.array(z.string()),
+      added: z.array(z.string()).default([]).describe('More columns, renamed where their names are taken'),
+      rows: z.array(z.array(cellSchema)),
+    }),
+    output: '*/*',
+    async handle({ format, delimiter, columns, added, rows }, { reply, signal, weigh }) {
+      weigh(rows.length);
+      const file = new PassThrough();
+      // Without the mark Excel reads a CSV file in the local code page.
+      if (format === 'csv') file.write('\uFEFF');
+      const header = [...columns, ...distinctNames(added, columns)];
+      const outputRows = Readable.from(rows).map((cells) => ({ cells }));
+      const writing = writeRows(file, { format, delimiter, signal }, header, outputRows).finally(() =>
+        file.end(),
+      );
+      const [content] = await Promise.all([buffer(file), writing]);
+      reply.type(MEDIA_TYPES[format]).header('content-disposition', 'attachment');
+      return content;
+    },
+  }),
+];

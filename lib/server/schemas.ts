@@ -1,0 +1,58 @@
+// The answers' shapes, for the OpenAPI document. `satisfies` keeps them in step with the library's types.
+import { z } from 'zod';
+import type { Concept, Mention, Prediction } from '../index.js';
+
+const fraction = z.number().min(0).max(1);
+
+export const conceptSchema = z.strictObject({
+  id: z.string(),
+  name: z.string(),
+  system: z.string().optional(),
+  version: z.string().optional(),
+  levels: z.array(z.strictObject({ level: z.string(), id: z.string(), name: z.string() })).optional(),
+}) satisfies z.ZodType<Concept>;
+
+export const predictionSchema = z.strictObject({
+  text: z.string(),
+  status: z.enum(['exact', 'predicted', 'unsure', 'no-match', 'empty']),
+  concept: conceptSchema.nullable().describe('null unless the status is exact or predicted'),
+  confidence: fraction.describe('The probability that the first candidate is right'),
+  candidates: z.array(
+    z.strictObject({ concept: conceptSchema, confidence: fraction, matched: z.string().optional() }),
+  ),
+  preferredTerm: z.strictObject({ concept: conceptSchema.nullable(), confidence: fraction }).optional(),
+  truncated: z.boolean(),
+  modelId: z.string(),
+}) satisfies z.ZodType<Prediction>;
+
+export const mentionSchema = predictionSchema.extend({
+  start: z.int().min(0).describe('In UTF-16 units'),
+  end: z.int().min(0),
+  parts: z.array(z.tuple([z.int(), z.int()])).optional(),
+  expanded: z.string().optional(),
+  negated: z.boolean(),
+  uncertain: z.boolean(),
+  historical: z.boolean(),
+  subject: z.enum(['patient', 'family', 'other']),
+  relative: z.string().optional(),
+}) satisfies z.ZodType<Mention>;
+
+export const failureSchema = z.strictObject({
+  error: z.strictObject({ code: z.string(), message: z.string() }),
+});
+
+export const NAMED_SCHEMAS = {
+  Concept: conceptSchema,
+  Prediction: predictionSchema,
+  Mention: mentionSchema,
+  Failure: failureSchema,
+};
+
+export const noInput = z.object({});
+
+/** A whole number, which in a query is text. */
+export function countSchema(least: number, most: number) {
+  const toNumber = (value: unknown) =>
+    typeof value === 'string' && /^\d+$/.test(value) ? Number(value) : value;
+  return z.preprocess(toNumber, z.int().min(least).max(most));
+}

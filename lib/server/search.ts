@@ -1,0 +1,60 @@
+import { z } from 'zod';
+import type { Concept, Prediction, Predictor } from '../index.js';
+import { searchNames } from '../terminology/search.js';
+import type { Call } from './route.js';
+import { countSchema } from './schemas.js';
+
+/** Concepts whose names take about as long to search as one phrase takes to predict. */
+const CONCEPTS_PER_PHRASE = 2000;
+const CANDIDATES = 10;
+
+export const searchShape = {
+  filter: z.string().max(1000).optional().describe('A phrase, the starts of words in a name, or an id'),
+  count: countSchema(0, 1000).default(20),
+  offset: countSchema(0, 2 ** 31 - 1).default(0),
+};
+
+interface Query {
+  filter?: string;
+  count: number;
+  offset: number;
+  subtree?: string[];
+}
+
+export interface Found {
+  total: number;
+  concepts: Concept[];
+  /** What the model makes of the filter. */
+  prediction?: Prediction;
+}
+
+/**
+ * A page of the concepts that fit a filter: the one with that id, the model's answer, those with such a name, and then
+ * the model's other candidates. With no filter, of all of them.
+ */
+export async function searchConcepts(
+  model: Predictor,
+  { filter = '', count, offset, subtree }: Query,
+  { signal, weigh }: Call,
+): Promise<Found> {
+  const { terminology } = model;
+  const text = filter.trim();
+  weigh(1 + terminology.concepts.length / CONCEPTS_PER_PHRASE);
+  const prediction = text ? await model.predict(text, { topK: CANDIDATES, subtree, signal }) : undefined;
+  const branch = subtree && terminology.subtree(subtree);
+  let found: readonly { id: string }[] = terminology.concepts;
+  if (prediction) {
+    const { status, concept, candidates } = prediction;
+    const likely = candidates.filter(({ confidence }) => status !== 'no-match' && confidence >= 0.01);
+    const ranked = [
+      terminology.get(text),
+      concept,
+      ...(await searchNames(terminology.concepts, text, signal)),
+      ...likely.map((candidate) => candidate.concept),
+    ];
+    found = [...new Set(ranked.flatMap((one) => (one && terminology.get(one.id)) ?? []))];
+  }
+  if (branch) found = found.filter(({ id }) => branch.has(id));
+  const concepts = found.slice(offset, offset + count).flatMap(({ id }) => model.concept(id) ?? []);
+  return { total: found.length, concepts, prediction };
+}

@@ -1,0 +1,147 @@
+import Fastify from 'fastify';
+import { collectDefaultMetrics, Registry } from 'prom-client';
+import { z } from 'zod';
+import { BertmcnError, messageOf, throwIfAborted } from '../errors.js';
+import { load, type Predictor } from '../index.js';
+import { observedShape, parseOptions, requirePath } from '../options.js';
+import type { Observed } from '../progress.js';
+import { failureOf, refuse } from './failures.js';
+import { SERVER_LIMITS } from './limits.js';
+import { Listener } from './listener.js';
+import { mount } from './mount.js';
+import { requireSendable, type ServiceOptions, serviceShape } from './plugin.js';
+import { route } from './route.js';
+import { noInput } from './schemas.js';
+import { ModelSlot } from './slot.js';
+
+/** `signal` stops the start. Once the server runs, `close` stops it. */
+export interface ServeOptions extends ServiceOptions, Observed {
+  /** Default `'127.0.0.1'`, which only this machine can reach. `'0.0.0.0'` is every network. */
+  host?: string;
+  /** `0` takes a free one. Default 8080. */
+  port?: number;
+  /** Seconds for which `close` still accepts connections while `/ready` fails, for a load balancer to notice. Default 0. */
+  drainDelay?: number;
+}
+
+export interface Server extends AsyncDisposable {
+  /** Such as `http://127.0.0.1:8080`. */
+  readonly url: string;
+  /** Opens the model again and swaps it in, without dropping a request. Where that fails, the old one stays. */
+  reload(): Promise<{ modelId: string }>;
+  /** Stops accepting connections, answers the requests that it has, and disposes the model. */
+  close(): Promise<void>;
+}
+
+const serveSchema = z.strictObject({
+  host: z.string().min(1).default('127.0.0.1'),
+  port: z.int().min(0).max(65_535).default(8080),
+  drainDelay: z.number().min(0).max(3600).default(0),
+  ...serviceShape,
+  ...observedShape,
+});
+
+let processRegistry: Registry | undefined;
+
+/** Memory, CPU and the event loop's delay. Their collectors cannot be stopped, so a process starts them once. */
+function processMetrics(): Registry {
+  if (processRegistry) return processRegistry;
+  processRegistry = new Registry();
+  collectDefaultMetrics({ register: processRegistry });
+  return processRegistry;
+}
+
+/**
+ * Serves a model over HTTP, with the review page at `/`. `model` is a saved model's folder, or a function that opens
+ * one, at the start and at each reload. Rejects as `load` does, or with `ADDRESS_UNAVAILABLE`.
+ *
+ * @example
+ * await using server = await serve(() => load('my-model', { precision: 'int8' }), { port: 8080 });
+ */
+export async function serve(
+  model: string | (() => Promise<Predictor>),
+  options?: ServeOptions,
+): Promise<Server> {
+  const { host, port, drainDelay, signal, onProgress, ...service } = parseOptions(
+    'serve',
+    serveSchema,
+    options,
+  );
+  requireSendable('serve', service.apiKey);
+  const tell = (level: 'info' | 'warning', message: string) =>
+    onProgress?.({ type: 'notice', level, message });
+  let starting = signal;
+  const slot = await ModelSlot.of(
+    typeof model === 'function'
+      ? model
+      : () => load(requirePath('serve', model), { task: 'normalize', signal: starting, onProgress }),
+  );
+  starting = undefined;
+
+  async function reload(): Promise<{ modelId: string }> {
+    try {
+      const { modelId } = (await slot.reload()).info;
+      tell('info', `Now serving model ${modelId}.`);
+      return { modelId };
+    } catch (error) {
+      tell('warning', `The reload failed, so model ${slot.current.info.modelId} stays. ${messageOf(error)}`);
+      throw error;
+    }
+  }
+  const reloadRoute = route({
+    method: 'POST',
+    url: '/reload',
+    name: 'reload',
+    summary: 'Open the model again and swap it in. Where that fails, the old one stays.',
+    access: 'keyed',
+    input: noInput,
+    output: z.strictObject({ modelId: z.string() }),
+    handle: () =>
+      reload().catch((error: unknown) => {
+        throw new BertmcnError(
+          'BAD_MODEL',
+          `The reload failed, and the old model stays. ${messageOf(error)}`,
+        );
+      }),
+  });
+
+  const app = Fastify({
+    requestTimeout: 1000 * SERVER_LIMITS.clientSeconds,
+    routerOptions: { maxParamLength: 1000 },
+    frameworkErrors: (error, { url }, reply) =>
+      void refuse(url, reply, failureOf(error, SERVER_LIMITS.requestBytes)),
+  });
+  const listener = new Listener(app.server);
+  const { registry } = mount(app, {
+    ...service,
+    model: () => slot.current,
+    isDraining: () => listener.isDraining,
+    routes: [reloadRoute],
+    onFailure(error, { routeOptions: { url } }) {
+      if (url !== reloadRoute.url) tell('warning', `${url} failed: ${messageOf(error)}`);
+    },
+  });
+  for (const { name } of processMetrics().getMetricsAsArray()) {
+    const metric = processMetrics().getSingleMetric(name);
+    if (metric) registry.registerMetric(metric);
+  }
+  app.setNotFoundHandler(({ url }, reply) => {
+    const message = 'There is no such route, or not for this method. /openapi.json lists them.';
+    refuse(url, reply, { status: 404, code: 'NOT_FOUND', message });
+  });
+
+  try {
+    await app.ready();
+    throwIfAborted(signal);
+    const bound = await listener.listen(host, port);
+    if (service.apiKey === undefined && !/^(127\.|::1$|::ffff:127\.)/.test(bound.address))
+      tell('warning', 'Other machines can reach the server, and it has no API key. Set apiKey (--api-key).');
+    let closing: Promise<void> | undefined;
+    const close = () => (closing ??= listener.drain(drainDelay).then(() => slot.dispose()));
+    const address = bound.family === 'IPv6' ? `[${bound.address}]` : bound.address;
+    return { url: `http://${address}:${bound.port}`, reload, close, [Symbol.asyncDispose]: close };
+  } catch (error) {
+    await slot.dispose();
+    throw error;
+  }
+}
