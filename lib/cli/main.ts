@@ -4,10 +4,18 @@ import { run } from './run.js';
 
 const stopping = new AbortController();
 
-// The first signal lets the command remove what it has half written. The second does not wait.
+/** One Ctrl-C can arrive twice: from the terminal, and passed on by npm or npx. */
+const ECHO_MS = 500;
+let stoppedAt = 0;
+
+// The first signal lets the command save a checkpoint, and remove what it has half written. The second does not wait.
 for (const name of ['SIGINT', 'SIGTERM'] as const) {
   process.on(name, () => {
-    if (stopping.signal.aborted) process.exit();
+    if (stopping.signal.aborted) {
+      if (performance.now() - stoppedAt > ECHO_MS) process.exit();
+      return;
+    }
+    stoppedAt = performance.now();
     process.exitCode = 128 + constants.signals[name];
     stopping.abort();
   });

@@ -1,9 +1,10 @@
 import type { Option } from 'commander';
 import { casing, group, number, text, toggle } from './flags.js';
+import { resumeFlags } from './train-flags.js';
 
 export function pretrainFlags(): Option[] {
   return [
-    text('-o, --output <dir>', 'the folder for the encoder; a rerun carries on').makeOptionMandatory(),
+    text('-o, --output <dir>', 'the folder for the encoder').makeOptionMandatory(),
     ...group(
       'Model',
       text('--encoder <source>', 'a preset, a hub id or a folder (default: minilm)'),
@@ -29,10 +30,10 @@ export function pretrainFlags(): Option[] {
       number('--warmup <fraction>', 'the share of steps over which the rates rise (default: 0)'),
       number('--weight-decay <rate>', "on the linear layers' weights"),
       number('--max-gradient-norm <norm>', 'clip gradients to this'),
-      number('--save-every <n>', 'steps between two saves (default: 500)'),
       number('--seed <n>', 'the same seed, CPU and threads give the same encoder'),
       toggle('--no-dropout', 'switch dropout off'),
       toggle('--no-mixed-precision', 'train in fp32 on CUDA, not bf16'),
     ),
+    ...resumeFlags(),
   ];
 }

@@ -6,6 +6,15 @@ function orOff(flag: string, help: string, parse: (value: string) => unknown): O
   return text(flag, help).argParser((value) => !/^(off|false|none)$/i.test(value) && parse(value));
 }
 
+/** For every command that trains. */
+export function resumeFlags(): Option[] {
+  return group(
+    'Checkpoints (in OUTPUT.checkpoint; the same command carries on)',
+    number('--save-every <n>', 'steps between two checkpoints (default: every two minutes or so)'),
+    toggle('--no-resume', 'delete an unfinished run, and start afresh'),
+  );
+}
+
 export function trainFlags(): Option[] {
   return [
     ...group(
@@ -51,6 +60,7 @@ export function trainFlags(): Option[] {
       toggle('--no-merge-repeats', 'train on every repeat of a phrase'),
       toggle('--no-mixed-precision', 'train in fp32 on CUDA, not bf16'),
     ),
+    ...resumeFlags(),
     ...group(
       'Answers',
       maxErrorRate(),

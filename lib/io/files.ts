@@ -34,6 +34,16 @@ export async function readJson<Schema extends z.ZodType>(
   } catch (error) {
     throw new BertmcnError(code, `${path} is not valid JSON (${messageOf(error)}). Get a fresh copy of it.`);
   }
+  return checkJson(path, value, schema, code);
+}
+
+/** The second half of `readJson`, for a value that was read from `path` already. */
+export function checkJson<Schema extends z.ZodType>(
+  path: string,
+  value: unknown,
+  schema: Schema,
+  code: ErrorCode,
+): z.output<Schema> {
   const result = schema.safeParse(value);
   if (result.success) return result.data;
   const [issue] = result.error.issues;

@@ -1,6 +1,18 @@
-import { mkdir, open, readdir, readlink, realpath, rename, rm, stat } from 'node:fs/promises';
+import { constants } from 'node:fs';
+import {
+  access,
+  mkdir,
+  open,
+  readdir,
+  readFile,
+  readlink,
+  realpath,
+  rename,
+  rm,
+  stat,
+} from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
-import { BertmcnError, fileError, systemCode } from '../errors.js';
+import { BertmcnError, fileError, messageOf, systemCode } from '../errors.js';
 import { exists, statIfExists } from './files.js';
 import { withLock } from './lock.js';
 
@@ -8,20 +20,27 @@ import { withLock } from './lock.js';
 export interface FolderKind {
   /** The file that marks it. */
   marker: string;
-  /** All that it may hold. Anything else is somebody's own. */
+  /** What that file says, where somebody's own might have its name. */
+  signature?: RegExp;
+  /** All that it may hold, at any depth, by their paths in it. Anything else is somebody's own. */
   entries: string[];
 }
 
-function sibling(folder: string, role: 'new' | 'old'): string {
+/** The addon reports a failed write in the words of `strerror`. */
+const NATIVE_DISK_FULL = /: No space left on device\.$/;
+
+/** A hidden name beside `folder`. */
+export function sibling(folder: string, role: string): string {
   return join(dirname(folder), `.${basename(folder)}.${role}`);
 }
 
-/** Follows links, even one whose folder a crash has left aside. */
-async function realFolder(path: string): Promise<string> {
+/** Follows links, even one whose folder a crash has left aside, and those above a folder that is yet to be made. */
+export async function realFolder(path: string): Promise<string> {
   if (await exists(path)) return realpath(path);
-  const link = resolve(path);
+  const parent = await realFolder(dirname(resolve(path)));
+  const link = join(parent, basename(resolve(path)));
   const target = await readlink(link).catch(() => undefined);
-  return target === undefined ? link : realFolder(resolve(await realpath(dirname(link)), target));
+  return target === undefined ? link : realFolder(resolve(parent, target));
 }
 
 /** Where a folder's content is: after a crash in the middle of `replaceFolder`, the old one lies aside. */
@@ -30,56 +49,91 @@ export async function recoverFolder(path: string): Promise<string> {
   return !(await exists(path)) && (await exists(aside)) ? aside : path;
 }
 
+export function refuseOutput(path: string, cause: string): BertmcnError {
+  return new BertmcnError('OUTPUT_REFUSED', `Will not write to ${path}: ${cause}.`);
+}
+
+/** The first entry that is not among `known`. It fails where the known ones could not be deleted. */
+async function findForeign(folder: string, known: string[], within = ''): Promise<string | undefined> {
+  for (const entry of await readdir(join(folder, within), { withFileTypes: true })) {
+    const path = join(within, entry.name);
+    if (!known.includes(path)) return path;
+    const deeper = entry.isDirectory() && (await findForeign(folder, known, path));
+    if (deeper) return deeper;
+  }
+  await access(join(folder, within), constants.W_OK);
+  return undefined;
+}
+
+async function isMarked(folder: string, { marker, signature }: FolderKind): Promise<boolean> {
+  const file = join(folder, marker);
+  if (!(await statIfExists(file))?.isFile()) return false;
+  return signature?.test(await readFile(file, 'utf8')) ?? true;
+}
+
 async function requireReplaceable(folder: string, kind: FolderKind): Promise<void> {
-  const refuse = (cause: string) =>
-    new BertmcnError('OUTPUT_REFUSED', `Will not write to ${folder}: ${cause}.`);
   const found = await statIfExists(folder);
   if (!found) return;
-  if (!found.isDirectory()) throw refuse('it is a file. Name a folder');
-  const entries = await readdir(folder);
-  const foreign = entries.includes(kind.marker)
-    ? entries.filter((name) => !kind.entries.includes(name))
-    : entries;
-  if (foreign.length > 0) {
-    throw refuse(`it holds other files, such as ${foreign[0]}. Name a new or empty folder, or move them`);
+  if (!found.isDirectory()) throw refuseOutput(folder, 'it is a file. Name a folder');
+  const foreign = await findForeign(folder, (await isMarked(folder, kind)) ? kind.entries : []);
+  if (foreign) {
+    const remedy = 'Name a new or empty folder, or move them';
+    throw refuseOutput(folder, `it holds other files, such as ${foreign}. ${remedy}`);
   }
   if (found.dev !== (await stat(dirname(folder))).dev || folder === process.cwd()) {
-    throw refuse(
-      'a mount point or the working folder cannot be replaced in one step. Name a folder inside it',
-    );
+    const cause = 'a mount point or the working folder cannot be replaced in one step';
+    throw refuseOutput(folder, `${cause}. Name a folder inside it`);
   }
+}
+
+/** A fault of the system is reported under the user's own path, and not under a hidden one beside it. */
+function writeError(error: unknown, path: string): unknown {
+  if (NATIVE_DISK_FULL.test(messageOf(error)))
+    return fileError(Object.assign(new Error(messageOf(error)), { code: 'ENOSPC' }), 'write', path);
+  const fault =
+    error instanceof BertmcnError && error.code === 'FILE_ACCESS' ? (error.cause ?? error) : error;
+  return systemCode(fault) ? fileError(fault, 'write', path) : error;
+}
+
+/** Runs `work` on the real folder, under a lock whose hidden name is nobody's own. */
+async function locked(path: string, work: (folder: string) => Promise<void>): Promise<void> {
+  const folder = await realFolder(path);
+  await withLock(sibling(folder, 'swap'), () => work(folder)).catch((error: unknown) => {
+    throw writeError(error, path);
+  });
 }
 
 /** Fails now as `replaceFolder` would later, before hours of work. */
-export async function checkReplaceable(path: string, kind: FolderKind): Promise<void> {
-  const folder = await realFolder(path);
-  await withLock(folder, () => requireReplaceable(folder, kind));
+export function checkReplaceable(path: string, kind: FolderKind): Promise<void> {
+  return locked(path, (folder) => requireReplaceable(folder, kind));
 }
 
-async function flush(folder: string): Promise<void> {
-  for (const name of ['.', ...(await readdir(folder, { recursive: true }))]) {
-    await using file = await open(join(folder, name));
+async function flush(...paths: string[]): Promise<void> {
+  for (const path of paths) {
+    await using file = await open(path);
     await file.sync();
   }
 }
 
+function remove(path: string): Promise<void> {
+  return rm(path, { recursive: true, force: true });
+}
+
 /** Has `write` fill a new folder, which then takes the place of `path`. A crash leaves the old or the new. */
-export async function replaceFolder(
+export function replaceFolder(
   path: string,
   kind: FolderKind,
   write: (folder: string) => Promise<void>,
 ): Promise<void> {
-  const folder = await realFolder(path);
-  const fresh = sibling(folder, 'new');
-  const old = sibling(folder, 'old');
-  const remove = (what: string) => rm(what, { recursive: true, force: true });
-  await withLock(folder, async () => {
+  return locked(path, async (folder) => {
+    const fresh = sibling(folder, 'new');
+    const old = sibling(folder, 'old');
     try {
       await requireReplaceable(folder, kind);
       await remove(fresh);
       await mkdir(fresh);
       await write(fresh);
-      await flush(fresh);
+      await flush(fresh, ...(await readdir(fresh, { recursive: true })).map((name) => join(fresh, name)));
       // Somebody may have put a file there meanwhile.
       await requireReplaceable(folder, kind);
       if (await exists(folder)) {
@@ -87,10 +141,25 @@ export async function replaceFolder(
         await rename(folder, old);
       }
       await rename(fresh, folder);
+      // The swap should reach the disk before the old one goes, but not every parent can be opened.
+      await flush(dirname(folder)).catch(() => {});
       await remove(old);
     } catch (error) {
       await remove(fresh).catch(() => {});
-      throw systemCode(error) ? fileError(error, 'write', path) : error;
+      throw error;
     }
+  });
+}
+
+/** Removes what `replaceFolder` wrote. A crash leaves it whole or gone. */
+export function removeFolder(path: string, kind: FolderKind): Promise<void> {
+  return locked(path, async (folder) => {
+    await requireReplaceable(folder, kind);
+    const doomed = sibling(folder, 'new');
+    for (const whole of [sibling(folder, 'old'), folder]) {
+      await remove(doomed);
+      if (await exists(whole)) await rename(whole, doomed);
+    }
+    await remove(doomed);
   });
 }

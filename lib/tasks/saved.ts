@@ -1,10 +1,11 @@
 // What the saved models of all tasks have in common.
 import { basename, isAbsolute, join } from 'node:path';
 import { z } from 'zod';
+import { POOLING_FILE } from '../checkpoint/config.js';
 import { CHECKPOINT_FILES } from '../checkpoint/index.js';
 import type { Checkpoint } from '../checkpoint/types.js';
 import { BertmcnError } from '../errors.js';
-import { exists, readJson } from '../io/files.js';
+import { checkJson, exists, readJson } from '../io/files.js';
 import type { FolderKind } from '../io/folder.js';
 
 export const MANIFEST_FILE = 'bertmcn.json';
@@ -17,8 +18,12 @@ export const STUDENT_FOLDER = 'student';
 /** Goes up when an earlier release would misread the folder. Every earlier version must go on loading. */
 export const FORMAT_VERSION = 1;
 
+/** All that `Encoder.save` may write, at any depth. */
+export const ENCODER_ENTRIES = [...CHECKPOINT_FILES, POOLING_FILE];
+
 export const MODEL_FOLDER: FolderKind = {
   marker: MANIFEST_FILE,
+  signature: /"formatVersion"/,
   entries: [
     MANIFEST_FILE,
     HEAD_FILE,
@@ -26,7 +31,8 @@ export const MODEL_FOLDER: FolderKind = {
     EDITS_FILE,
     EXAMPLES_FILE,
     STUDENT_FOLDER,
-    ...CHECKPOINT_FILES,
+    ...ENCODER_ENTRIES,
+    ...[HEAD_FILE, ...ENCODER_ENTRIES].map((entry) => join(STUDENT_FOLDER, entry)),
   ],
 };
 
@@ -68,7 +74,8 @@ export function requireVersion(folder: string, formatVersion: number): void {
   throw new BertmcnError('BAD_MODEL', `${cause}. Upgrade bertmcn.`);
 }
 
-export async function readTask(folder: string): Promise<Task> {
+/** The manifest of a version that we read, and its task. The rest is unchecked. */
+async function openManifest(folder: string): Promise<{ task: Task; manifest: unknown }> {
   const file = join(folder, MANIFEST_FILE);
   if (!(await exists(folder))) {
     throw new BertmcnError(
@@ -84,9 +91,13 @@ export async function readTask(folder: string): Promise<Task> {
       `${folder} is not a saved model: it has no ${MANIFEST_FILE}. ${remedy}`,
     );
   }
-  const { formatVersion } = await readJson(file, z.object({ formatVersion: z.int() }), 'BAD_MODEL');
-  requireVersion(folder, formatVersion);
-  return (await readJson(file, z.object({ task: z.enum(TASKS) }), 'BAD_MODEL')).task;
+  const manifest = await readJson(file, z.looseObject({ formatVersion: z.int() }), 'BAD_MODEL');
+  requireVersion(folder, manifest.formatVersion);
+  return { manifest, ...checkJson(file, manifest, z.object({ task: z.enum(TASKS) }), 'BAD_MODEL') };
+}
+
+export async function readTask(folder: string): Promise<Task> {
+  return (await openManifest(folder)).task;
 }
 
 export function wrongTask(folder: string, found: Task, wanted: Task): BertmcnError {
@@ -101,7 +112,7 @@ export async function readManifestAs<Schema extends z.ZodType>(
   tasks: Task[],
   schema: Schema,
 ): Promise<z.output<Schema>> {
-  const task = await readTask(folder);
+  const { task, manifest } = await openManifest(folder);
   if (!tasks.includes(task)) throw wrongTask(folder, task, tasks[0]);
-  return readJson(join(folder, MANIFEST_FILE), schema, 'BAD_MODEL');
+  return checkJson(join(folder, MANIFEST_FILE), manifest, schema, 'BAD_MODEL');
 }

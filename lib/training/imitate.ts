@@ -1,9 +1,8 @@
-import type { Observed } from '../progress.js';
 import type { Encoder } from '../runtime/encoder.js';
-import { Resources } from '../runtime/resources.js';
-import { type Course, runCourse } from './loop.js';
+import { type Course, type LoopSettings, runCourse } from './loop.js';
 import { dropWord, misspell, splice } from './noise.js';
 import { Random } from './random.js';
+import { Trainee } from './trainee.js';
 
 const BATCH_SIZE = 64;
 
@@ -33,14 +32,13 @@ export async function imitate(
   student: Encoder,
   teacher: Encoder,
   sources: string[][],
-  { steps, ...settings }: { steps: number; learningRate: number; seed: number } & Observed,
+  {
+    steps,
+    ...settings
+  }: { steps: number } & Pick<LoopSettings, 'learningRate' | 'seed' | 'journal' | 'signal' | 'onProgress'>,
 ): Promise<void> {
   const { addon } = student;
-  await using resources = new Resources(addon);
-  const mixedPrecision = student.settings.placement.device !== 'cpu';
-  const trainer = resources.hold(
-    await addon.createTrainer(student.network, { dropout: false, mixedPrecision }),
-  );
+  await using trainee = await Trainee.of(student, { dropout: false, mixedPrecision: true });
   // The fastest that the device has: its rounding is far smaller than the student's own error.
   const precision = teacher.precisions[teacher.precisions.length - 1];
   await teacher.prepare(precision);
@@ -52,13 +50,15 @@ export async function imitate(
       const random = new Random(settings.seed, 'distill');
       for (let step = 0; step < steps; step++) {
         const texts = Array.from({ length: BATCH_SIZE }, () => drawText(sources, random));
-        const vectors = await addon.embed(teacher.network, await teacher.tokenize(texts), precision);
-        yield { tokens: await student.tokenize(texts), targets: { vectors } };
+        const targets = async () => ({
+          vectors: await addon.embed(teacher.network, await teacher.tokenize(texts), precision),
+        });
+        yield { tokens: await student.tokenize(texts), targets };
       }
     },
   };
   const fixed = { warmup: 0.05, weightDecay: 0.01, maxGradientNorm: 1, patience: 1 };
-  await runCourse(student.pupil(trainer), course, {
+  await runCourse(trainee, course, {
     ...settings,
     ...fixed,
     headLearningRate: settings.learningRate,

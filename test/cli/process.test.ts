@@ -1,11 +1,11 @@
-import { existsSync, mkdirSync, readdirSync, symlinkSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import test from 'ava';
 import { withLock } from '../../lib/io/lock.js';
 import { loadAddon } from '../../lib/native.js';
 import { findLibtorch, TORCH_VERSION } from '../../lib/setup/libtorch.js';
 import { scratchFile } from '../data/support.js';
-import { labelled, results, start, TINY } from './support.js';
+import { bertmcn, labelled, results, start, TINY } from './support.js';
 
 const DATA = labelled(['all day', 'at night']);
 const MODEL = scratchFile('model');
@@ -35,17 +35,42 @@ test.serial('a reader that leaves ends it quietly, even while the input stays op
   t.like(await ended, { status: 0, stderr: '' });
 });
 
-test.serial('Ctrl-C ends training with 130, and leaves nothing', async (t) => {
-  const output = scratchFile('model');
-  const slow = ['--epochs', '10000', '--patience', '10000', '--validation', labelled(['a lot'])];
-  const { child, ended, reported } = start(['train', DATA, ...TINY, ...slow, '-o', output], INSTALLED);
-  await reported(/epoch 1\//);
-  child.kill('SIGINT');
-  const { status, stderr } = await ended;
-  t.is(status, 130);
-  t.true(stderr.endsWith('Stopped.\n'));
-  t.deepEqual(readdirSync(dirname(output)), []);
-});
+test.serial(
+  'Ctrl-C, SIGTERM and kill -9 each leave the old model and a checkpoint to carry on from',
+  async (t) => {
+    const output = scratchFile('model');
+    cpSync(MODEL, output, { recursive: true });
+    const slow = ['--epochs', '10000', '--patience', '10000', '--validation', labelled(['a lot'])];
+    const command = ['train', DATA, ...TINY, ...slow, '-o', output];
+    const stepIn = (text: string, lead: string) =>
+      Number(new RegExp(`${lead} step (\\d+) of`).exec(text)?.[1]);
+    async function stop(signals: NodeJS.Signals[], ...flags: string[]) {
+      const { child, ended, reported } = start([...command, ...flags], INSTALLED);
+      await reported(/epoch \d+\/[\s\S]*epoch \d+\//);
+      for (const signal of signals) child.kill(signal);
+      return ended;
+    }
+    // npx passes on the signal that the terminal has sent as well.
+    const first = await stop(['SIGINT', 'SIGINT']);
+    t.is(first.status, 130);
+    t.regex(first.stderr, /model\.checkpoint\. Run the same again to carry on\.\nStopped\.\n$/);
+    const killed = await stop(['SIGKILL'], '--save-every', '1');
+    t.is(stepIn(killed.stderr, 'Carrying on from'), stepIn(first.stderr, 'saved at'));
+    const last = await stop(['SIGTERM']);
+    t.is(last.status, 143);
+    t.true(stepIn(last.stderr, 'Carrying on from') > stepIn(first.stderr, 'saved at'));
+    t.deepEqual(readdirSync(dirname(output)), ['model', 'model.checkpoint']);
+    t.deepEqual(
+      ...([output, MODEL].map((folder) => readFileSync(join(folder, 'bertmcn.json'))) as [Buffer, Buffer]),
+    );
+    t.regex(
+      (await bertmcn([...command, '--seed', '2'])).stderr,
+      /--seed was 1 and is now 2\. Repeat that run to finish it, or start afresh with --no-resume\./,
+    );
+    await results('train', DATA, ...TINY, '--epochs', '1', '-o', output, '--no-resume');
+    t.deepEqual(readdirSync(dirname(output)), ['model']);
+  },
+);
 
 test.serial('setup --quiet is silent with nothing to do', async (t) => {
   t.deepEqual(await start(['setup', '--quiet'], INSTALLED).ended, { status: 0, stdout: '', stderr: '' });

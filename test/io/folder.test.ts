@@ -1,7 +1,7 @@
 import { lstat, mkdir, readdir, readFile, rename, symlink, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import test from 'ava';
-import { checkReplaceable, recoverFolder, replaceFolder } from '../../lib/io/folder.js';
+import { checkReplaceable, recoverFolder, removeFolder, replaceFolder } from '../../lib/io/folder.js';
 import { readJsonLines, writeJsonLines } from '../../lib/io/json-lines.js';
 import { scratchFolder, writeTree } from './sandbox.js';
 
@@ -50,6 +50,23 @@ test("a file, or a folder with somebody's own files, is refused untouched", asyn
     await t.throwsAsync(put(join(root, name), 'new'), { code: 'OUTPUT_REFUSED', message });
   }
   t.deepEqual(await listing(root), before);
+});
+
+test("somebody's file is found at any depth, and under the marker's name", async (t) => {
+  const root = await scratchFolder(t);
+  await writeTree(root, { 'deep/marker': 'ours', 'deep/extra/notes.txt': '', 'alike/marker': 'mine' });
+  const kind = { ...KIND, signature: /ours/ };
+  for (const [name, message] of Object.entries({ deep: /extra\/notes.txt/, alike: /such as marker/ })) {
+    for (const change of [checkReplaceable, removeFolder])
+      await t.throwsAsync(change(join(root, name), kind), { code: 'OUTPUT_REFUSED', message });
+  }
+});
+
+test('a folder is removed with all that a crash left of it, and with nothing else', async (t) => {
+  const root = await scratchFolder(t);
+  await writeTree(root, { 'a/marker': '', '.a.old/marker': '', '.a.new/extra': '', 'a.lock/mine': '' });
+  await removeFolder(join(root, 'a'), KIND);
+  t.deepEqual(await listing(root), ['a.lock', 'a.lock/mine']);
 });
 
 test('a file that arrives during the write is not deleted', async (t) => {

@@ -1,7 +1,8 @@
 import type { CalibrateOptions } from '../../index.js';
 import type { DeviceOptions } from '../../runtime/device.js';
 import { type Context, split } from '../context.js';
-import { checkOutput, DEVICE_FLAGS, openModel, saveModel } from '../models.js';
+import { DEVICE_FLAGS, openModel, saveModel } from '../models.js';
+import { checkOutputAgainst } from '../outputs.js';
 import { savedSummary } from '../summary.js';
 
 type CalibrateFlags = CalibrateOptions & DeviceOptions & { output: string };
@@ -13,7 +14,7 @@ export async function calibrateCommand(
   { output, ...flags }: CalibrateFlags,
 ) {
   const [device, options] = split(flags, DEVICE_FLAGS);
-  await checkOutput(output);
+  await checkOutputAgainst(output, { data });
   await using model = await openModel(context, folder, device);
   await using calibrated = await model.calibrate(data, { ...options, ...context.observed });
   await saveModel(context, calibrated, output);

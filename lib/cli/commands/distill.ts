@@ -1,7 +1,8 @@
 import { type DistillOptions, distill } from '../../index.js';
 import type { DeviceOptions } from '../../runtime/device.js';
 import { type Context, split } from '../context.js';
-import { checkOutput, DEVICE_FLAGS, openModel } from '../models.js';
+import { DEVICE_FLAGS, openModel } from '../models.js';
+import { checkOutputAgainst } from '../outputs.js';
 import { savedSummary } from '../summary.js';
 
 type DistillFlags = Omit<DistillOptions, 'teacher'> & DeviceOptions & { output: string };
@@ -13,7 +14,7 @@ export async function distillCommand(
   flags: DistillFlags,
 ) {
   const [device, options] = split(flags, DEVICE_FLAGS);
-  await checkOutput(flags.output);
+  await checkOutputAgainst(flags.output, { ...flags, teacher: folder, phrases });
   await using teacher = await openModel(context, folder, device);
   await using student = await distill({ ...options, teacher, phrases, ...context.observed });
   await context.print(savedSummary(student.info, flags.output));

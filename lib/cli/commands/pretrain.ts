@@ -2,6 +2,8 @@ import { type PretrainOptions, pretrain } from '../../index.js';
 import { loadAddon } from '../../native.js';
 import { parseOptions } from '../../options.js';
 import { pretrainSchema } from '../../tasks/pretrain/options.js';
+import { ENCODER_FOLDER } from '../../tasks/pretrain/store.js';
+import { checkRunOutput } from '../../training/resume.js';
 import type { Context } from '../context.js';
 import { withSetup } from '../models.js';
 import { shellWord } from '../summary.js';
@@ -12,7 +14,8 @@ type PretrainFlags = Omit<PretrainOptions, 'corpus'> & TerminologyFlags & { term
 
 export async function pretrainCommand(context: Context, corpus: string, flags: PretrainFlags) {
   const [readTerminology, options] = takeTerminology(context, { corpus, ...flags });
-  parseOptions('pretrain', pretrainSchema, options);
+  // `pretrain` checks these too, but only after set-up and a large terminology have taken their minutes.
+  await checkRunOutput(parseOptions('pretrain', pretrainSchema, options), ENCODER_FOLDER);
   await withSetup(context, loadAddon);
   const result = await pretrain({ ...options, terminology: await readTerminology(), ...context.observed });
   const { encoder, steps, tokens, semanticTypes, multiLabel, history } = result;

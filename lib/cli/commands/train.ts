@@ -7,7 +7,8 @@ import { tagSchema } from '../../tasks/tag/train.js';
 import { type Context, wrongCall } from '../context.js';
 import { labellerSummary } from '../labellers.js';
 import { flagOf } from '../messages.js';
-import { checkOutput, withSetup } from '../models.js';
+import { withSetup } from '../models.js';
+import { checkOutputAgainst } from '../outputs.js';
 import { savedSummary } from '../summary.js';
 import { type TerminologyFlags, takeTerminology } from '../terminology.js';
 
@@ -20,7 +21,7 @@ async function trainLabeller(context: Context, flags: (TagOptions | PairsOptions
   if (stray) throw wrongCall(`${flagOf(stray)} is not for --task ${flags.task}. Leave it out.`);
   if (flags.data === undefined) throw wrongCall('Give DATA, the labelled texts to learn from.');
   parseOptions('train', schema, flags);
-  await checkOutput(flags.output);
+  await checkOutputAgainst(flags.output, flags);
   await withSetup(context, loadAddon);
   const options = { ...flags, ...context.observed };
   await using model = await (options.task === 'tag' ? train(options) : train(options));
@@ -34,7 +35,7 @@ export async function trainCommand(context: Context, data: string | undefined, g
   const [readTerminology, options] = takeTerminology(context, flags);
   // `train` checks these too, but only after set-up and a large terminology have taken their minutes.
   await parseTrainOptions(options);
-  await checkOutput(flags.output);
+  await checkOutputAgainst(flags.output, flags);
   await withSetup(context, loadAddon);
   await using model = await train({ ...options, terminology: await readTerminology(), ...context.observed });
   await context.print(savedSummary(model.info, flags.output));

@@ -2,7 +2,8 @@ import type { Model, UpdateOptions, UpdateReport } from '../../index.js';
 import type { DeviceOptions } from '../../runtime/device.js';
 import type { ConceptChange } from '../../tasks/normalize/update-report.js';
 import { type Context, split, wrongCall } from '../context.js';
-import { checkOutput, DEVICE_FLAGS, openModel, saveModel } from '../models.js';
+import { DEVICE_FLAGS, openModel, saveModel } from '../models.js';
+import { checkOutputAgainst } from '../outputs.js';
 import { savedSummary } from '../summary.js';
 import { type TerminologyFlags, takeTerminology } from '../terminology.js';
 import { counted, excerpt, section } from '../text.js';
@@ -71,7 +72,7 @@ export async function updateCommand(
   if (REQUESTS.every((name) => flags[name] === undefined)) {
     throw wrongCall('There is nothing to update. See the changes in "bertmcn update --help".');
   }
-  await checkOutput(output);
+  await checkOutputAgainst(output, flags);
   await using model = await openModel(context, folder, device);
   await using next = await model.update({
     ...options,

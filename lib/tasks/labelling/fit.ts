@@ -1,41 +1,36 @@
-import { createHash } from 'node:crypto';
 import { openCheckpoint } from '../../checkpoint/index.js';
 import type { Pooling } from '../../checkpoint/types.js';
 import { BertmcnError } from '../../errors.js';
-import { checkReplaceable } from '../../io/folder.js';
-import { forEachPaced } from '../../io/pace.js';
-import { recording } from '../../progress.js';
 import { choosePlacement } from '../../runtime/device.js';
 import { Encoder } from '../../runtime/encoder.js';
 import { drawTensor } from '../../runtime/fresh-weights.js';
-import { Resources } from '../../runtime/resources.js';
 import { evenBatches } from '../../training/batches.js';
+import { trainerSettings } from '../../training/defaults.js';
+import { headShapes, requireMemoryFor, weightBytes } from '../../training/footprint.js';
+import type { Journal } from '../../training/journal.js';
 import { type Course, runCourse, type Validation } from '../../training/loop.js';
 import { Random } from '../../training/random.js';
+import { checkRunOutput, resumably } from '../../training/resume.js';
+import { hashItems, withEncoder } from '../../training/run-identity.js';
+import { Trainee } from '../../training/trainee.js';
+import { watchIterables } from '../iterables.js';
 import { MODEL_FOLDER, originOf } from '../saved.js';
 import { batcherOf, type Classify } from './labeller.js';
+import { type Contents, type Located, warnOfOddities } from './oddities.js';
 import { type LabellingOptions, maxTokensOf, settleLabelling } from './options.js';
-import { headShapes, identifyLabeller, type LabellerParts } from './parts.js';
+import { identifyLabeller, type LabellerParts } from './parts.js';
 import { type Lesson, packLessons } from './sequences.js';
 import { saveLabeller } from './store.js';
 
 /** What a task brings to `fitLabeller`. */
-export interface Curriculum<Source, Item> {
+interface Curriculum<Source, Item> extends Contents<Item> {
   task: 'tag' | 'pairs';
   /** Default: the encoder's own, else `'cls'`. Pairs pool by `'cls'` through BERT's pooler. */
   pooling?: Pooling;
   read(source: Source): Promise<Item[]>;
-  /** An item without where it came from. */
-  content(item: Item): unknown;
   labelsOf(items: Item[]): string[];
   lessonsOf(items: Item[], labels: string[], encoder: Encoder): Promise<Lesson[]>;
   validate(items: Item[], labels: string[], encoder: Encoder, classify: Classify): Promise<Validation>;
-}
-
-async function hashOf<Item>(items: Item[], content: (item: Item) => unknown): Promise<string> {
-  const hash = createHash('sha256');
-  await forEachPaced(items, (item) => hash.update(JSON.stringify(content(item))));
-  return hash.digest('hex');
 }
 
 function holdOut<Item>(items: Item[], { holdout = 0, seed = 1 }: LabellingOptions): [Item[], Item[]] {
@@ -44,48 +39,44 @@ function holdOut<Item>(items: Item[], { holdout = 0, seed = 1 }: LabellingOption
 }
 
 /** Fine-tunes an encoder with a linear classifier, and saves it if asked to. The caller owns a share of the encoder. */
-export async function fitLabeller<Source, Item>(
+export async function fitLabeller<Source, Item extends Located>(
   options: LabellingOptions & { data: Source; validation?: Source },
   curriculum: Curriculum<Source, Item>,
 ): Promise<LabellerParts> {
   const { task, read, content } = curriculum;
-  const { output, signal, seed = 1 } = options;
-  if (output) await checkReplaceable(output, MODEL_FOLDER);
+  const { output, signal, onProgress, seed = 1 } = options;
+  await checkRunOutput(options, MODEL_FOLDER);
+  const { data, validation } = watchIterables(options);
   const placement = await choosePlacement(options);
-  const all = await read(options.data);
-  const [items, checks] = options.validation ? [all, await read(options.validation)] : holdOut(all, options);
-  const dataHash = await hashOf(all, content);
-  if (dataHash === (await hashOf(checks, content))) {
+  const all = await read(data);
+  const [items, checks] = validation ? [all, await read(validation)] : holdOut(all, options);
+  const [dataHash, checksHash] = [await hashItems(all, content), await hashItems(checks, content)];
+  if (dataHash === checksHash) {
     throw new BertmcnError(
       'BAD_DATA',
       'The validation data is the training data, so it would show nothing. Leave it out.',
     );
   }
   const labels = curriculum.labelsOf(all);
+  await warnOfOddities(items, checks, curriculum, options);
 
   const checkpoint = await openCheckpoint(options.encoder ?? 'minilm', options);
   const maxTokens = maxTokensOf(options, checkpoint);
   const pooling = curriculum.pooling ?? checkpoint.pooling ?? 'cls';
   const pooler = task === 'pairs' && pooling === 'cls';
+  await requireMemoryFor(checkpoint.config, placement, trainerSettings(settleLabelling(options, all.length)));
   await using encoder = await Encoder.open(
     checkpoint,
     { pooling, pooler, highway: false, maxTokens, placement },
     { seed, signal },
   );
   const { addon } = encoder;
-  for (const [name, shape] of headShapes(labels.length, encoder.width)) {
+  const head = headShapes(labels.length, encoder.width);
+  for (const [name, shape] of head) {
     await drawTensor(addon, encoder.tensors, name, shape, new Random(seed, name).integer());
   }
   const lessons = await curriculum.lessonsOf(items, labels, encoder);
   const settings = settleLabelling(options, lessons.length);
-  await using resources = new Resources(addon);
-  const trainer = resources.hold(
-    await addon.createTrainer(encoder.network, {
-      frozenLayers: settings.freeze === false ? undefined : settings.freeze,
-      dropout: settings.dropout,
-      mixedPrecision: settings.mixedPrecision && placement.device !== 'cpu',
-    }),
-  );
   const batcher = batcherOf({ encoder, precision: 'fp32' });
   async function validate(): Promise<Validation> {
     await encoder.prepare('fp32');
@@ -103,21 +94,38 @@ export async function fitLabeller<Source, Item>(
     },
     validate: checks.length > 0 ? validate : undefined,
   };
-  const { history, ...observed } = recording(options);
-  const bestEpoch = await runCourse(encoder.pupil(trainer), course, { ...settings, ...observed });
 
-  const revision = checkpoint.revision && { encoderRevision: checkpoint.revision };
-  const parts: LabellerParts = {
-    task,
-    encoder,
-    labels,
-    precision: 'fp32',
-    origin: originOf(checkpoint),
-    modelId: await identifyLabeller({ task, encoder, labels }),
-    training: { ...revision, ...settings, maxTokens, dataHash, examples: all.length, bestEpoch },
-    history,
-  };
-  if (output) await saveLabeller(output, parts);
+  async function carryOut(journal?: Journal): Promise<LabellerParts> {
+    await using trainee = await Trainee.of(encoder, trainerSettings(settings), head);
+    const { bestEpoch, history } = await runCourse(trainee, course, {
+      ...settings,
+      journal,
+      signal,
+      onProgress,
+    });
+    const revision = checkpoint.revision && { encoderRevision: checkpoint.revision };
+    const parts: LabellerParts = {
+      task,
+      encoder,
+      labels,
+      precision: 'fp32',
+      origin: originOf(checkpoint),
+      modelId: await identifyLabeller({ task, encoder, labels }),
+      training: { ...revision, ...settings, maxTokens, dataHash, examples: all.length, bestEpoch },
+      history,
+    };
+    if (output) await saveLabeller(output, parts);
+    return parts;
+  }
+
+  const inputs = { data: dataHash, validationData: validation && checksHash };
+  const identity = { task, inputs, options: { ...settings, maxTokens, pooling } };
+  const identify = () => withEncoder(identity, checkpoint, options);
+  const parts = await resumably(
+    options,
+    { placement, outputBytes: weightBytes(checkpoint.config), identify },
+    carryOut,
+  );
   await encoder.prepare('fp32');
   return { ...parts, encoder: encoder.share() };
 }

@@ -1,11 +1,11 @@
 import { z } from 'zod';
 import { type SemanticTypeOptions, semanticTypeShape } from '../../checkpoint/semantic-types.js';
 import type { Checkpoint } from '../../checkpoint/types.js';
-import { isIterable } from '../../options.js';
 import type { Observed } from '../../progress.js';
 import type { DeviceOptions } from '../../runtime/device.js';
 import { longestInput, requireRoom } from '../../runtime/encoder.js';
 import { settleSteps } from '../../training/defaults.js';
+import { type ResumeOptions, resumeShape } from '../../training/resume.js';
 import { type TrainOptions, trainSchema } from '../normalize/train-options.js';
 
 /** What tagging and pairs are both trained with. The defaults follow UmlsBERT's fine-tuning. */
@@ -26,6 +26,7 @@ export interface LabellingOptions
     >,
     SemanticTypeOptions,
     DeviceOptions,
+    ResumeOptions,
     Observed {
   /** Default 3, or enough for 100 steps. */
   epochs?: number;
@@ -71,14 +72,8 @@ export const labellingSchema = trainSchema
     epochs: z.int().min(1).max(10_000).optional(),
     maxTokens: z.int().min(FEWEST_TOKENS).optional(),
     ...semanticTypeShape,
+    ...resumeShape,
   });
-
-export function sourceSchema<Source>(items: string): z.ZodType<Source> {
-  return z.custom<Source>(
-    (value) => (typeof value === 'string' && value !== '') || isIterable(value),
-    `expected a path, or an iterable of ${items}`,
-  );
-}
 
 export function maxTokensOf(options: LabellingOptions, checkpoint: Checkpoint): number {
   requireRoom('train', checkpoint, options);

@@ -4,6 +4,7 @@ import { elementCount } from '../../checkpoint/weight-file.js';
 import type { Precision } from '../../native.js';
 import type { EpochRecord } from '../../progress.js';
 import type { Encoder } from '../../runtime/encoder.js';
+import { headShapes } from '../../training/footprint.js';
 
 export interface LabellerInfo<Task extends 'tag' | 'pairs' = 'tag' | 'pairs'> {
   task: Task;
@@ -31,13 +32,6 @@ export interface LabellerParts
   extends Pick<LabellerInfo, 'task' | 'modelId' | 'labels' | 'precision' | 'training' | 'history'> {
   encoder: Encoder;
   origin: string;
-}
-
-export function headShapes(labels: number, width: number): [string, number[]][] {
-  return [
-    ['rows', [labels, width]],
-    ['bias', [labels]],
-  ];
 }
 
 export async function identifyLabeller({

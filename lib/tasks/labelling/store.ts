@@ -9,6 +9,7 @@ import type { Precision } from '../../native.js';
 import type { Observed } from '../../progress.js';
 import { choosePlacement, type DeviceOptions } from '../../runtime/device.js';
 import { Encoder, longestInput } from '../../runtime/encoder.js';
+import { headShapes } from '../../training/footprint.js';
 import {
   FORMAT_VERSION,
   HEAD_FILE,
@@ -17,7 +18,7 @@ import {
   manifestShape,
   readManifestAs,
 } from '../saved.js';
-import { headShapes, type LabellerParts } from './parts.js';
+import type { LabellerParts } from './parts.js';
 
 const manifestSchema = z
   .object({

@@ -2,11 +2,15 @@ import { z } from 'zod';
 import { type ColumnOptions, tableOptionsShape } from '../../data/examples.js';
 import { type Phrases, readPhrases } from '../../data/phrases.js';
 import { BertmcnError } from '../../errors.js';
-import { checkReplaceable } from '../../io/folder.js';
 import { forEachPaced } from '../../io/pace.js';
-import { isIterable, observedShape, parseOptions } from '../../options.js';
+import { observedShape, parseOptions } from '../../options.js';
 import type { Observed } from '../../progress.js';
+import { weightBytes } from '../../training/footprint.js';
 import { imitate, spreadLayers } from '../../training/imitate.js';
+import type { Journal } from '../../training/journal.js';
+import { checkRunOutput, type ResumeOptions, resumably, resumeShape } from '../../training/resume.js';
+import { hashItems } from '../../training/run-identity.js';
+import { watchIterables } from '../iterables.js';
 import { MODEL_FOLDER } from '../saved.js';
 import { allNames } from './catalog.js';
 import type { Examples } from './exact.js';
@@ -14,11 +18,11 @@ import { Model } from './model.js';
 import { calibrationOf, identify, type ModelParts, markStale } from './parts.js';
 import { prepareRanker, shareRanker } from './ranker.js';
 import { readCalibrationSet, recalibrate } from './recalibrate.js';
-import { examplesSchema, maxErrorRateSchema, seedSchema } from './sources.js';
+import { examplesSchema, maxErrorRateSchema, seedSchema, sourceSchema } from './sources.js';
 import { saveParts } from './store.js';
 
 /** The student is trained on the teacher's device, and predicts at its precision. */
-export interface DistillOptions extends ColumnOptions, Observed {
+export interface DistillOptions extends ColumnOptions, ResumeOptions, Observed {
   teacher: Model;
   /** Phrases like those to come, with no labels needed: a table's path, or any iterable of strings or `{ text }`. */
   phrases?: Phrases;
@@ -36,18 +40,13 @@ export interface DistillOptions extends ColumnOptions, Observed {
   learningRate?: number;
   /** Default 1. */
   seed?: number;
-  /** The folder to save the student in. It is checked before training starts. */
+  /** The folder to save the student in. It is checked before training starts, and an unfinished run for it is carried on. */
   output?: string;
 }
 
 const distillSchema = z.strictObject({
   teacher: z.custom<Model>((value) => value instanceof Model, 'expected a model from train or load'),
-  phrases: z
-    .custom<Phrases>(
-      (value) => typeof value === 'string' || isIterable(value),
-      'expected a path or an iterable',
-    )
-    .optional(),
+  phrases: sourceSchema<Phrases>('strings or { text }').optional(),
   validation: examplesSchema,
   maxErrorRate: maxErrorRateSchema,
   layers: z.int().min(1).optional(),
@@ -56,6 +55,7 @@ const distillSchema = z.strictObject({
   learningRate: z.number().positive().optional(),
   seed: seedSchema.default(1),
   output: z.string().min(1).optional(),
+  ...resumeShape,
   ...tableOptionsShape,
   ...observedShape,
 });
@@ -77,7 +77,6 @@ async function distillParts(
     refuse(`option 'layers': the student needs fewer than the teacher's ${depth}, but got ${layers}`);
   if (options.maxErrorRate !== undefined && !options.validation)
     refuse("'maxErrorRate' needs labelled phrases in 'validation'");
-  if (output) await checkReplaceable(output, MODEL_FOLDER);
   const checks = options.validation && (await readCalibrationSet(teacher, options.validation, options));
   const given = options.phrases ? await readPhrases(options.phrases, options) : [];
   const phrases = [...given, ...(teacher.exampleTexts?.values() ?? [])];
@@ -90,30 +89,53 @@ async function distillParts(
     );
   }
 
-  await using small = await teacher.encoder.withLayers(spreadLayers(depth, layers));
-  await imitate(small, teacher.encoder, [phrases, names], { steps, learningRate, seed, signal, onProgress });
-  const distilled = {
-    distillLayers: layers,
-    distillSteps: steps,
-    distillLearningRate: learningRate,
-    distillSeed: seed,
-    distillPhrases: phrases.length,
+  async function carryOut(journal?: Journal): Promise<ModelParts> {
+    await using small = await teacher.encoder.withLayers(spreadLayers(depth, layers));
+    await imitate(small, teacher.encoder, [phrases, names], {
+      steps,
+      learningRate,
+      seed,
+      journal,
+      signal,
+      onProgress,
+    });
+    const distilled = {
+      distillLayers: layers,
+      distillSteps: steps,
+      distillLearningRate: learningRate,
+      distillSeed: seed,
+      distillPhrases: phrases.length,
+    };
+    const student: ModelParts = {
+      ...teacher,
+      ...(handOffBelow > 0
+        ? { student: { encoder: small, handOffBelow } }
+        : { encoder: small, student: undefined }),
+      calibrations: markStale(teacher.calibrations),
+      training: { ...teacher.training, teacher: teacher.modelId, ...distilled },
+    };
+    if (checks) student.calibrations = await recalibrate(student, checks, options);
+    else if (calibrationOf(student))
+      warn(
+        "The calibration is stale: it is the teacher's. Give validation, or run calibrate on the student.",
+      );
+    const parts = await identify(student, signal);
+    if (output) await saveParts(output, parts);
+    await prepareRanker(parts);
+    return shareRanker(parts);
+  }
+
+  const { checkpoint, settings } = teacher.encoder;
+  const plan = {
+    placement: settings.placement,
+    outputBytes: weightBytes(handOffBelow > 0 ? checkpoint.config : { ...checkpoint.config, layers }),
+    identify: async () => ({
+      task: 'distill',
+      inputs: { teacher: teacher.modelId, listOfPhrases: await hashItems(phrases, undefined, signal) },
+      options: { layers, steps, learningRate, seed },
+    }),
   };
-  const student: ModelParts = {
-    ...teacher,
-    ...(handOffBelow > 0
-      ? { student: { encoder: small, handOffBelow } }
-      : { encoder: small, student: undefined }),
-    calibrations: markStale(teacher.calibrations),
-    training: { ...teacher.training, teacher: teacher.modelId, ...distilled },
-  };
-  if (checks) student.calibrations = await recalibrate(student, checks, options);
-  else if (calibrationOf(student))
-    warn("The calibration is stale: it is the teacher's. Give validation, or run calibrate on the student.");
-  const parts = await identify(student, signal);
-  if (output) await saveParts(output, parts);
-  await prepareRanker(parts);
-  return shareRanker(parts);
+  return resumably(options, plan, carryOut);
 }
 
 async function namesOf({ catalog }: ModelParts, signal?: AbortSignal): Promise<string[]> {
@@ -137,5 +159,9 @@ async function namesOf({ catalog }: ModelParts, signal?: AbortSignal): Promise<s
  */
 export async function distill(options: DistillOptions): Promise<Model> {
   const parsed = parseOptions('distill', distillSchema, options);
-  return new Model(await Model.withParts(parsed.teacher, (teacher) => distillParts(teacher, parsed)));
+  const work = async (teacher: ModelParts) => {
+    await checkRunOutput(parsed, MODEL_FOLDER);
+    return distillParts(teacher, watchIterables(parsed));
+  };
+  return new Model(await Model.withParts(parsed.teacher, work));
 }

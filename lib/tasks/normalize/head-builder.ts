@@ -6,6 +6,7 @@ import type { Encoder } from '../../runtime/encoder.js';
 import { Resources } from '../../runtime/resources.js';
 import { append } from '../../terminology/collect.js';
 import { fingerprint, GramSets, trigrams, wordKey, wordsOf } from '../../text/keys.js';
+import { measureRoom, requireMemory } from '../../training/memory.js';
 import { allNames, type Catalog } from './catalog.js';
 import { HEAD_TENSORS, Head, type HeadKind, LEARNT } from './head.js';
 import { labelsOf, NO_CONCEPT, type Phrase } from './phrases.js';
@@ -104,6 +105,12 @@ async function layOut(plan: HeadPlan, signal?: AbortSignal) {
   return layout;
 }
 
+/** A row takes two bytes a dimension at the least, and lies in the CPU's memory whatever the device. */
+export async function requireRoomForRows(rows: number, width: number): Promise<void> {
+  const advice = 'Narrow the terminology with sources (--sources) or types (--types), use a narrower encoder';
+  requireMemory(await measureRoom(), 2 * rows * width, `An index of ${rows} names and examples`, advice);
+}
+
 /** Encodes the names and examples that have no row to copy, and puts the head together. */
 export async function buildHead(
   encoder: Encoder,
@@ -130,6 +137,7 @@ export async function buildHead(
   if (!layout.concepts.some((owner) => owner < concepts)) {
     throw new BertmcnError('BAD_DATA', 'No concept has a name or an example to be found by. Give some.');
   }
+  await requireRoomForRows(rows, encoder.width);
   const shapes: Record<string, number[]> = {
     rows: [rows, encoder.width],
     bias: [rows],

@@ -1,13 +1,17 @@
 import { throwIfAborted } from '../../errors.js';
 import type { Trainer } from '../../native.js';
-import type { Observed } from '../../progress.js';
+import type { EpochRecord, Observed } from '../../progress.js';
 import type { Encoder } from '../../runtime/encoder.js';
 import { WEIGHT_DEVIATION } from '../../runtime/fresh-weights.js';
 import { Resources } from '../../runtime/resources.js';
 import { evenBatches } from '../../training/batches.js';
+import { trainerSettings } from '../../training/defaults.js';
+import { headShapes } from '../../training/footprint.js';
+import type { Journal } from '../../training/journal.js';
 import { type Batch, type Course, runCourse, type Validation } from '../../training/loop.js';
 import { addNoise } from '../../training/noise.js';
 import { Random } from '../../training/random.js';
+import { Trainee } from '../../training/trainee.js';
 import { type Catalog, exactNames } from './catalog.js';
 import { LEARNT } from './head.js';
 import type { HeadPlan } from './head-builder.js';
@@ -24,42 +28,40 @@ const HELD_OUT_RATE = 0.5;
 
 /** Fine-tunes an encoder, with a learnt row for each concept that has examples. */
 export class Learner implements AsyncDisposable {
-  readonly #resources: Resources;
   /** By concept, or `NO_CONCEPT`. */
   readonly #rows = new Map<number, number>();
   #lessons: Lesson[] = [];
-  #trainer?: Trainer;
+  #trainee?: Trainee;
 
   constructor(
     private readonly encoder: Encoder,
     private readonly catalog: Catalog,
-    private readonly settings: TrainSettings & Observed & { fold?: number },
-  ) {
-    this.#resources = new Resources(encoder.addon);
-  }
+    private readonly settings: TrainSettings & Observed & { fold?: number; journal?: Journal },
+  ) {}
 
-  /** Learns from the examples and the terminology's synonyms together. Returns the epoch that it kept. */
-  async learn(phrases: Phrase[], validation: Phrase[]): Promise<number> {
+  /** Learns from the examples and the terminology's synonyms together. Returns the epochs, and the one that it kept. */
+  async learn(
+    phrases: Phrase[],
+    validation: Phrase[],
+  ): Promise<{ bestEpoch: number; history: EpochRecord[] }> {
     const { encoder, catalog, settings } = this;
     const { head, epochs, batchSize, freeze, seed, fold } = settings;
-    if (epochs === 0) return 0;
+    const untrained = { bestEpoch: 0, history: [] };
+    if (epochs === 0) return untrained;
     const learnsNames = head === 'concept' && freeze !== encoder.checkpoint.config.layers;
     const synonyms = learnsNames ? await planSynonyms(encoder, catalog, settings, settings) : undefined;
     await this.#takeLessons(phrases);
     const exampleSteps = Math.ceil(this.#lessons.length / batchSize);
     const synonymSteps = synonyms?.stepsPerEpoch ?? 0;
-    if (exampleSteps + synonymSteps === 0) return 0;
+    if (exampleSteps + synonymSteps === 0) return untrained;
 
     await this.#startRows();
-    const trainer = this.#resources.hold(
-      await encoder.addon.createTrainer(encoder.network, {
-        frozenLayers: freeze === false ? undefined : freeze,
-        cosineScale: head === 'concept' ? COSINE_SCALE : undefined,
-        dropout: settings.dropout,
-        mixedPrecision: settings.mixedPrecision && encoder.settings.placement.device !== 'cpu',
-      }),
+    const trainee = await Trainee.of(
+      encoder,
+      { ...trainerSettings(settings), cosineScale: head === 'concept' ? COSINE_SCALE : undefined },
+      headShapes(this.#rows.size, encoder.width, head === 'classifier'),
     );
-    this.#trainer = trainer;
+    this.#trainee = trainee;
     const scorable = validation.filter(
       (phrase) => phrase.unknown.length === 0 && labelsOf(phrase).some((label) => this.#rows.has(label)),
     );
@@ -81,52 +83,59 @@ export class Learner implements AsyncDisposable {
           } else yield batchOf(examples[step], random);
         }
       },
-      validate: checks.length > 0 ? () => this.#validate(trainer, checks) : undefined,
+      validate: checks.length > 0 ? () => this.#validate(trainee.trainer, checks) : undefined,
+      finish: () => this.#finish(),
     };
-    return runCourse(encoder.pupil(trainer), course, settings);
+    return runCourse(trainee, course, settings);
   }
 
   /** A short last pass over the examples that were held out, so that none of the data goes unused. */
   async learnHeldOut(phrases: Phrase[]): Promise<void> {
-    if (!this.#trainer) return;
+    if (!this.#trainee) return;
     const { batchSize, seed, learningRate, headLearningRate } = this.settings;
     const random = new Random(seed, 'held-out');
     const fresh = await mergePhrases(phrases, 'text');
     const repeated = Array.from({ length: HELD_OUT_REPEATS }, () => fresh).flat();
     const lessons = random.sample([...repeated, ...random.sample(this.#lessons, repeated.length)]);
     const stepsPerEpoch = Math.ceil(lessons.length / batchSize);
-    const batches = () =>
+    // Made once, as their noise goes on drawing from the same stream.
+    const made = await Promise.all(
       Array.from({ length: stepsPerEpoch }, (_, step) =>
         this.#batchOf(lessons.slice(step * batchSize, (step + 1) * batchSize), random),
-      );
+      ),
+    );
+    const batches = () => made;
     const rates = {
       learningRate: HELD_OUT_RATE * learningRate,
       headLearningRate: HELD_OUT_RATE * headLearningRate,
     };
     await runCourse(
-      this.encoder.pupil(this.#trainer),
-      { stage: 'held-out', epochs: 1, stepsPerEpoch, batches },
+      this.#trainee,
+      { stage: 'held-out', epochs: 1, stepsPerEpoch, batches, finish: () => this.#finish() },
       { ...this.settings, ...rates },
     );
   }
 
   /** The learnt rows, for a head. */
-  async learntRows(): Promise<Pick<HeadPlan, 'source' | 'copies'>> {
-    const { addon, tensors } = this.encoder;
-    if (!this.#trainer) return {};
-    if (this.settings.head === 'concept') await addon.normalizeRows(tensors, 'rows');
+  learntRows(): Pick<HeadPlan, 'source' | 'copies'> {
+    if (!this.#trainee) return {};
     // Texts of no concept have no centre: the concept head knows them by their own rows.
     const kept = [...this.#rows].filter(
       ([label]) => label !== NO_CONCEPT || this.settings.head === 'classifier',
     );
     return {
-      source: tensors,
+      source: this.encoder.tensors,
       copies: new Map(kept.map(([label, from]) => [label, [{ key: 0, count: LEARNT, from }]])),
     };
   }
 
-  [Symbol.asyncDispose](): Promise<void> {
-    return this.#resources[Symbol.asyncDispose]();
+  async [Symbol.asyncDispose](): Promise<void> {
+    await this.#trainee?.[Symbol.asyncDispose]();
+  }
+
+  async #finish(): Promise<void> {
+    const { addon, tensors } = this.encoder;
+    if (this.settings.head === 'concept') await addon.normalizeRows(tensors, 'rows');
   }
 
   /** The examples, and for the concept head each of their concepts' names as one more. */

@@ -1,4 +1,3 @@
-import { createHash } from 'node:crypto';
 import type { ExampleSet } from '../../data/examples.js';
 import { dataError } from '../../errors.js';
 import { forEachPaced } from '../../io/pace.js';
@@ -6,6 +5,7 @@ import { requireLength } from '../../limits.js';
 import type { Observed } from '../../progress.js';
 import { buildTerminology, type Terminology } from '../../terminology/terminology.js';
 import { fingerprint } from '../../text/keys.js';
+import { hashItems } from '../../training/run-identity.js';
 import type { Catalog } from './catalog.js';
 
 /** Stands for "no concept" wherever concepts are numbered. */
@@ -102,10 +102,8 @@ export async function mergePhrases(phrases: Phrase[], by: 'text' | 'key' | 'line
 }
 
 /** Of the labelled rows in their order, whatever file they came from. */
-export async function hashExamples({ examples }: ExampleSet): Promise<string> {
-  const hash = createHash('sha256');
-  await forEachPaced(examples, ({ text, concepts }) => hash.update(JSON.stringify([text, concepts])));
-  return hash.digest('hex');
+export function hashExamples({ examples }: ExampleSet): Promise<string> {
+  return hashItems(examples, ({ text, concepts }) => [text, concepts]);
 }
 
 export function warnOfUnknown(phrases: Phrase[], source: string, { onProgress }: Observed): void {

@@ -10,9 +10,11 @@ function isSource(value: unknown): boolean {
   return (typeof value === 'string' && value !== '') || isIterable(value);
 }
 
-export const examplesSchema = z
-  .custom<Examples>(isSource, 'expected a path, or an iterable of { text, concept }')
-  .optional();
+export function sourceSchema<Source>(items: string): z.ZodType<Source> {
+  return z.custom<Source>(isSource, `expected a path, or an iterable of ${items}`);
+}
+
+export const examplesSchema = sourceSchema<Examples>('{ text, concept }').optional();
 
 export const terminologySchema = z
   .custom<TerminologySource>(

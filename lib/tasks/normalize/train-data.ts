@@ -29,6 +29,21 @@ export interface Corpus {
 /** A smaller slice says too little to stop on, and a larger one says no more. */
 const HELD_OUT = { fewest: 20, most: 2000 };
 
+/** The classifier knows only the labels that have examples, and a model with one label has nothing to tell it from. */
+function checkLabels(phrases: Phrase[], catalog: Catalog, source: string, options: TrainOptions): void {
+  const isClassifier = options.head === 'classifier';
+  if (isClassifier && phrases.every(({ concepts }) => concepts.length === 0)) {
+    const cause = 'no example has a concept, and the classifier knows only those that have examples';
+    throw dataError(source, undefined, `${cause}. Label some, or use head 'concept'.`);
+  }
+  const only = phrases[0]?.concepts[0];
+  const isAlone = phrases.every(({ concepts }) => concepts.length === 1 && concepts[0] === only);
+  if (only === undefined || !isAlone || (!isClassifier && catalog.concepts.length > 1)) return;
+  const cause = `every example has the concept '${catalog.concepts[only].id}', so the model will be sure of it for other phrases too`;
+  const message = `${source}: ${cause}. Add examples of other concepts, or some labelled 'none'.`;
+  options.onProgress?.({ type: 'notice', level: 'warning', message });
+}
+
 export async function readCorpus(options: TrainOptions): Promise<Corpus> {
   const { maxErrorRate, signal, onProgress } = options;
   const none: ExampleSet = { source: 'the examples', examples: [], names: new Map() };
@@ -54,6 +69,7 @@ export async function readCorpus(options: TrainOptions): Promise<Corpus> {
     : await terminologyOfLabels(data);
   const catalog = await Catalog.of(terminology, signal);
   const phrases = await resolveKnownPhrases(data, catalog);
+  checkLabels(phrases, catalog, data.source, options);
   const validation = checks && (await resolvePhrases(checks, catalog));
   if (validation) warnOfUnknown(validation, checks.source, options);
   const exact = noExactTables();

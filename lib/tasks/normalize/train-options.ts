@@ -11,6 +11,7 @@ import { type DeviceOptions, deviceOptionsShape } from '../../runtime/device.js'
 import { type Highway, longestInput, requireRoom } from '../../runtime/encoder.js';
 import type { TerminologySource } from '../../terminology/load.js';
 import { settleSteps } from '../../training/defaults.js';
+import { type ResumeOptions, resumeShape } from '../../training/resume.js';
 import type { Examples } from './exact.js';
 import { DEFAULT_MIN_CONFIDENCE } from './parts.js';
 import { examplesSchema, maxErrorRateSchema, seedSchema, terminologySchema } from './sources.js';
@@ -64,6 +65,7 @@ export interface TrainOptions
     DeviceOptions,
     ColumnOptions,
     SemanticTypeOptions,
+    ResumeOptions,
     Observed {
   /** The default. */
   task?: 'normalize';
@@ -91,7 +93,7 @@ export interface TrainOptions
   mixedPrecision?: boolean;
   /** The same seed, CPU and thread count give the same model. Default 1. */
   seed?: number;
-  /** The folder to save the model in. It is checked before training starts. */
+  /** The folder to save the model in. It is checked before training starts, and an unfinished run for it is carried on. */
   output?: string;
 }
 
@@ -144,13 +146,15 @@ export const trainSchema = recipeSchema.extend({
   ...observedShape,
 });
 
+const resumableSchema = trainSchema.extend(resumeShape);
+
 function refuse(cause: string): never {
   throw new BertmcnError('INVALID_OPTION', `train: ${cause}.`);
 }
 
 /** Checks the options, and fills in the recipe's. */
 export async function parseTrainOptions(given: unknown): Promise<TrainOptions> {
-  const parsed: TrainOptions = parseOptions('train', trainSchema, given);
+  const parsed: TrainOptions = parseOptions('train', resumableSchema, given);
   const recipe =
     parsed.recipe &&
     (await readJson(packagePath('models', 'recipes', `${parsed.recipe}.json`), recipeSchema, 'BAD_DATA'));

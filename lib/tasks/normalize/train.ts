@@ -1,21 +1,26 @@
 import { openCheckpoint } from '../../checkpoint/index.js';
 import type { Checkpoint } from '../../checkpoint/types.js';
-import { checkReplaceable } from '../../io/folder.js';
-import type { Placement } from '../../native.js';
-import { type Observed, recording } from '../../progress.js';
+import type { Placement, Precision } from '../../native.js';
+import type { EpochRecord, Observed } from '../../progress.js';
 import { choosePlacement } from '../../runtime/device.js';
 import { Encoder } from '../../runtime/encoder.js';
+import { trainerSettings } from '../../training/defaults.js';
+import { requireMemoryFor, weightBytes } from '../../training/footprint.js';
+import type { Journal } from '../../training/journal.js';
 import { Random } from '../../training/random.js';
+import { checkRunOutput, resumably } from '../../training/resume.js';
+import { hashItems, type RunIdentity, withEncoder } from '../../training/run-identity.js';
+import { watchIterables } from '../iterables.js';
 import { MODEL_FOLDER, originOf } from '../saved.js';
 import { readBackground } from './background.js';
 import { calibrateOn, FEWEST_TRIALS, runTrials, type Trials } from './calibrate.js';
 import { allNames } from './catalog.js';
 import { findContested } from './exact.js';
-import type { Head } from './head.js';
-import { buildHead, rowsByConcept } from './head-builder.js';
+import type { Head, Scored } from './head.js';
+import { buildHead, requireRoomForRows, rowsByConcept } from './head-builder.js';
 import { Learner } from './learner.js';
 import { Model } from './model.js';
-import { identify } from './parts.js';
+import { identify, type ModelParts } from './parts.js';
 import type { Phrase } from './phrases.js';
 import { prepareRanker, shareRanker } from './ranker.js';
 import { saveParts } from './store.js';
@@ -30,8 +35,11 @@ interface Run {
   placement: Placement;
   corpus: Corpus;
   background: string[];
-  settings: TrainSettings & Observed;
+  settings: TrainSettings & Observed & { journal?: Journal };
 }
+
+/** Some phrases' rankings at each precision, in their order. Unlike trials, they hold no text. */
+type Rankings = Map<Precision, Scored[]>;
 
 function openEncoder({ checkpoint, placement, settings }: Run): Promise<Encoder> {
   const { pooling, highway, maxTokens, seed, signal } = settings;
@@ -41,23 +49,36 @@ function openEncoder({ checkpoint, placement, settings }: Run): Promise<Encoder>
 async function index(run: Run, encoder: Encoder, learner: Learner, examples: Phrase[]): Promise<Head> {
   const { corpus, background, settings } = run;
   const plan = { kind: settings.head, catalog: corpus.catalog, examples, background };
-  return buildHead(encoder, { ...plan, ...(await learner.learntRows()) }, settings);
+  return buildHead(encoder, { ...plan, ...learner.learntRows() }, settings);
 }
 
-/** Ranks `phrases` with a model that has learnt only `learnt`. */
+async function knowledgeAfter({ corpus, settings }: Run, learnt: Phrase[]) {
+  const { catalog, exact, source } = corpus;
+  const contested = await findContested(learnt, catalog, source, {});
+  return { kind: settings.head, catalog, exact: { ...exact, contested } };
+}
+
+/**
+ * Tries `phrases` on a model that has learnt only `learnt`. `withModel` lends it, unless an earlier process has
+ * finished this `part` of the run.
+ */
 async function test(
   run: Run,
-  model: { encoder: Encoder; head: Head },
-  learnt: Phrase[],
-  phrases: Phrase[],
+  { part, learnt, phrases }: { part: string; learnt: Phrase[]; phrases: Phrase[] },
+  withModel: (rank: (encoder: Encoder, head: Head) => Promise<Rankings>) => Promise<Rankings>,
 ): Promise<Trials> {
-  const { catalog, exact, source } = run.corpus;
-  const contested = await findContested(learnt, catalog, source, {});
-  return runTrials(
-    phrases,
-    model,
-    { kind: model.head.kind, catalog, exact: { ...exact, contested } },
-    run.settings,
+  const knowledge = await knowledgeAfter(run, learnt);
+  const work = () =>
+    withModel(async (encoder, head) => {
+      const trials = await runTrials(phrases, { encoder, head }, knowledge, run.settings);
+      return new Map([...trials].map(([precision, some]) => [precision, some.map(({ scored }) => scored)]));
+    });
+  const rankings = await (run.settings.journal?.once(part, work) ?? work());
+  return new Map(
+    [...rankings].map(([precision, ranked]) => [
+      precision,
+      ranked.map((scored, at) => ({ phrase: phrases[at], scored, knowledge })),
+    ]),
   );
 }
 
@@ -68,12 +89,15 @@ async function testOutOfFold(run: Run): Promise<Trials> {
   const trials: Trials = new Map();
   for (let fold = 1; fold <= settings.folds; fold++) {
     const learnt = shuffled.filter((_, place) => place % settings.folds !== fold - 1);
-    await using encoder = await openEncoder(run);
-    await using learner = new Learner(encoder, corpus.catalog, { ...settings, fold });
-    await learner.learn(learnt, []);
-    await using head = await index(run, encoder, learner, learnt);
-    const rest = shuffled.filter((_, place) => place % settings.folds === fold - 1);
-    for (const [precision, more] of await test(run, { encoder, head }, learnt, rest)) {
+    const phrases = shuffled.filter((_, place) => place % settings.folds === fold - 1);
+    const tried = await test(run, { part: `out-of-fold run ${fold}`, learnt, phrases }, async (rank) => {
+      await using encoder = await openEncoder(run);
+      await using learner = new Learner(encoder, corpus.catalog, { ...settings, fold });
+      await learner.learn(learnt, []);
+      await using head = await index(run, encoder, learner, learnt);
+      return await rank(encoder, head);
+    });
+    for (const [precision, more] of tried) {
       trials.set(precision, [...(trials.get(precision) ?? []), ...more]);
     }
   }
@@ -85,23 +109,34 @@ async function fit(
   run: Run,
   encoder: Encoder,
   holdsOut: boolean,
-): Promise<{ head: Head; trials?: Trials; bestEpoch: number }> {
+): Promise<{ head: Head; trials?: Trials; bestEpoch: number; history: EpochRecord[] }> {
   const { corpus, settings } = run;
   const { catalog, phrases, validation } = corpus;
   const { learnt, heldOut } = holdsOut ? splitOff(phrases, settings) : { learnt: phrases, heldOut: [] };
   const checks = validation ?? heldOut;
   await using learner = new Learner(encoder, catalog, settings);
-  const bestEpoch = await learner.learn(learnt, checks);
-  await using head = await index(run, encoder, learner, learnt);
-  const trials =
-    checks.length >= FEWEST_TRIALS ? await test(run, { encoder, head }, learnt, checks) : undefined;
-  if (heldOut.length === 0) return { head: head.share(), trials, bestEpoch };
+  const { bestEpoch, history } = await learner.learn(learnt, checks);
+  const tryChecks = async (withModel: Parameters<typeof test>[2]) =>
+    checks.length >= FEWEST_TRIALS
+      ? test(run, { part: 'validation', learnt, phrases: checks }, withModel)
+      : undefined;
 
-  const names = catalog.concepts.reduce((sum, concept) => sum + allNames(concept).length, 0);
-  if (bestEpoch > 0 && (head.kind === 'classifier' || names <= MOST_NAMES_TO_REINDEX)) {
+  const names = () => catalog.concepts.reduce((sum, concept) => sum + allNames(concept).length, 0);
+  if (
+    heldOut.length > 0 &&
+    bestEpoch > 0 &&
+    (settings.head === 'classifier' || names() <= MOST_NAMES_TO_REINDEX)
+  ) {
+    const trials = await tryChecks(async (rank) => {
+      await using head = await index(run, encoder, learner, learnt);
+      return await rank(encoder, head);
+    });
     await learner.learnHeldOut(heldOut);
-    return { head: await index(run, encoder, learner, phrases), trials, bestEpoch };
+    return { head: await index(run, encoder, learner, phrases), trials, bestEpoch, history };
   }
+  await using head = await index(run, encoder, learner, learnt);
+  const trials = await tryChecks((rank) => rank(encoder, head));
+  if (heldOut.length === 0) return { head: head.share(), trials, bestEpoch, history };
   const copies = await rowsByConcept(encoder, head, catalog.concepts.length);
   const plan = {
     kind: head.kind,
@@ -111,24 +146,18 @@ async function fit(
     examples: heldOut,
     earlier: head,
   };
-  return { head: await buildHead(encoder, plan, settings), trials, bestEpoch };
+  return { head: await buildHead(encoder, plan, settings), trials, bestEpoch, history };
 }
 
-/** Fine-tunes an encoder on labelled phrases, on a terminology's synonyms, or on both. */
-export async function trainNormalizer(options: TrainOptions): Promise<Model> {
-  const given = await parseTrainOptions(options);
-  const { output, maxErrorRate, signal, onProgress } = given;
-  if (output) await checkReplaceable(output, MODEL_FOLDER);
-  const placement = await choosePlacement(given);
-  const corpus = await readCorpus(given);
-  const checkpoint = await openCheckpoint(given.encoder ?? 'minilm', given);
-  const settled = settle(given, checkpoint, corpus.phrases.length);
-  const { history, ...observed } = recording(given);
-  const settings = { ...settled, ...observed };
-  const background = await readBackground();
-  const run = { checkpoint, placement, corpus, background, settings };
+function isOutOfFold({ maxErrorRate, validation }: TrainOptions): boolean {
+  return maxErrorRate !== undefined && !validation;
+}
 
-  const usesFolds = maxErrorRate !== undefined && !corpus.validation;
+/** Trains, calibrates and saves. The caller owns a share of the parts' tensors. */
+async function carryOut(run: Run, given: TrainOptions, settled: TrainSettings): Promise<ModelParts> {
+  const { checkpoint, corpus, settings } = run;
+  const { output, maxErrorRate, signal, onProgress } = given;
+  const usesFolds = isOutOfFold(given);
   const outOfFold = usesFolds ? await testOutOfFold(run) : undefined;
   await using encoder = await openEncoder(run);
   const fitted = await fit(run, encoder, !usesFolds && !corpus.validation);
@@ -164,10 +193,56 @@ export async function trainNormalizer(options: TrainOptions): Promise<Model> {
       examples: corpus.phrases.length,
       bestEpoch: fitted.bestEpoch,
     },
-    history,
+    history: fitted.history,
   };
   const parts = await identify(unidentified, signal);
   if (output) await saveParts(output, parts);
   await prepareRanker(parts);
-  return new Model(shareRanker(parts));
+  return shareRanker(parts);
+}
+
+/** What only judges the finished model may change before a run is carried on. */
+async function identifyRun(
+  { checkpoint, corpus, settings }: Run,
+  given: TrainOptions,
+  { exactMatch, minConfidence, folds, ...options }: TrainSettings,
+): Promise<RunIdentity> {
+  const inputs = {
+    data: corpus.hashes.dataHash,
+    validationData: corpus.hashes.validationHash,
+    terminology: await hashItems(corpus.catalog.concepts, undefined, settings.signal),
+  };
+  const outOfFold = isOutOfFold(given) && { folds, maxErrorRate: 'given' };
+  return withEncoder(
+    { task: 'normalize', inputs, options: { ...options, ...outOfFold } },
+    checkpoint,
+    settings,
+  );
+}
+
+/** Fine-tunes an encoder on labelled phrases, on a terminology's synonyms, or on both. */
+export async function trainNormalizer(options: TrainOptions): Promise<Model> {
+  const parsed = await parseTrainOptions(options);
+  await checkRunOutput(parsed, MODEL_FOLDER);
+  const given = watchIterables(parsed);
+  const placement = await choosePlacement(given);
+  const corpus = await readCorpus(given);
+  const checkpoint = await openCheckpoint(given.encoder ?? 'minilm', given);
+  const { config } = checkpoint;
+  const settled = settle(given, checkpoint, corpus.phrases.length);
+  await requireMemoryFor(config, placement, settled.epochs > 0 ? trainerSettings(settled) : undefined);
+  if (settled.head === 'concept' && given.terminology)
+    await requireRoomForRows(corpus.catalog.concepts.length, config.hiddenSize);
+  const settings = { ...settled, signal: given.signal, onProgress: given.onProgress };
+  const run = { checkpoint, placement, corpus, background: await readBackground(), settings };
+  const plan = {
+    placement,
+    outputBytes: weightBytes(config),
+    identify: () => identifyRun(run, given, settled),
+  };
+  return new Model(
+    await resumably(given, plan, (journal) =>
+      carryOut({ ...run, settings: { ...settings, journal } }, given, settled),
+    ),
+  );
 }

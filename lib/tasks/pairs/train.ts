@@ -10,8 +10,9 @@ import {
 import { dataError } from '../../errors.js';
 import { parseOptions } from '../../options.js';
 import { fitLabeller } from '../labelling/fit.js';
-import { type LabellingOptions, labellingSchema, sourceSchema } from '../labelling/options.js';
+import { type LabellingOptions, labellingSchema } from '../labelling/options.js';
 import { LossTally } from '../labelling/scores.js';
+import { sourceSchema } from '../normalize/sources.js';
 import { PairClassifier } from './classifier.js';
 import { encodePairs } from './encode.js';
 
@@ -58,6 +59,7 @@ export async function trainPairs(given: PairsOptions): Promise<PairClassifier> {
     pooling: options.pooling,
     read: (data) => readPairs(data, options),
     content: ({ first, second, label }) => [first, second, label],
+    kindsIn: ({ label }) => [labelKey(label)],
     labelsOf,
     async lessonsOf(pairs, labels, encoder) {
       const sequences = await encodePairs(pairs, encoder);

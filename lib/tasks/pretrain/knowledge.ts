@@ -1,5 +1,5 @@
 import { findTokenTable, readTokenTable, withTokenTable } from '../../checkpoint/semantic-types.js';
-import { openSource } from '../../checkpoint/source.js';
+import { openSource, type Source } from '../../checkpoint/source.js';
 import type { Checkpoint } from '../../checkpoint/types.js';
 import { BertmcnError } from '../../errors.js';
 import { forEachPaced } from '../../io/pace.js';
@@ -9,7 +9,7 @@ import { type TokenEntry, TokenTable } from '../../text/token-table.js';
 import { Vocabulary } from '../../text/vocabulary.js';
 import { exactNames } from '../normalize/catalog.js';
 
-export interface TableSource extends Observed {
+interface TableSource extends Observed {
   terminology?: TerminologySource;
   tokenTable?: string;
 }
@@ -68,9 +68,8 @@ async function tableOfTerminology(
   return TokenTable.over(entries, vocabulary, checkpoint.config.vocabSize);
 }
 
-/** The table that the options name, else the one in the encoder's folder, if any. */
-export async function chooseTokenTable(
-  encoder: string,
+/** The table that the options name, if any. */
+export async function givenTokenTable(
   checkpoint: Checkpoint,
   options: TableSource,
 ): Promise<TokenTable | undefined> {
@@ -82,8 +81,27 @@ export async function chooseTokenTable(
     );
   }
   if (terminology) return tableOfTerminology(terminology, checkpoint, { signal, onProgress });
-  const file = options.tokenTable ?? (await findTokenTable(await openSource(encoder, { signal })));
+  return options.tokenTable ? readTokenTable(options.tokenTable, checkpoint, signal) : undefined;
+}
+
+/** The table in the encoder's folder, if any. */
+export async function ownTokenTable(
+  source: Source,
+  checkpoint: Checkpoint,
+  signal?: AbortSignal,
+): Promise<TokenTable | undefined> {
+  const file = await findTokenTable(source);
   return file === undefined ? undefined : readTokenTable(file, checkpoint, signal);
+}
+
+/** The table that the options name, else the encoder's own. */
+export async function chooseTokenTable(
+  encoder: string,
+  checkpoint: Checkpoint,
+  options: TableSource,
+): Promise<TokenTable | undefined> {
+  const given = await givenTokenTable(checkpoint, options);
+  return given ?? ownTokenTable(await openSource(encoder, options), checkpoint, options.signal);
 }
 
 /** Gives an encoder the type embeddings that `table` needs: its own where they fit, and else new ones, with a notice. */

@@ -1,19 +1,21 @@
-import { openCheckpoint } from '../../checkpoint/index.js';
+import { maskedLmShapes } from '../../checkpoint/keys.js';
 import type { Checkpoint } from '../../checkpoint/types.js';
-import { BertmcnError } from '../../errors.js';
 import type { Placement } from '../../native.js';
-import type { Observed, Progress } from '../../progress.js';
+import type { Observed } from '../../progress.js';
 import { Encoder } from '../../runtime/encoder.js';
-import { Resources } from '../../runtime/resources.js';
 import type { Vocabulary } from '../../text/vocabulary.js';
+import { requireMemoryFor } from '../../training/footprint.js';
+import type { Journal } from '../../training/journal.js';
 import { type Batch, type Course, type LoopSettings, runCourse } from '../../training/loop.js';
 import { Random } from '../../training/random.js';
+import type { RunIdentity } from '../../training/run-identity.js';
+import { Trainee } from '../../training/trainee.js';
 import { addMaskedLmHead } from './head.js';
 import { type Masking, maskBatch } from './masking.js';
 import type { Spool } from './spool.js';
-import { restoreMoments, type State, saveState } from './store.js';
+import { type RunRecord, saveEncoder } from './store.js';
 
-export interface PretrainSettings extends Omit<LoopSettings, 'patience' | keyof Observed> {
+export interface PretrainSettings extends Omit<LoopSettings, 'patience' | 'journal' | keyof Observed> {
   steps: number;
   batchSize: number;
   maxTokens: number;
@@ -23,7 +25,7 @@ export interface PretrainSettings extends Omit<LoopSettings, 'patience' | keyof 
   mixedPrecision: boolean;
 }
 
-export interface Session extends Observed {
+interface Session extends Observed {
   settings: PretrainSettings;
   checkpoint: Checkpoint;
   vocabulary: Vocabulary;
@@ -31,13 +33,9 @@ export interface Session extends Observed {
   spool: Spool;
   placement: Placement;
   output: string;
-  /** Where an earlier process left the run, if one did. */
-  savedIn: string;
-  saveEvery: number;
+  run: RunIdentity;
+  journal?: Journal;
 }
-
-/** The history has a mean loss for each of this many parts of the run. */
-const HISTORY_POINTS = 50;
 
 /** Every pass has its own order, and every step its own masks, so a step is the same however the run got there. */
 async function* batchesFrom(
@@ -59,14 +57,12 @@ async function* batchesFrom(
   }
 }
 
-/** Takes the run from `start` to its end, and saves on the way and when it is aborted. */
-export async function learn(session: Session, start: State): Promise<State> {
-  const { settings, vocabulary, spool, placement, output, signal } = session;
-  const { steps, maxTokens, multiLabel, dropout, seed } = settings;
-  const resumed = start.done > 0 && (await openCheckpoint(session.savedIn, { signal }));
-  const checkpoint = resumed
-    ? { ...session.checkpoint, tensors: resumed.tensors, maskedLm: resumed.maskedLm }
-    : session.checkpoint;
+/** Takes the run to its end, and saves the encoder. */
+export async function learn(session: Session): Promise<RunRecord> {
+  const { settings, checkpoint, vocabulary, spool, placement, journal, signal, onProgress } = session;
+  const { steps, maxTokens, multiLabel, dropout, mixedPrecision, seed } = settings;
+  const maskedLm = multiLabel ? 'multi-label' : 'one-label';
+  await requireMemoryFor(checkpoint.config, placement, { maskedLm });
   const pooling = checkpoint.pooling ?? 'cls';
   await using encoder = await Encoder.open(
     checkpoint,
@@ -74,37 +70,8 @@ export async function learn(session: Session, start: State): Promise<State> {
     { seed, signal },
   );
   await addMaskedLmHead(encoder, spool.counts);
-  const { addon } = encoder;
-  await using resources = new Resources(addon);
-  const maskedLm = multiLabel ? 'multi-label' : 'one-label';
-  const mixedPrecision = settings.mixedPrecision && placement.device !== 'cpu';
-  const trainer = resources.hold(
-    await addon.createTrainer(encoder.network, { maskedLm, dropout, mixedPrecision }),
-  );
-  if (resumed) await restoreMoments(session.savedIn, start.done, encoder, trainer);
-
-  const state = structuredClone(start);
-  const began = performance.now();
-  let savedAt = start.done;
-  async function save(): Promise<void> {
-    state.seconds = start.seconds + (performance.now() - began) / 1000;
-    await saveState(output, state, encoder, trainer);
-    savedAt = state.done;
-  }
-  const losses: number[] = [];
-  function record(event: Progress): void {
-    if (event.type === 'step') losses.push(event.loss);
-    if (
-      event.type === 'step' &&
-      (event.done % Math.ceil(steps / HISTORY_POINTS) === 0 || event.done === steps)
-    ) {
-      state.history.push({
-        step: event.done,
-        loss: losses.reduce((sum, loss) => sum + loss) / losses.splice(0).length,
-      });
-    }
-    session.onProgress?.(event);
-  }
+  const head = maskedLmShapes(checkpoint.config);
+  await using trainee = await Trainee.of(encoder, { maskedLm, dropout, mixedPrecision }, head);
   const masking = {
     frame: checkpoint.tokenizer.frame,
     maskId: session.maskId,
@@ -117,26 +84,17 @@ export async function learn(session: Session, start: State): Promise<State> {
     stage: 'pretrain',
     epochs: 1,
     stepsPerEpoch: steps,
-    stepsTaken: start.done,
-    saveEvery: session.saveEvery,
-    batches: () => batchesFrom(start.done, session, masking),
-    async afterStep(done) {
-      state.done = done;
-      if (done % session.saveEvery === 0 || done === steps) await save();
-    },
+    batches: () => batchesFrom(0, session, masking),
+    batchesAfter: (taken) => batchesFrom(taken, session, masking),
   };
-  try {
-    await runCourse(encoder.pupil(trainer), course, { ...settings, patience: 1, signal, onProgress: record });
-  } catch (error) {
-    if (error instanceof BertmcnError && error.code === 'ABORTED' && state.done > savedAt) {
-      await save();
-      session.onProgress?.({
-        type: 'notice',
-        level: 'info',
-        message: `Saved step ${state.done} of ${steps} in ${output}. The same call carries on from there.`,
-      });
-    }
-    throw error;
-  }
-  return state;
+  const { curve } = await runCourse(trainee, course, {
+    ...settings,
+    patience: 1,
+    journal,
+    signal,
+    onProgress,
+  });
+  const record = { run: session.run, seconds: journal?.seconds ?? 0, history: curve };
+  await saveEncoder(session.output, record, encoder);
+  return record;
 }

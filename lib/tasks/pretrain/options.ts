@@ -4,8 +4,9 @@ import type { Corpus } from '../../data/corpus.js';
 import type { Observed } from '../../progress.js';
 import type { DeviceOptions } from '../../runtime/device.js';
 import type { TerminologySource } from '../../terminology/load.js';
-import { labellingSchema, sourceSchema } from '../labelling/options.js';
-import { terminologySchema } from '../normalize/sources.js';
+import type { ResumeOptions } from '../../training/resume.js';
+import { labellingSchema } from '../labelling/options.js';
+import { sourceSchema, terminologySchema } from '../normalize/sources.js';
 import type { TrainOptions } from '../normalize/train-options.js';
 
 export interface PretrainOptions
@@ -15,10 +16,11 @@ export interface PretrainOptions
     >,
     Omit<ColumnOptions, 'conceptColumn' | 'nameColumn'>,
     DeviceOptions,
+    ResumeOptions,
     Observed {
   /** Running text: a file or a folder of plain text, tables or XML, or any iterable of documents. */
   corpus: Corpus;
-  /** The folder for the new encoder. An unfinished run there is carried on. */
+  /** The folder for the new encoder. It is checked before training starts. */
   output: string;
   /** Its one-token names give the tokens their concepts and semantic types. */
   terminology?: TerminologySource;
@@ -42,8 +44,6 @@ export interface PretrainOptions
   headLearningRate?: number;
   /** The share of steps over which the rates rise; they then fall to zero. Default 0. */
   warmup?: number;
-  /** Steps between two saves. Default 500. */
-  saveEvery?: number;
 }
 
 const { conceptColumn, nameColumn, ...columnShape } = tableOptionsShape;
@@ -57,6 +57,5 @@ export const pretrainSchema = labellingSchema
     multiLabel: z.boolean().optional(),
     steps: z.int().min(1).optional(),
     maskShare: z.number().gt(0).max(1).optional(),
-    saveEvery: z.int().min(1).optional(),
     ...columnShape,
   });

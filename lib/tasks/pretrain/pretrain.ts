@@ -1,21 +1,21 @@
-import { createHash } from 'node:crypto';
-import { realpath } from 'node:fs/promises';
-import { identifyEncoder } from '../../checkpoint/identity.js';
 import { openBareCheckpoint } from '../../checkpoint/index.js';
 import { readCorpus } from '../../data/corpus.js';
 import { BertmcnError, dataError } from '../../errors.js';
-import { exists } from '../../io/files.js';
-import { checkReplaceable, recoverFolder } from '../../io/folder.js';
+import { recoverFolder } from '../../io/folder.js';
 import { parseOptions } from '../../options.js';
 import { choosePlacement } from '../../runtime/device.js';
 import { longestInput, requireRoom } from '../../runtime/encoder.js';
 import { Vocabulary } from '../../text/vocabulary.js';
 import { settleSteps } from '../../training/defaults.js';
-import { chooseTokenTable, withKnowledge } from './knowledge.js';
+import { weightBytes } from '../../training/footprint.js';
+import { checkRunOutput, resumably } from '../../training/resume.js';
+import { withEncoder } from '../../training/run-identity.js';
+import { watchIterables } from '../iterables.js';
+import { givenTokenTable, ownTokenTable, withKnowledge } from './knowledge.js';
 import { learn, type PretrainSettings } from './learn.js';
 import { type PretrainOptions, pretrainSchema } from './options.js';
 import { Spool } from './spool.js';
-import { ENCODER_FOLDER, readState } from './store.js';
+import { ENCODER_FOLDER, readRecord } from './store.js';
 
 export interface Pretrained {
   /** The folder, to give as `encoder`. */
@@ -33,28 +33,16 @@ export interface Pretrained {
 }
 
 async function openStart(options: PretrainOptions) {
-  const { encoder = 'minilm', output, signal } = options;
-  if (
-    (await exists(encoder)) &&
-    (await exists(output)) &&
-    (await realpath(encoder)) === (await realpath(output))
-  ) {
-    throw new BertmcnError(
-      'OUTPUT_REFUSED',
-      `Will not write to ${output}: it is the encoder to start from. Name another folder.`,
-    );
-  }
-  const { checkpoint: bare } = await openBareCheckpoint(encoder, options);
+  const { checkpoint: bare, source } = await openBareCheckpoint(options.encoder ?? 'minilm', options);
   requireRoom('pretrain', bare, options);
-  const next = await chooseTokenTable(encoder, bare, options);
-  const own = bare.config.semanticTypes > 0 ? await chooseTokenTable(encoder, bare, { signal }) : undefined;
+  const given = await givenTokenTable(bare, options);
+  const hasTypes = bare.config.semanticTypes > 0;
+  const found = given && !hasTypes ? undefined : await ownTokenTable(source, bare, options.signal);
+  const own = hasTypes ? found : undefined;
   // Types made from a terminology are numbered afresh, so stored rows of unknown types cannot serve them.
   const start =
     options.terminology && !own ? { ...bare, config: { ...bare.config, semanticTypes: 0 } } : bare;
-  return {
-    ...withKnowledge(start, { own, next }, options),
-    identity: await identifyEncoder(encoder, options),
-  };
+  return withKnowledge(start, { own, next: given ?? found }, options);
 }
 
 /**
@@ -67,14 +55,15 @@ async function openStart(options: PretrainOptions) {
  * await using tagger = await train({ task: 'tag', data: 'train.conll', encoder });
  */
 export async function pretrain(given: PretrainOptions): Promise<Pretrained> {
-  const options = parseOptions('pretrain', pretrainSchema, given);
+  const parsed = parseOptions('pretrain', pretrainSchema, given);
+  await checkRunOutput(parsed, ENCODER_FOLDER);
+  const options = watchIterables(parsed);
   const { corpus, output, learningRate = 5e-5, signal, onProgress } = options;
   const { batchSize } = settleSteps(options);
   const tell = (message: string) => onProgress?.({ type: 'notice', level: 'info', message });
-  await checkReplaceable(output, ENCODER_FOLDER);
   const placement = await choosePlacement(options);
-  const { checkpoint, multiLabel, identity } = await openStart(options);
-  const { config, tokenizer, tokenTable } = checkpoint;
+  const { checkpoint, multiLabel } = await openStart(options);
+  const { config, tokenizer } = checkpoint;
   const vocabulary = await Vocabulary.of(checkpoint);
   const { maskId } = vocabulary;
   if (maskId === undefined) {
@@ -108,42 +97,26 @@ export async function pretrain(given: PretrainOptions): Promise<Pretrained> {
     mixedPrecision: options.mixedPrecision ?? true,
     seed: options.seed ?? 1,
   };
-  const tableHash = createHash('sha256')
-    .update(tokenTable?.toText() ?? '')
-    .digest('hex');
-  const { semanticTypes } = config;
-  const run = { ...settings, semanticTypes, encoder: identity, corpus: spool.hash, tokenTable: tableHash };
-  const savedIn = await recoverFolder(output);
-  let state = (await readState(savedIn, run)) ?? { run, done: 0, seconds: 0, history: [] };
-  if (state.done >= run.steps) tell(`${output} holds this run already, and it is finished.`);
-  else {
-    if (state.done > 0) tell(`Carrying on from step ${state.done} of ${run.steps}.`);
-    else if (!checkpoint.maskedLm) tell(`${checkpoint.name} has no masked-LM head, so one starts afresh.`);
-    const { saveEvery = 500 } = options;
-    state = await learn(
-      {
-        settings,
-        checkpoint,
-        vocabulary,
-        maskId,
-        spool,
-        placement,
-        output,
-        savedIn,
-        saveEvery,
-        signal,
-        onProgress,
-      },
-      state,
-    );
-  }
-  const { seconds, history } = state;
+  const identity = { task: 'pretrain', inputs: { corpus: spool.hash }, options: { ...settings } };
+  const run = await withEncoder(identity, checkpoint, options);
+  const plan = { placement, outputBytes: weightBytes(config), identify: async () => run };
+  const { seconds, history } = await resumably(options, plan, async (journal) => {
+    const finished = options.resume !== false && (await readRecord(output, run));
+    if (finished) {
+      tell(`${output} holds this run already, and it is finished.`);
+      return finished;
+    }
+    if (!journal?.reached && !checkpoint.maskedLm)
+      tell(`${checkpoint.name} has no masked-LM head, so one starts afresh.`);
+    const session = { settings, checkpoint, vocabulary, maskId, spool, placement, output, run, journal };
+    return learn({ ...session, signal, onProgress });
+  });
   return {
     encoder: await recoverFolder(output),
-    steps: run.steps,
+    steps: settings.steps,
     seconds,
     tokens: spool.tokens,
-    semanticTypes,
+    semanticTypes: config.semanticTypes,
     multiLabel,
     history,
   };

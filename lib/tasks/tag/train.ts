@@ -15,9 +15,10 @@ import type { Encoder } from '../../runtime/encoder.js';
 import type { Validation } from '../../training/loop.js';
 import { fitLabeller } from '../labelling/fit.js';
 import type { Classify } from '../labelling/labeller.js';
-import { type LabellingOptions, labellingSchema, sourceSchema } from '../labelling/options.js';
+import { type LabellingOptions, labellingSchema } from '../labelling/options.js';
 import { LossTally } from '../labelling/scores.js';
 import type { Lesson } from '../labelling/sequences.js';
+import { sourceSchema } from '../normalize/sources.js';
 import { scoreEntities } from './evaluate.js';
 import { findEntities } from './find.js';
 import { Tagger } from './tagger.js';
@@ -112,6 +113,7 @@ export async function trainTagger(given: TagOptions): Promise<Tagger> {
     task: 'tag',
     read: (source) => readAnnotated(source, options),
     content: ({ text, entities }) => [text, entities],
+    kindsIn: ({ entities }) => entities.map(({ type }) => type),
     labelsOf,
     lessonsOf: (...work) => lessonsOf(...work, options),
     validate,

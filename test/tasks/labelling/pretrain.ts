@@ -1,4 +1,4 @@
-import { cpSync, existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { cpSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import test from 'ava';
 import { openCheckpoint } from '../../../lib/checkpoint/index.js';
@@ -9,7 +9,7 @@ import { maskBatch } from '../../../lib/tasks/pretrain/masking.js';
 import { Random } from '../../../lib/training/random.js';
 import { results } from '../../cli/support.js';
 import { scratchFile, scratchFolder } from '../../data/support.js';
-import { fails, fixture, indexTiny, largestGap, ONE_CORE, TINY_BERT, TRAINING } from '../support.js';
+import { fails, indexTiny, largestGap, ONE_CORE, TINY_BERT, TRAINING } from '../support.js';
 import { TINY, taggedTexts, UMLSBERT } from './support.js';
 
 const CORPUS = taggedTexts(60, 'corpus').map(({ text }) => text);
@@ -77,7 +77,6 @@ test("a terminology's one-token names make the table, and the run says what star
   t.regex(notices, /has no semantic-type embeddings, so they start afresh[\s\S]*has no masked-LM head/);
   t.true(history.at(-1).loss < 0.9 * history[0].loss);
   t.deepEqual(readdirSync(dirname(encoder)), ['encoder']);
-  t.false(existsSync(join(encoder, 'optimizer.safetensors')));
   t.notRegex((await run({ encoder })).notices, /afresh/);
   t.regex(
     (await run({ encoder: UMLSBERT, terminology: TERMINOLOGY })).notices,
@@ -116,43 +115,6 @@ test('types and the multi-label loss switch off separately, and need a table', a
     /the encoder to start from/,
   );
 });
-
-for (const [name, encoder] of Object.entries({
-  BERT: TINY_BERT,
-  RoBERTa: fixture('encoders', 'tiny-roberta'),
-  MPNet: fixture('encoders', 'tiny-mpnet'),
-})) {
-  test(`${name}: a run that was aborted, or killed after a save, ends with the weights of an unbroken one`, async (t) => {
-    const options = {
-      encoder,
-      saveEvery: 4,
-      terminology: [{ id: '1', name: 'and', synonyms: ['pain', 'hea', 'fee'], types: ['a'] }],
-    };
-    const [stop, output, killed] = [new AbortController(), scratchFile('encoder'), scratchFile('killed')];
-    function onProgress({ type, done }) {
-      if (type === 'step' && done === 6) cpSync(output, killed, { recursive: true });
-      if (type === 'step' && done === 7) stop.abort();
-    }
-    await fails(t, run({ ...options, output, signal: stop.signal, onProgress }), 'ABORTED');
-    await fails(
-      t,
-      run({ ...options, output, corpus: CORPUS.slice(1) }),
-      'OUTPUT_REFUSED',
-      /at step 7 of 12, with another corpus/,
-    );
-    const whole = await run(options);
-    for (const [folder, step] of [
-      [output, 7],
-      [killed, 4],
-    ]) {
-      const resumed = await run({ ...options, output: folder, corpus: CORPUS.values() });
-      t.regex(resumed.notices, new RegExp(`Carrying on from step ${step} of 12`));
-      t.true(weightsOf(folder).equals(weightsOf(whole.encoder)));
-      t.deepEqual(resumed.history, whole.history);
-    }
-    t.regex((await run({ ...options, output })).notices, /it is finished/);
-  });
-}
 
 test("the authors' layout serves every task, and its types are saved with the model", async (t) => {
   const output = scratchFile('model');

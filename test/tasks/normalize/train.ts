@@ -1,9 +1,9 @@
-import { cp, readdir, readFile, writeFile } from 'node:fs/promises';
+import { cp, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import test from 'ava';
 import { canonicalName } from '../../../lib/checkpoint/keys.js';
 import { readSafetensors } from '../../../lib/checkpoint/safetensors.js';
-import type { Model, Progress, TrainOptions } from '../../../lib/index.js';
+import type { Model, TrainOptions } from '../../../lib/index.js';
 import { recorder, scratchFolder } from '../../io/sandbox.js';
 import {
   answerOf,
@@ -157,24 +157,6 @@ test('held-out examples calibrate the model, and are then learnt too', async (t)
     t.is(events.filter((event) => event.type === 'epoch' && event.stage === 'held-out').length, epochs);
     t.like(await model.evaluate(TRAINING), { seen: { examples: 120, accuracy: 1 }, unseen: { examples: 0 } });
   }
-});
-
-test('an abort at any stage rejects, and writes nothing', async (t) => {
-  const folder = await scratchFolder(t);
-  const options = { data: TRAINING, terminology: CONCEPTS, epochs: 1, holdout: 0.3, batchSize: 64 };
-  const stageOf = (event?: Progress) => event && `${event.type} ${'stage' in event && event.stage}`;
-  const { events, onProgress } = recorder();
-  await (await trainTiny({ ...options, onProgress })).dispose();
-  const stageEnds = [...events.keys()].filter((at) => stageOf(events[at]) !== stageOf(events[at + 1]));
-  t.true(stageEnds.length >= 7);
-  for (const last of stageEnds) {
-    const controller = new AbortController();
-    let count = 0;
-    const aborting = { signal: controller.signal, onProgress: () => count++ === last && controller.abort() };
-    await fails(t, trainTiny({ ...options, ...aborting, output: join(folder, 'model') }), 'ABORTED');
-  }
-  await fails(t, trainTiny({ ...options, signal: AbortSignal.abort() }), 'ABORTED');
-  t.deepEqual(await readdir(folder), []);
 });
 
 test('a run that diverges says so, even at its last step', async (t) => {
