@@ -16,10 +16,44 @@ export const LIMITS = {
   waitingCalls: 50_000,
   /** Bytes in one row of a table or one line of a terminology. */
   rowBytes: 16 * 2 ** 20,
+  /** Lines in one quoted cell. In a TSV, a quote that is still open by then is text. */
+  cellLines: 50_000,
+  /** Columns of a table, or keys of JSON Lines. It is as many as a spreadsheet has. */
+  columns: 16_384,
+  /** Rows of a sheet, as Excel fixes it. */
+  sheetRows: 1_048_576,
+  /** UTF-16 units in a cell of a workbook that is written, as Excel fixes it. */
+  sheetCellLength: 32_767,
+  /** Levels of nesting in JSON, XML or a pickle. A level of FHIR's concepts takes two. */
+  nesting: 200,
+  /** Times its own size that a zip or gzip file unpacks to, or a sparse table with its empty cells filled in. */
+  expansion: 200,
+  /** Times the size of their file that tensors take, when they share or repeat its data. */
+  tensorExpansion: 16,
+  /** Bytes that any file may expand to, however small it is. */
+  freeExpansionBytes: 64 * 2 ** 20,
+  /** Files in a workbook, a zipped checkpoint or a zipped terminology. */
+  archiveEntries: 100_000,
+  /** Levels of folders under a folder of annotated text or a corpus. */
+  folderDepth: 16,
+  /** Levels of folders that are searched for a terminology. Deeper ones are passed over. */
+  releaseDepth: 6,
+  /** Files and folders that are searched for a terminology. */
+  releaseEntries: 20_000,
   /** Bytes of a workbook that are held in memory: its shared strings, or all of it when read from a stream. */
   workbookBytes: 512 * 2 ** 20,
   /** Bytes in a safetensors header or a checkpoint's pickle. */
   tensorHeaderBytes: 100 * 2 ** 20,
+  /** Values in a safetensors header, or steps in a checkpoint's pickle. */
+  tensorHeaderItems: 1_000_000,
+  /** Axes of one tensor. */
+  tensorAxes: 16,
+  /** UTF-16 units in a tensor's name. */
+  tensorNameLength: 1000,
+  /** Layers of an encoder. */
+  encoderLayers: 1000,
+  /** Links followed through other retired concepts, over all the retired concepts of a terminology. */
+  indirectReplacements: 2_000_000,
   /** Names and synonyms in one terminology. */
   terminologyNames: 5_000_000,
   /** Distinct phrases that a student learns from. */

@@ -1,5 +1,7 @@
 import { z } from 'zod';
+import { limitError } from '../io/bounds.js';
 import { readJson } from '../io/files.js';
+import { LIMITS } from '../limits.js';
 import type { Observed } from '../progress.js';
 import { checkpointError } from './faults.js';
 import type { Source } from './source.js';
@@ -37,7 +39,7 @@ const dropout = z.number().min(0).lt(1).default(0.1);
 const configSchema = z.looseObject({
   vocab_size: size,
   hidden_size: size,
-  num_hidden_layers: size.max(1000),
+  num_hidden_layers: size,
   num_attention_heads: size,
   intermediate_size: size,
   max_position_embeddings: size.default(512),
@@ -62,7 +64,7 @@ export async function readConfig(source: Source): Promise<{ config: EncoderConfi
   }
   const [modelType, { architecture, className }] = await readModelType(file);
   const stated = await readJson(file, configSchema, 'BAD_CHECKPOINT');
-  const { _name_or_path, auto_map, torch_dtype, tui_size, ...kept } = stated;
+  const { _name_or_path, auto_map, torch_dtype, ...kept } = stated;
   return {
     config: encoderConfig(file, architecture, stated),
     document: { ...kept, model_type: modelType, architectures: [`${className}Model`], dtype: 'float32' },
@@ -91,6 +93,8 @@ function encoderConfig(
   if (position_embedding_type !== 'absolute') {
     throw unsupported(file, 'position embedding', position_embedding_type, ['absolute']);
   }
+  if (stated.num_hidden_layers > LIMITS.encoderLayers)
+    throw limitError(file, `it states more than ${LIMITS.encoderLayers} layers. Choose a smaller model`);
   if (stated.is_decoder) throw checkpointError(file, 'is_decoder is set. Choose a model that is an encoder');
   if (hidden_size % num_attention_heads !== 0) {
     throw checkpointError(

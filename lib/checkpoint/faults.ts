@@ -1,4 +1,5 @@
 import { BertmcnError } from '../errors.js';
+import { limitError } from '../io/bounds.js';
 
 /** A fault in an encoder's file or folder. The cause should end with what to do. */
 export function checkpointError(path: string, cause: string): BertmcnError {
@@ -7,6 +8,13 @@ export function checkpointError(path: string, cause: string): BertmcnError {
 
 export function damaged(file: string, cause: string): BertmcnError {
   return checkpointError(file, `${cause}. The file is cut off or damaged: delete it and get a fresh copy`);
+}
+
+export const RESAVE = 'If you trust it, load it in Python and save the model with save_pretrained()';
+
+/** `what` is past a limit that no real model comes near. */
+export function oversized(file: string, what: string): BertmcnError {
+  return limitError(file, `${what}, which is the limit. Check where it came from`);
 }
 
 export const CONVERT_TENSORFLOW =

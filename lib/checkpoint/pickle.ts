@@ -1,3 +1,6 @@
+import { requireNesting } from '../io/bounds.js';
+import { requireHeaderItems } from './weight-file.js';
+
 /** What a pickle may ask for. Nothing else is looked up or called. */
 export interface PickleHooks {
   /** The value of `module.name`. Functions among these are all that a pickle can call. */
@@ -10,18 +13,21 @@ export class PickleCutOff extends Error {}
 
 /**
  * Reads the data opcodes of Python's binary pickles, protocols 2 to 5. Dictionaries become `Map`s; lists and
- * tuples become arrays. Faults are plain `Error`s.
+ * tuples become arrays. Faults are plain `Error`s, unless a limit is passed.
  */
 export class Unpickler {
   /** The first byte not yet read. */
   position = 0;
+  readonly #file: string;
   readonly #bytes: Buffer;
   readonly #hooks: PickleHooks;
   #stack: unknown[] = [];
   #outerStacks: unknown[][] = [];
   #memo = new Map<number, unknown>();
+  #steps = 0;
 
-  constructor(bytes: Buffer, hooks: PickleHooks) {
+  constructor(file: string, bytes: Buffer, hooks: PickleHooks) {
+    this.#file = file;
     this.#bytes = bytes;
     this.#hooks = hooks;
   }
@@ -30,6 +36,7 @@ export class Unpickler {
   load(): unknown {
     [this.#stack, this.#outerStacks, this.#memo] = [[], [], new Map()];
     for (let opcode = this.#unsigned(1); opcode !== STOP; opcode = this.#unsigned(1)) {
+      this.#spend(1);
       const makeValue = this.#values[opcode];
       const act = this.#actions[opcode];
       if (makeValue) this.#push(makeValue());
@@ -85,6 +92,11 @@ export class Unpickler {
     /* BUILD */ 98: () => this.#pop(1),
   };
 
+  #spend(steps: number): void {
+    this.#steps += steps;
+    requireHeaderItems(this.#file, this.#steps);
+  }
+
   #take(length: number): Buffer {
     if (this.position + length > this.#bytes.length) throw new PickleCutOff('its pickle ends early');
     this.position += length;
@@ -115,7 +127,7 @@ export class Unpickler {
   }
 
   #mark(): void {
-    this.#outerStacks.push(this.#stack);
+    requireNesting(this.#outerStacks.push(this.#stack), this.#file);
     this.#stack = [];
   }
 
@@ -143,6 +155,8 @@ export class Unpickler {
     const [callee, values] = this.#pop(2);
     if (typeof callee !== 'function' || !Array.isArray(values))
       throw new Error('its pickle makes a bad call');
+    // The memo lets a few bytes pass the same long list again and again.
+    for (const value of values) this.#spend(Array.isArray(value) ? value.length : 1);
     return callee(values);
   }
 }

@@ -1,11 +1,21 @@
 import yauzl from 'yauzl';
-import { BertmcnError, messageOf, systemCode } from '../errors.js';
+import { zipEntries } from '../data/archive.js';
+import { BertmcnError, messageOf } from '../errors.js';
 import { LIMITS } from '../limits.js';
-import { checkpointError, damaged } from './faults.js';
+import { checkpointError, damaged, RESAVE } from './faults.js';
 import { PickleCutOff, Unpickler } from './pickle.js';
 import { namedTensors, StateDictHooks } from './state-dict.js';
 import type { TensorSource } from './types.js';
-import { byteSpan, ELEMENT_BYTES, requireBytes, type WeightFile, withWeightFile } from './weight-file.js';
+import {
+  byteSpan,
+  ELEMENT_BYTES,
+  headerTooLarge,
+  requireAxes,
+  requireBacked,
+  requireBytes,
+  type WeightFile,
+  withWeightFile,
+} from './weight-file.js';
 
 /** A stretch of the file, in bytes. */
 interface Extent {
@@ -21,7 +31,6 @@ interface Archive {
 /** The number that opens the first pickle of a file from before PyTorch 1.6. */
 const LEGACY_MAGIC = Buffer.from('6cfc9c46f9206aa85019', 'hex');
 const FIRST_READ_BYTES = 2 ** 20;
-const RESAVE = 'Load it in Python and save the model with save_pretrained()';
 const BIG_ENDIAN = `it was written on a big-endian machine. ${RESAVE}`;
 
 /** Where each tensor lies in a file from `torch.save`, in its zip form or the older one. Executes nothing. */
@@ -31,15 +40,20 @@ export function readPytorch(path: string): Promise<Map<string, TensorSource>> {
     const isZip = start.toString('latin1').startsWith('PK');
     if (!isZip && !start.includes(LEGACY_MAGIC)) throw damaged(path, 'it does not start like a PyTorch file');
     const archive = await (isZip ? readZip(file) : readLegacy(file)).catch((error: unknown) => {
-      throw error instanceof BertmcnError || systemCode(error) ? error : damaged(path, messageOf(error));
+      throw error instanceof BertmcnError || 'syscall' in Object(error)
+        ? error
+        : damaged(path, messageOf(error));
     });
-    return locateTensors(path, archive);
+    const tensors = locateTensors(path, archive);
+    requireBacked(file, tensors);
+    return tensors;
   });
 }
 
 function locateTensors(file: string, { root, storages }: Archive): Map<string, TensorSource> {
   const tensors = new Map<string, TensorSource>();
-  for (const [name, { storageKey, dtype, start, shape, strides }] of namedTensors(root)) {
+  for (const [name, { storageKey, dtype, start, shape, strides }] of namedTensors(file, root)) {
+    requireAxes(file, shape);
     const storage = storages.get(storageKey);
     if (!storage) throw damaged(file, `the data of ${name} is missing`);
     if (!dtype) continue;
@@ -54,12 +68,15 @@ function locateTensors(file: string, { root, storages }: Archive): Map<string, T
 
 async function readZip(file: WeightFile): Promise<Archive> {
   const records = await zipRecords(file);
-  const read = ({ offset, length }: Extent) => file.read(offset, Math.min(length, LIMITS.tensorHeaderBytes));
+  const read = ({ offset, length }: Extent) => {
+    if (length > LIMITS.tensorHeaderBytes) throw headerTooLarge(file.path);
+    return file.read(offset, length);
+  };
   const pickle = records.get('data.pkl');
   if (!pickle) throw checkpointError(file.path, 'this zip file is not from torch.save. Unpack it first');
   const byteOrder = records.get('byteorder');
   if (byteOrder && String(await read(byteOrder)) === 'big') throw checkpointError(file.path, BIG_ENDIAN);
-  const root = new Unpickler(await read(pickle), new StateDictHooks(file.path)).load();
+  const root = new Unpickler(file.path, await read(pickle), new StateDictHooks(file.path)).load();
   return {
     root,
     storages: new Map([...records].map(([name, extent]) => [name.replace(/^data\//, ''), extent])),
@@ -71,7 +88,7 @@ async function zipRecords(file: WeightFile): Promise<Map<string, Extent>> {
   const zip = await yauzl.openPromise(file.path, { autoClose: false });
   try {
     const records = new Map<string, Extent>();
-    for await (const entry of zip.eachEntry()) {
+    for (const entry of await zipEntries(zip, file.path, RESAVE)) {
       const name = entry.fileName.slice(entry.fileName.indexOf('/') + 1);
       if (!/^(data\.pkl|byteorder|data\/.+)$/.test(name)) continue;
       if (entry.compressionMethod !== 0)
@@ -111,11 +128,12 @@ async function readLegacy(file: WeightFile): Promise<Archive> {
 async function leadingPickles(file: WeightFile, hooks: StateDictHooks, count: number) {
   const most = Math.min(file.size, LIMITS.tensorHeaderBytes);
   for (let length = FIRST_READ_BYTES; ; length *= 8) {
-    const unpickler = new Unpickler(await file.read(0, Math.min(length, most)), hooks);
+    const unpickler = new Unpickler(file.path, await file.read(0, Math.min(length, most)), hooks);
     try {
       return { values: Array.from({ length: count }, () => unpickler.load()), end: unpickler.position };
     } catch (error) {
-      if (!(error instanceof PickleCutOff) || length >= most) throw error;
+      if (!(error instanceof PickleCutOff)) throw error;
+      if (length >= most) throw most < file.size ? headerTooLarge(file.path) : error;
     }
   }
 }

@@ -1,10 +1,22 @@
 import { truncate, writeFile } from 'node:fs/promises';
 import { z } from 'zod';
 import { fileError } from '../errors.js';
+import { requireNesting } from '../io/bounds.js';
+import { forEachJsonMark } from '../io/scan.js';
 import { LIMITS } from '../limits.js';
 import { damaged } from './faults.js';
 import type { DType, TensorSource, TensorWriter } from './types.js';
-import { ELEMENT_BYTES, elementCount, requireBytes, withWeightFile } from './weight-file.js';
+import {
+  ELEMENT_BYTES,
+  elementCount,
+  headerTooLarge,
+  requireAxes,
+  requireBacked,
+  requireBytes,
+  requireHeaderItems,
+  requireTensorName,
+  withWeightFile,
+} from './weight-file.js';
 
 const DTYPE_NAMES: Record<DType, string> = {
   float32: 'F32',
@@ -27,12 +39,17 @@ const headerSchema = z.record(
 export function readSafetensors(file: string): Promise<Map<string, TensorSource>> {
   return withWeightFile(file, async (weights) => {
     const headerBytes = Number((await weights.read(0, LENGTH_BYTES)).readBigUInt64LE());
-    if (headerBytes > LIMITS.tensorHeaderBytes)
-      throw damaged(file, 'it does not start like a safetensors file');
+    if (headerBytes > LIMITS.tensorHeaderBytes) {
+      throw headerBytes < weights.size
+        ? headerTooLarge(file)
+        : damaged(file, 'it does not start like a safetensors file');
+    }
     const header = parseHeader(file, await weights.read(LENGTH_BYTES, headerBytes));
     const dataStart = LENGTH_BYTES + headerBytes;
     const tensors = new Map<string, TensorSource>();
     for (const [name, { dtype: dtypeName, shape, data_offsets }] of Object.entries(header)) {
+      requireTensorName(file, name);
+      requireAxes(file, shape);
       const [start, end] = data_offsets;
       requireBytes(weights, dataStart + end);
       const dtype = DTYPES.get(dtypeName);
@@ -43,13 +60,20 @@ export function readSafetensors(file: string): Promise<Map<string, TensorSource>
       const strides = shape.map((_, axis) => elementCount(shape.slice(axis + 1)));
       tensors.set(name, { file, offset: dataStart + start, dtype, shape, strides });
     }
+    requireBacked(weights, tensors);
     return tensors;
   });
 }
 
 function parseHeader(file: string, bytes: Buffer): z.output<typeof headerSchema> {
+  const json = bytes.toString();
+  let items = 0;
+  forEachJsonMark(json, (_mark, _at, depth) => {
+    requireNesting(depth, file);
+    requireHeaderItems(file, ++items);
+  });
   try {
-    const { __metadata__, ...entries } = JSON.parse(bytes.toString());
+    const { __metadata__, ...entries } = JSON.parse(json);
     return headerSchema.parse(entries);
   } catch {
     throw damaged(file, 'its header is not a list of tensors');

@@ -83,7 +83,7 @@ export async function settleSemanticTypes(
   const { name, config } = checkpoint;
   if (semanticTypes === false) return withTokenTable(checkpoint, undefined, 0);
   if (config.semanticTypes === 0) {
-    if (!semanticTypes && !tokenTable) return checkpoint;
+    if (!semanticTypes && !tokenTable) return withTokenTable(checkpoint, undefined, 0);
     const advice =
       'Give it some with pretrain, or leave out semanticTypes (--semantic-types) and tokenTable (--token-table).';
     throw new BertmcnError('INVALID_OPTION', `${name} has no semantic-type embeddings. ${advice}`);

@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import { checkpointError } from './faults.js';
+import { checkpointError, RESAVE } from './faults.js';
 import type { PickleHooks } from './pickle.js';
 import type { DType } from './types.js';
-import { ELEMENT_BYTES } from './weight-file.js';
+import { ELEMENT_BYTES, requireTensorName } from './weight-file.js';
 
 /** Those given as a size in bytes are stepped over, but not offered as tensors. */
 const STORAGE_TYPES = new Map<string, DType | number>([
@@ -47,7 +47,7 @@ const tensorSchema = z
 const pairsSchema = z.array(z.tuple([z.unknown(), z.unknown()])).default([]);
 
 /** A view into a storage, which other tensors may share. */
-export class StoredTensor {
+class StoredTensor {
   readonly storageKey: string;
   readonly dtype?: DType;
   /** In elements. */
@@ -95,8 +95,7 @@ export class StateDictHooks implements PickleHooks {
     if (value) return value;
     throw checkpointError(
       this.#file,
-      `it asks for the Python object ${JSON.stringify(name.slice(0, 200))}, and only plain tensors are read. ` +
-        'If you trust it, load it in Python and save the model with save_pretrained()',
+      `it asks for the Python object ${JSON.stringify(name.slice(0, 200))}, and only plain tensors are read. ${RESAVE}`,
     );
   }
 
@@ -108,14 +107,16 @@ export class StateDictHooks implements PickleHooks {
 }
 
 /** Every tensor under its dotted path, so that a state dict nested under a key only gains a prefix. */
-export function namedTensors(root: unknown): Map<string, StoredTensor> {
+export function namedTensors(file: string, root: unknown): Map<string, StoredTensor> {
   const tensors = new Map<string, StoredTensor>();
   const dictionaries = new Map(root instanceof Map ? [[root, '']] : []);
   for (const [dictionary, prefix] of dictionaries) {
     for (const [key, value] of dictionary) {
-      if (typeof key !== 'string') continue;
+      if (typeof key !== 'string' || !(value instanceof StoredTensor || value instanceof Map)) continue;
+      // This also bounds how deep dictionaries go.
+      requireTensorName(file, prefix + key);
       if (value instanceof StoredTensor) tensors.set(prefix + key, value);
-      else if (value instanceof Map && !dictionaries.has(value)) dictionaries.set(value, `${prefix}${key}.`);
+      else if (!dictionaries.has(value)) dictionaries.set(value, `${prefix}${key}.`);
     }
   }
   return tensors;

@@ -1,6 +1,8 @@
 import { type FileHandle, open } from 'node:fs/promises';
 import { fileError } from '../errors.js';
-import { checkpointError, damaged } from './faults.js';
+import { requireExpansion } from '../io/bounds.js';
+import { LIMITS } from '../limits.js';
+import { checkpointError, damaged, oversized } from './faults.js';
 import type { DType, TensorSource } from './types.js';
 
 export const ELEMENT_BYTES: Record<DType, number> = {
@@ -57,6 +59,38 @@ function weightFile(path: string, handle: FileHandle, size: number): WeightFile 
 
 export function requireBytes({ path, size }: Pick<WeightFile, 'path' | 'size'>, needed: number): void {
   if (needed > size) throw damaged(path, `it has ${size} bytes, but needs at least ${needed}`);
+}
+
+export function headerTooLarge(path: string): Error {
+  return oversized(path, `its list of tensors takes more than ${LIMITS.tensorHeaderBytes / 2 ** 20} MiB`);
+}
+
+export function requireHeaderItems(path: string, count: number): void {
+  if (count > LIMITS.tensorHeaderItems)
+    throw oversized(path, `its list of tensors has more than ${LIMITS.tensorHeaderItems} parts`);
+}
+
+export function requireTensorName(path: string, name: string): void {
+  if (name.length > LIMITS.tensorNameLength)
+    throw oversized(path, `a tensor's name has more than ${LIMITS.tensorNameLength} characters`);
+}
+
+export function requireAxes(path: string, shape: number[]): void {
+  if (shape.length > LIMITS.tensorAxes)
+    throw oversized(path, `a tensor has more than ${LIMITS.tensorAxes} axes`);
+}
+
+/** Tensors can overlap, and a stride of 0 repeats an element, but once loaded each has memory of its own. */
+export function requireBacked({ path, size }: WeightFile, tensors: Map<string, TensorSource>): void {
+  let bytes = 0;
+  for (const { dtype, shape } of tensors.values()) bytes += elementCount(shape) * ELEMENT_BYTES[dtype];
+  requireExpansion(
+    bytes,
+    size,
+    path,
+    'Its tensors repeat their data: check where it came from',
+    LIMITS.tensorExpansion,
+  );
 }
 
 export function elementCount(shape: number[]): number {

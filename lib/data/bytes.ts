@@ -3,6 +3,8 @@ import { addAbortSignal, pipeline, Readable } from 'node:stream';
 import { setImmediate } from 'node:timers/promises';
 import { createGunzip } from 'node:zlib';
 import { dataError, fileError, systemCode, throwIfAborted } from '../errors.js';
+import { requireExpansion } from '../io/bounds.js';
+import { UNPACK_FIRST } from './archive.js';
 
 export type Source = string | Readable;
 
@@ -58,19 +60,32 @@ export interface Bytes extends Omit<Preview<Buffer>, 'head'> {
 export async function openBytes(source: Source, signal?: AbortSignal): Promise<Bytes> {
   throwIfAborted(signal);
   const name = sourceName(source);
-  const open = async (stream: Readable, gzipped: boolean): Promise<Bytes> => {
+  const open = async (chunks: AsyncIterable<Buffer>, gzipped: boolean): Promise<Bytes> => {
     let size = 0;
-    const { head, all, close } = await preview(chunksOf(stream, name, signal), (chunk) => {
+    const { head, all, close } = await preview(chunks, (chunk) => {
       size += chunk.length;
       return size >= HEAD_BYTES;
     });
     return { name, start: Buffer.concat(head).subarray(0, HEAD_BYTES), gzipped, all, close };
   };
-  const raw = await open(typeof source === 'string' ? createReadStream(source) : source, false);
+  const stream = typeof source === 'string' ? createReadStream(source) : source;
+  const raw = await open(chunksOf(stream, name, signal), false);
   if (raw.start[0] !== 0x1f || raw.start[1] !== 0x8b) return raw;
+  // Inside a zip file, it takes less room than it has bytes.
+  const stored = 'storedBytes' in stream ? Number(stream.storedBytes) : Infinity;
+  return open(gunzipped(raw, stored, signal), true);
+}
+
+async function* gunzipped({ name, all }: Bytes, stored: number, signal?: AbortSignal): AsyncIterable<Buffer> {
+  const gunzip = createGunzip({ chunkSize: CHUNK_BYTES });
   // A failure anywhere in the pipeline also destroys its last stream, whose reader reports it.
-  const unpacked = pipeline(Readable.from(raw.all), createGunzip({ chunkSize: CHUNK_BYTES }), () => {});
-  return open(unpacked, true);
+  pipeline(Readable.from(all), gunzip, () => {});
+  let size = 0;
+  for await (const chunk of chunksOf(gunzip, name, signal)) {
+    size += chunk.length;
+    requireExpansion(size, Math.min(stored, gunzip.bytesWritten), name, UNPACK_FIRST);
+    yield chunk;
+  }
 }
 
 async function* chunksOf(stream: Readable, name: string, signal?: AbortSignal): AsyncGenerator<Buffer> {

@@ -15,10 +15,18 @@ export function cellText(cell: Cell): string {
 export function distinctNames(names: string[], existing: Iterable<string> = []): string[] {
   const key = (name: string) => name.trim().toLowerCase();
   const taken = new Set(Array.from(existing, key));
+  const counts = new Map<string, number>();
   return names.map((name) => {
     let free = name;
-    for (let count = 2; taken.has(key(free)); count++) free = `${name}_${count}`;
+    let count = counts.get(name) ?? 1;
+    while (taken.has(key(free))) free = `${name}_${++count}`;
+    counts.set(name, count);
     taken.add(key(free));
     return free;
   });
+}
+
+/** The start of a value, for a message. */
+export function brief(text: string, most = 80): string {
+  return text.length > most ? `${text.slice(0, most)}…` : text;
 }

@@ -1,4 +1,5 @@
 import { BertmcnError, dataError } from '../errors.js';
+import { brief } from './cell.js';
 import { byKind, countValues, followsConcept, isEmptyColumn } from './column-content.js';
 import { CONCEPT_NAMES, NAME_NAMES, TEXT_NAMES } from './column-names.js';
 import { type ColumnOptions, columnsCalled } from './column-options.js';
@@ -27,8 +28,7 @@ function optionFor(role: Role): string {
 function listColumns({ columns, hasHeader, sample }: Table): string {
   const shown = columns.slice(0, SHOWN_COLUMNS).map((name, column) => {
     const label = hasHeader ? name : cellAt(sample[0], column);
-    const cut = label.length > SHOWN_CHARACTERS ? `${label.slice(0, SHOWN_CHARACTERS)}…` : label;
-    return `${column + 1} ${JSON.stringify(cut)}`;
+    return `${column + 1} ${JSON.stringify(brief(label, SHOWN_CHARACTERS))}`;
   });
   const lead = hasHeader ? 'Its columns are' : 'It has no header, and its columns begin';
   return `${lead}: ${shown.join(', ')}${columns.length > SHOWN_COLUMNS ? ', …' : ''}.`;

@@ -1,6 +1,9 @@
 import { SaxesParser } from 'saxes';
 import { BertmcnError, dataError, messageOf, throwIfAborted } from '../errors.js';
+import { limitError, requireNesting } from '../io/bounds.js';
+import { LIMITS } from '../limits.js';
 import type { Observed } from '../progress.js';
+import { brief } from './cell.js';
 import type { ColumnOptions } from './column-options.js';
 import { filesUnder } from './files-under.js';
 import { formatOfPath } from './format.js';
@@ -25,21 +28,29 @@ async function* xmlPassages(file: string, options: ColumnOptions & Observed): Pa
   const wanted = options.textColumn === undefined ? XML_ELEMENTS : [String(options.textColumn)];
   const found: (string | null)[] = [];
   const parser = new SaxesParser();
-  let depth = 0;
+  let [depth, nesting, sinceTag] = [0, 0, 0];
   function collect(text: string): void {
     if (depth > 0) found.push(text);
   }
   parser.on('text', collect);
   parser.on('cdata', collect);
   parser.on('opentag', ({ name }) => {
+    requireNesting(++nesting, `${file}:${parser.line}`);
+    sinceTag = 0;
     if (wanted.includes(name)) depth++;
   });
   parser.on('closetag', ({ name }) => {
+    nesting--;
     if (wanted.includes(name) && --depth === 0) found.push(null);
   });
   try {
     for await (const chunk of readText(file, options)) {
+      sinceTag += chunk.length;
       parser.write(chunk);
+      if (sinceTag > LIMITS.rowBytes) {
+        const cause = `an element is longer than ${LIMITS.rowBytes / 2 ** 20} MiB. Give its text as a .txt file`;
+        throw limitError(`${file}:${parser.line}`, cause);
+      }
       yield found.splice(0);
     }
     parser.close();
@@ -48,7 +59,7 @@ async function* xmlPassages(file: string, options: ColumnOptions & Observed): Pa
     throw dataError(
       file,
       parser.line,
-      `it is not well-formed XML (${messageOf(error).replace(/^[\d:]+ /, '')}). Repair it, or give its text as a .txt file.`,
+      `it is not well-formed XML (${brief(messageOf(error)).replace(/^[\d:]+ /, '')}). Repair it, or give its text as a .txt file.`,
     );
   }
 }

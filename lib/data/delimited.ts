@@ -1,7 +1,8 @@
 import { dataError } from '../errors.js';
+import { limitError, rowTooLong, tooManyColumns } from '../io/bounds.js';
 import { LIMITS } from '../limits.js';
-import { rowTooLong } from './encoding.js';
 import type { Row } from './row.js';
+import { unmarked } from './spreadsheet-text.js';
 
 export interface Dialect {
   /** Absent for a single column. */
@@ -13,8 +14,10 @@ export interface Dialect {
   quotes: 'strict' | 'lenient' | 'none';
 }
 
-/** A quote still open after this many lines is a stray one. */
-const CELL_LINES = 50_000;
+/** An unfinished row is parsed from its start each time. Past this size, it waits until it has doubled. */
+const LONG_ROW = 2 ** 18;
+
+const CLOSE_IT = 'Close it, and write a quote inside a cell twice ("")';
 
 /** A quoted cell, and the position after it: at a delimiter or at the end of a line. */
 interface Quoted {
@@ -33,6 +36,9 @@ export class DelimitedParser {
   /** Lines not yet parsed, the first of which is line `#line` of the file. */
   #lines: string[] = [];
   #line = 1;
+  /** Characters in `#lines`, now and when they were last parsed. */
+  #size = 0;
+  #parsedSize = 0;
   /** Cells in the last row that had several. */
   #width: number | undefined;
 
@@ -44,6 +50,8 @@ export class DelimitedParser {
   /** The rows that are complete once `lines` are added. */
   parse(lines: string[], isLast: boolean): Row[] {
     this.#lines = this.#lines.concat(lines);
+    this.#size += sizeOf(lines);
+    if (!isLast && this.#parsedSize > LONG_ROW && this.#size < 2 * this.#parsedSize) return [];
     const rows: Row[] = [];
     let index = 0;
     while (index < this.#lines.length) {
@@ -55,6 +63,8 @@ export class DelimitedParser {
     }
     this.#lines = this.#lines.slice(index);
     this.#line += index;
+    this.#size = this.#parsedSize = sizeOf(this.#lines);
+    if (this.#size > LIMITS.rowBytes) throw rowTooLong(this.#name, this.#line);
     return rows;
   }
 
@@ -62,7 +72,7 @@ export class DelimitedParser {
     const { delimiter, quotes } = this.#dialect;
     let text = this.#lines[first];
     if (quotes === 'none' || !text.includes('"')) {
-      return { cells: delimiter ? text.split(delimiter) : [text], next: first + 1 };
+      return { cells: delimiter ? text.split(delimiter, LIMITS.columns + 1) : [text], next: first + 1 };
     }
     const cells: string[] = [];
     for (let index = first, at = 0; ; at += delimiter?.length ?? 0) {
@@ -79,7 +89,7 @@ export class DelimitedParser {
         ({ index, at } = quoted);
         text = this.#lines[index];
       }
-      if (at >= text.length) return { cells, next: index + 1 };
+      if (at >= text.length || cells.length > LIMITS.columns) return { cells, next: index + 1 };
     }
   }
 
@@ -98,12 +108,17 @@ export class DelimitedParser {
         const endsCell = at === text.length || (delimiter !== undefined && text.startsWith(delimiter, at));
         if (!endsCell) return index === first ? 'text' : this.#unclosed(first);
         const value = parts.join('\n').replaceAll('""', '"');
-        return index > first && this.#areRows(first, index, value) ? 'text' : { value, index, at };
+        const isBesideQuoted =
+          this.#lines[first].endsWith(`"${delimiter}`, opening) || text.startsWith(`${delimiter}"`, at);
+        const isStray = index > first && !isBesideQuoted && this.#areRows(first, index, value);
+        return isStray ? 'text' : { value, index, at };
       }
       size += text.length + 1;
-      if (parts.length <= CELL_LINES && size <= LIMITS.rowBytes) continue;
-      if (size > LIMITS.rowBytes && quotes === 'strict') throw rowTooLong(this.#name, this.#line + first);
-      return this.#unclosed(first);
+      if (parts.length < LIMITS.cellLines && size <= LIMITS.rowBytes) continue;
+      if (quotes === 'lenient') return 'text';
+      const most = size > LIMITS.rowBytes ? `${LIMITS.rowBytes / 2 ** 20} MiB` : `${LIMITS.cellLines} lines`;
+      const cause = `a cell opens with a quote (") that is not closed within ${most}. ${CLOSE_IT}`;
+      throw limitError(`${this.#name}:${this.#line + first}`, cause);
     }
     return isLast ? this.#unclosed(first) : 'unfinished';
   }
@@ -122,9 +137,13 @@ export class DelimitedParser {
     throw dataError(
       this.#name,
       this.#line + index,
-      'a cell opens with a quote (") that is never closed. Close it, and write a quote inside a cell twice ("").',
+      `a cell opens with a quote (") that is never closed. ${CLOSE_IT}.`,
     );
   }
+}
+
+function sizeOf(lines: string[]): number {
+  return lines.reduce((size, line) => size + line.length + 1, 0);
 }
 
 function skipSpaces(text: string, from: number): number {
@@ -139,6 +158,13 @@ export async function* delimitedRows(
   dialect: Dialect,
 ): AsyncIterable<Row[]> {
   const parser = new DelimitedParser(name, dialect);
-  for await (const lines of batches) yield parser.parse(lines, false);
-  yield parser.parse([], true);
+  const finish = (rows: Row[]) => {
+    for (const row of rows) {
+      if (row.cells.length > LIMITS.columns) throw tooManyColumns(`${name}:${row.line}`);
+      if (dialect.quotes !== 'none') row.cells = row.cells.map(unmarked);
+    }
+    return rows;
+  };
+  for await (const lines of batches) yield finish(parser.parse(lines, false));
+  yield finish(parser.parse([], true));
 }

@@ -8,7 +8,7 @@ const DELIMITERS = ['\t', ',', ';', '|'];
 /** Excel's own way to state the delimiter, on the first line. */
 export const DELIMITER_LINE = /^"?sep=(.)"?\s*$/i;
 
-export interface DialectHints {
+interface DialectHints {
   /** The format, where an option or the extension gives one. */
   format?: string;
   delimiter?: string;

@@ -1,9 +1,10 @@
 import { isAscii, isUtf8 } from 'node:buffer';
 import iconv from 'iconv-lite';
 import { BertmcnError, dataError } from '../errors.js';
+import { rowTooLong } from '../io/bounds.js';
 import { LIMITS } from '../limits.js';
 
-export interface Decoder {
+interface Decoder {
   write(bytes: Buffer): string;
   end(): string | undefined;
 }
@@ -16,20 +17,15 @@ const BYTE_ORDER_MARKS = [
   ['efbbbf', 'utf-8'],
 ];
 
-// These three match bytes read as Latin-1.
+// These four match bytes read as Latin-1.
+/** A header that is not UTF-16, whatever NULs the cells below it hold. */
+const PLAIN_FIRST_LINE = /^[ -~]+(\t[\t -~]*\r?\n|\r?\n[^\0])/;
 const NON_ASCII_RUNS = /[\x80-\xff]+/g;
 /** Narrower than valid UTF-8, which ordinary Windows-1252 such as `ß“` also happens to be. */
 const SURELY_UTF8 =
   /[\xc2-\xc5\xce][\x80-\xbf]|(?:\xe2|\xf0\x9f)[\x80-\xbf]{2}|(?:[\xc2-\xef][\x80-\xbf]{1,2}){2}/;
 /** Bytes that Windows-1252 leaves undefined, and more accented letters in a row than any word has. */
 const NOT_WESTERN = /[\x81\x8d\x8f\x90\x9d]|[\xc0-\xff]{5}/;
-
-export function rowTooLong(name: string, line: number): BertmcnError {
-  return new BertmcnError(
-    'LIMIT_EXCEEDED',
-    `${name}:${line}: the row is longer than ${LIMITS.rowBytes / 2 ** 20} MiB. Check that the file has one row on each line.`,
-  );
-}
 
 /** The decoder for a file that begins with `start`. */
 export function createDecoder(name: string, start: Buffer, requested?: string): Decoder {
@@ -47,6 +43,7 @@ export function createDecoder(name: string, start: Buffer, requested?: string): 
 
 /** ASCII characters in UTF-16 have a zero byte, always on the same side. */
 function unmarkedUtf16(start: Buffer): string | undefined {
+  if (PLAIN_FIRST_LINE.test(start.toString('latin1'))) return undefined;
   const zeros = [0, 0];
   start.forEach((byte, index) => {
     if (byte === 0) zeros[index % 2]++;

@@ -2,6 +2,7 @@ import { setImmediate } from 'node:timers/promises';
 import { BertmcnError, dataError, throwIfAborted } from '../errors.js';
 import { forEachPaced } from '../io/pace.js';
 import type { Observed } from '../progress.js';
+import { brief } from './cell.js';
 import { type ColumnOptions, phraseTableOptions } from './column-options.js';
 import { type ExampleColumns, findExampleColumns } from './columns.js';
 import {
@@ -55,6 +56,7 @@ interface ExampleOptions extends ColumnOptions, Observed {
 type Add = (line: number, text: string, ids: () => string[]) => string[] | undefined;
 
 const GROUPED_DIGITS = /^\d{1,3}([.'’\s]\d{3}){2,}$/;
+const TOTAL = /^(grand )?totals?:?$/i;
 const ITERABLE = 'the examples';
 
 /** Reads labelled phrases from a table or from any iterable, and checks every one. */
@@ -142,6 +144,12 @@ async function readTable(set: ExampleSet, add: Add, options: ExampleOptions): Pr
   for await (const row of table.rows) if (!isBlank(row) && !repeatsHeader(table, row)) rows.push(row);
   if (rows.length === 0) return;
   const columns = await findExampleColumns(table, rows, options);
+  const last = rows[rows.length - 1];
+  if (TOTAL.test(cellAt(last, columns.text)) && /^[\d.,E+]+$/.test(cellAt(last, columns.concept))) {
+    rows.pop();
+    const message = `${table.name}:${last.line}: the last row looks like a spreadsheet's total, and is skipped.`;
+    options.onProgress?.({ type: 'notice', level: 'warning', message });
+  }
   if (!table.hasHeader && options.textColumn === undefined) {
     const message = `${table.name} has no header: reading phrases from column ${columns.text + 1} and concepts from column ${columns.concept + 1}.`;
     options.onProgress?.({ type: 'notice', level: 'info', message });
@@ -169,7 +177,11 @@ function repeatsHeader({ columns }: Table, { cells }: Row): boolean {
 
 function checkShape({ name, columns, delimiter }: Table, row: Row, { text }: ExampleColumns): void {
   if (/^[[{]/.test(row.json?.get(columns[text]) ?? '')) {
-    throw dataError(name, row.line, `'${columns[text]}' is not a string. Give one phrase on each line.`);
+    throw dataError(
+      name,
+      row.line,
+      `'${brief(columns[text])}' is not a string. Give one phrase on each line.`,
+    );
   }
   if (!delimiter || row.cells.slice(columns.length).every((cell) => cell.trim() === '')) return;
   const cause = `the row has ${row.cells.length} cells but the table has ${columns.length} columns.`;
@@ -193,12 +205,12 @@ function idsOfCell(table: Table, row: Row, column: number): string[] {
         'the concept is a formula, an error value or a structure. Replace it with the id.',
       );
     }
-    const parts = id.split(/\s*[,;]\s*/);
+    const parts = id.split(/[,;]/).map((part) => part.trim());
     if (GROUPED_DIGITS.test(id) || (parts.length > 1 && parts.every(looksLikeId))) {
       throw dataError(
         table.name,
         row.line,
-        `'${id}' is not one id. Separate several ids with |, and write each without separators.`,
+        `'${brief(id)}' is not one id. Separate several ids with |, and write each without separators.`,
       );
     }
     return id;

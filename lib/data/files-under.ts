@@ -1,20 +1,34 @@
-import { readdir, stat } from 'node:fs/promises';
+import { readdir, realpath, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { fileError } from '../errors.js';
+import { limitError } from '../io/bounds.js';
+import { LIMITS } from '../limits.js';
 
 /** What lies beside data and is not data: hidden files, what archivers leave, notes and licences. */
 const ASIDE = /^(\.|~\$|__MACOSX$|(read_?me|licen[cs]e|copying)(\.\w+)?$)/i;
-const DEEPEST = 16;
 
 /** The file itself, or all the files in a folder and below it, in a fixed order. */
-export async function filesUnder(path: string, depth = 0): Promise<{ files: string[]; isFolder: boolean }> {
-  try {
-    if (!(await stat(path)).isDirectory()) return { files: [path], isFolder: false };
-    const names = depth < DEEPEST ? (await readdir(path)).filter((name) => !ASIDE.test(name)).sort() : [];
-    const files: string[][] = [];
-    for (const name of names) files.push((await filesUnder(join(path, name), depth + 1)).files);
-    return { files: files.flat(), isFolder: true };
-  } catch (error) {
-    throw fileError(error, 'read', path);
+export async function filesUnder(root: string): Promise<{ files: string[]; isFolder: boolean }> {
+  const files: string[] = [];
+  // A link can lead back to a folder, whose files would then be read again and again.
+  const folders = new Set<string>();
+  async function visit(path: string, depth: number): Promise<void> {
+    try {
+      if (!(await stat(path)).isDirectory()) return void files.push(path);
+      const real = await realpath(path);
+      if (folders.has(real)) return;
+      folders.add(real);
+      if (depth > LIMITS.folderDepth)
+        throw limitError(
+          root,
+          `its folders go more than ${LIMITS.folderDepth} levels deep. Name the data's own folder`,
+        );
+      const names = (await readdir(path)).filter((name) => !ASIDE.test(name)).sort();
+      for (const name of names) await visit(join(path, name), depth + 1);
+    } catch (error) {
+      throw fileError(error, 'read', path);
+    }
   }
+  await visit(root, 0);
+  return { files, isFolder: folders.size > 0 };
 }

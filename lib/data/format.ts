@@ -15,9 +15,6 @@ export function formatOfPath(path: string): TableFormat | undefined {
   return EXTENSIONS[extname(path).toLowerCase()];
 }
 
-/** The size of a sheet, and of a cell in UTF-16 units, as Excel fixes them. */
-export const SHEET = { rows: 1_048_576, columns: 16_384, cellLength: 32_767 } as const;
-
 /** Files that get mistaken for tables or plain text, by their first bytes read as Latin-1. */
 const OTHER_FORMATS: [RegExp, string][] = [
   [/^\xd0\xcf.\xe0/, 'an old Excel workbook (.xls) or one with a password'],

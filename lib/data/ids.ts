@@ -1,4 +1,5 @@
 import { dataError } from '../errors.js';
+import { brief } from './cell.js';
 import { cellAt, type Row } from './row.js';
 
 const NO_CONCEPT = /^(none|concept[_ -]?less|cui[_ -]?less|nil|-)$/i;
@@ -24,7 +25,7 @@ export function refuseRoundedId(id: string, file: string, line: number | undefin
   throw dataError(
     file,
     line,
-    `the id ${id} was stored as a number and rounded, as spreadsheets do beyond 15 digits. Format the column as text, then fill it again from the original ids.`,
+    `the id ${brief(id)} was stored as a number and rounded, as spreadsheets do beyond 15 digits. Format the column as text, then fill it again from the original ids.`,
   );
 }
 
@@ -54,7 +55,11 @@ export function idOfCell(
   const id = unwrapId(cell);
   refuseRoundedId(id, file, line);
   if (THOUSANDS.test(id)) {
-    throw dataError(file, line, `the id ${id} was formatted as a number. Write it without separators.`);
+    throw dataError(
+      file,
+      line,
+      `the id ${brief(id)} was formatted as a number. Write it without separators.`,
+    );
   }
   return hasDottedCodes ? id : withoutZeroFraction(id);
 }

@@ -1,7 +1,8 @@
 import { dataError } from '../errors.js';
+import { requireShallowJson, tooManyColumns } from '../io/bounds.js';
+import { forEachJsonMark } from '../io/scan.js';
+import { LIMITS } from '../limits.js';
 import type { Row } from './row.js';
-
-const STRINGS_AND_PUNCTUATION = /"[^"\\]*(?:\\.[^"\\]*)*"|[[\]{},:]/g;
 
 /** Python writes these for a missing or infinite number, although JSON has no such values. */
 const PYTHON_NUMBERS = /(?<=[:,[]\s?)(NaN|-?Infinity)\b/g;
@@ -26,16 +27,12 @@ export function looksLikeJson(line: string): boolean {
  */
 function members(json: string): string[] {
   const parts: string[] = [];
-  let depth = 0;
   let from = 1;
-  for (const { 0: token, index } of json.matchAll(STRINGS_AND_PUNCTUATION)) {
-    if (token === '{' || token === '[') depth++;
-    else if (token === '}' || token === ']') depth--;
-    if (depth === 0 || (depth === 1 && (token === ',' || token === ':'))) {
-      parts.push(json.slice(from, index).trim());
-      from = index + 1;
-    }
-  }
+  forEachJsonMark(json, (mark, at, depth) => {
+    if (depth > 1 || (depth === 1 && mark !== ',' && mark !== ':')) return;
+    parts.push(json.slice(from, at).trim());
+    from = at + 1;
+  });
   return parts.filter((part) => part !== '');
 }
 
@@ -66,6 +63,7 @@ export async function* jsonRows(name: string, batches: AsyncIterable<string[]>):
 }
 
 function entriesOf(text: string, name: string, line: number): Map<string, string> {
+  requireShallowJson(text, `${name}:${line}`);
   const value = parse(text);
   if (typeof value === 'string') return new Map([['text', text]]);
   if (typeof value !== 'object' || value === null || Array.isArray(value)) {
@@ -75,6 +73,7 @@ function entriesOf(text: string, name: string, line: number): Map<string, string
     throw dataError(name, line, cause);
   }
   const parts = members(text);
+  if (parts.length > 2 * LIMITS.columns) throw tooManyColumns(`${name}:${line}`);
   const entries = new Map<string, string>();
   for (let at = 0; at < parts.length; at += 2) entries.set(cellOf(parts[at]), parts[at + 1]);
   return entries;

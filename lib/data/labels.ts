@@ -1,5 +1,6 @@
 import { dataError } from '../errors.js';
 import type { Observed } from '../progress.js';
+import { brief } from './cell.js';
 import { CONCEPT_NAMES, NAME_NAMES } from './column-names.js';
 import { headerKey } from './header.js';
 import { idOfCell, isCounter, isDottedCode, isIdColumn } from './ids.js';
@@ -52,7 +53,7 @@ export async function readLabels(source: string | string[], observed: Observed):
   return rows.map((row) => {
     const id = idOfCell(cellAt(row, columns.id), file, row.line, { hasDottedCodes });
     if (!id || seen.has(id)) {
-      const cause = id ? `'${id}' is there twice` : 'this row has no id';
+      const cause = id ? `'${brief(id)}' is there twice` : 'this row has no id';
       throw dataError(file, row.line, `${cause}. Give each output a label of its own.`);
     }
     seen.add(id);

@@ -9,6 +9,7 @@ import { type Cell, cellText, distinctNames, type OutputRow } from './cell.js';
 import { formatOfPath, type TableFormat } from './format.js';
 import { objectJson } from './jsonl.js';
 import { numberedColumn } from './row.js';
+import { markAsText } from './spreadsheet-text.js';
 import { SHEET_END, SHEET_START, sheetRow, zipWorkbook } from './xlsx/write.js';
 
 export type Target = string | Writable;
@@ -28,9 +29,6 @@ interface Layout {
 }
 
 const CHUNK_CHARACTERS = 2 ** 15;
-/** What a spreadsheet would run, as opposed to a signed number or a bare dash. */
-const FORMULA = /^\s*[=+\-@]/;
-const HARMLESS = /^\s*[+-]+(\d*[.,]?\d+(e[+-]?\d+)?%?)?\s*$/i;
 
 /** The format asked for, or else the one that a file's extension gives. A stream may have neither. */
 export function outputFormat(target: Target, format?: TableFormat): TableFormat | undefined {
@@ -46,12 +44,14 @@ export function outputFormat(target: Target, format?: TableFormat): TableFormat 
 function delimitedLayout(columns: string[], delimiter: string): Layout {
   // Excel splits CSV at the separator of its own locale, so a cell with any of them is quoted.
   const needsQuotes = delimiter === '\t' ? /["\t\r\n]/ : /[",;\t\r\n]/;
-  const field = (cell: Cell) => {
-    const text = cellText(cell);
-    const inert = FORMULA.test(text) && !HARMLESS.test(text) ? `'${text}` : text;
-    return needsQuotes.test(inert) ? `"${inert.replaceAll('"', '""')}"` : inert;
+  const row = ({ cells }: OutputRow) => {
+    const texts = cells.map((cell) => markAsText(cellText(cell)));
+    // Alone, such a cell could be the same bytes as two rows with a stray quote each.
+    const quotesAll = delimiter === '\t' && texts.some((text) => text.includes('\t') && /[\r\n]/.test(text));
+    const field = (text: string) =>
+      quotesAll || needsQuotes.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
+    return `${texts.map(field).join(delimiter)}\n`;
   };
-  const row = ({ cells }: OutputRow) => `${cells.map(field).join(delimiter)}\n`;
   return { start: row({ cells: columns }), row };
 }
 

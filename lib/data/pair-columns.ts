@@ -1,6 +1,7 @@
 import { dataError } from '../errors.js';
 import type { Observed } from '../progress.js';
 import type { Source } from './bytes.js';
+import { brief } from './cell.js';
 import {
   type ColumnOptions,
   chosenNames,
@@ -74,7 +75,7 @@ export function findPairColumns(
   labelled: boolean,
 ): Record<Role, number> {
   const guessed = table.hasHeader ? {} : byContent(table);
-  const listing = `Its columns are: ${table.columns.join(', ')}.`;
+  const listing = `Its columns are: ${brief(table.columns.join(', '), 1000)}.`;
   function find(role: Role): number {
     const chosen = options[`${role}Column`];
     const named = (chosen === undefined ? NAMES[role] : [chosen]).flatMap((name) =>

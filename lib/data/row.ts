@@ -1,3 +1,5 @@
+import { requireExpansion } from '../io/bounds.js';
+
 export interface Row {
   /** Where the row starts, from 1: a line of a text file or a row of a sheet. */
   line: number;
@@ -13,8 +15,20 @@ export interface TextAt {
   line: number;
 }
 
+const CELL_BYTES = 8;
+
 /** How many rows a loop handles before it lets the event loop run. */
 export const ROWS_PER_TURN = 512;
+
+/** A row has room for every column, so a table of a few scattered values can take far more memory than its file. */
+export function requireDense(cells: number, characters: number, name: string): void {
+  requireExpansion(
+    cells * CELL_BYTES,
+    characters,
+    name,
+    'Nearly all its cells are empty: remove the stray columns',
+  );
+}
 
 export function isBlank({ cells }: Row): boolean {
   return cells.every((cell) => cell.trim() === '');

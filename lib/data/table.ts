@@ -1,6 +1,8 @@
 import { setImmediate } from 'node:timers/promises';
 import { dataError, throwIfAborted } from '../errors.js';
+import { tooManyColumns } from '../io/bounds.js';
 import { forEachPaced } from '../io/pace.js';
+import { LIMITS } from '../limits.js';
 import type { Observed } from '../progress.js';
 import { type Bytes, openBytes, type Preview, preview, type Source } from './bytes.js';
 import { delimitedRows } from './delimited.js';
@@ -8,7 +10,7 @@ import { DELIMITER_LINE, detectDialect } from './dialect.js';
 import { formatOfPath, otherFormat, type TableFormat } from './format.js';
 import { columnsOf, countNames, findHeader, firstAfterComments, headerKey } from './header.js';
 import { fillCells, jsonRows, looksLikeJson } from './jsonl.js';
-import { isBlank, ROWS_PER_TURN, type Row } from './row.js';
+import { isBlank, ROWS_PER_TURN, type Row, requireDense } from './row.js';
 import { linesOf } from './text.js';
 import { openWorkbook } from './xlsx/workbook.js';
 
@@ -48,6 +50,7 @@ export interface Table {
 interface Grid extends Preview<Row[]>, Pick<Table, 'name' | 'format' | 'delimiter'> {}
 
 const SAMPLE_ROWS = 5000;
+const SAMPLE_ROWS_WITH_BLANKS = 100_000;
 const SAMPLE_CHARACTERS = 2 ** 22;
 const DIALECT_LINES = 120;
 
@@ -80,15 +83,21 @@ export async function openTable(source: Source, options: TableOptions = {}): Pro
   }
 }
 
-function previewRows(batches: AsyncIterable<Row[]>): Promise<Preview<Row[]>> {
-  let rows = 0;
+function charactersOf(rows: Row[]): number {
   let characters = 0;
+  for (const { cells, json } of rows) {
+    for (const cell of json?.values() ?? cells) characters += cell.length + 1;
+  }
+  return characters;
+}
+
+function previewRows(batches: AsyncIterable<Row[]>): Promise<Preview<Row[]>> {
+  let [rows, filled, characters] = [0, 0, 0];
   return preview(batches, (batch) => {
     rows += batch.length;
-    for (const { cells, json } of batch) {
-      for (const cell of json?.values() ?? cells) characters += cell.length + 1;
-    }
-    return rows >= SAMPLE_ROWS || characters >= SAMPLE_CHARACTERS;
+    filled += batch.filter((row) => row.json || !isBlank(row)).length;
+    characters += charactersOf(batch);
+    return filled >= SAMPLE_ROWS || rows >= SAMPLE_ROWS_WITH_BLANKS || characters >= SAMPLE_CHARACTERS;
   });
 }
 
@@ -110,8 +119,10 @@ async function openText(bytes: Bytes, options: TableOptions, headerKeys: Set<str
 
   const delimiter = options.delimiter ?? (options.format === 'tsv' ? '\t' : undefined);
   const dialect = detectDialect(first, { ...options, format, delimiter, headerKeys });
+  // Blanked and not removed, so that lines keep their numbers.
+  const batch = DELIMITER_LINE.test(first[0] ?? '') && lines.head.find((one) => one.includes(first[0]));
+  if (batch) batch[batch.indexOf(first[0])] = '';
   const rows = await previewRows(delimitedRows(name, lines.all, dialect));
-  if (DELIMITER_LINE.test(first[0] ?? '')) rows.head[0].shift();
   return { name, format: dialect.delimiter === '\t' ? 'tsv' : 'csv', delimiter: dialect.delimiter, ...rows };
 }
 
@@ -151,6 +162,8 @@ async function keyedTable(grid: Grid, { signal }: TableOptions): Promise<Table> 
   const sample = grid.head.flat();
   const keys = new Set<string>();
   for (const { json } of sample) for (const key of json?.keys() ?? []) keys.add(key);
+  if (keys.size > LIMITS.columns) throw tooManyColumns(grid.name);
+  requireDense(sample.length * keys.size, charactersOf(sample), grid.name);
   await forEachPaced(sample, (row) => fillCells(row, keys), signal);
   async function* rows(): AsyncIterable<Row> {
     for await (const row of pacedRows(grid, signal)) {

@@ -1,6 +1,7 @@
+import { rowTooLong } from '../io/bounds.js';
 import { LIMITS } from '../limits.js';
 import { type Bytes, openBytes, type Source } from './bytes.js';
-import { createDecoder, rowTooLong } from './encoding.js';
+import { createDecoder } from './encoding.js';
 
 interface TextOptions {
   /** Any name that iconv-lite knows. By default it is detected. */

@@ -2,8 +2,6 @@ import { dataError } from '../errors.js';
 import type { TokenEntry } from '../text/token-table.js';
 import { readLines } from './text.js';
 
-/** A token may itself be `|` or `##|`, so the fields are counted from the end. */
-const ENTRY = /^(.+?)\s*\|\s*([^|\s][^|]*?)\s*\|\s*([^|]*)$/;
 const BARE_TOKEN = /^([^|]*|(##)?\|+)$/;
 
 /** Reads UmlsBERT's `vocab_updated.txt`: `token|CUI|TUI` lines, among any number of lines that are only a token. */
@@ -13,8 +11,11 @@ export async function readTokenEntries(file: string, signal?: AbortSignal): Prom
   for await (const lines of readLines(file, { signal })) {
     for (const text of lines.map((raw) => raw.trim())) {
       line++;
-      const [, token, concept, type] = ENTRY.exec(text) ?? [];
-      if (token !== undefined && BARE_TOKEN.test(token)) entries.push({ token, concept, type });
+      // A token may itself be `|` or `##|`, so the fields are counted from the end.
+      const fields = text.split('|');
+      const [concept, type] = fields.splice(-2).map((field) => field.trim());
+      const token = fields.join('|').trim();
+      if (token && concept && BARE_TOKEN.test(token)) entries.push({ token, concept, type });
       else if (!BARE_TOKEN.test(text)) {
         throw dataError(
           file,

@@ -67,7 +67,7 @@ export function unescapeXml(text: string): string {
   );
 }
 
-export interface XmlTag {
+interface XmlTag {
   name: string;
   closes: boolean;
   attributes: Map<string, string>;

@@ -1,6 +1,8 @@
 import { createReadStream, createWriteStream } from 'node:fs';
 import { pipeline } from 'node:stream/promises';
 import { BertmcnError, fileError, messageOf, systemCode, throwIfAborted } from '../errors.js';
+import { LIMITS } from '../limits.js';
+import { requireShallowJson, rowTooLong } from './bounds.js';
 
 // For the files inside a saved model, which we wrote. Users' JSON Lines go through lib/data.
 
@@ -30,18 +32,23 @@ export async function readJsonLines(
 ): Promise<void> {
   let line = 0;
   let rest = '';
+  const take = (text: string) => {
+    line++;
+    if (!text.trim()) return;
+    // Shorter lines cannot be too deep, and a model may have millions of them.
+    if (text.length > 2 * LIMITS.nesting) requireShallowJson(text, `${file}:${line}`);
+    visit(JSON.parse(text));
+  };
   try {
     for await (const chunk of createReadStream(file, { encoding: 'utf8', highWaterMark: CHUNK })) {
       throwIfAborted(signal);
-      const lines = (rest + chunk).split('\n');
+      const lines: string[] = chunk.split('\n');
+      lines[0] = rest + lines[0];
+      if (lines[0].length > LIMITS.rowBytes) throw rowTooLong(file, line + 1);
       rest = lines.pop() ?? '';
-      for (const text of lines) {
-        line++;
-        if (text.trim()) visit(JSON.parse(text));
-      }
+      for (const text of lines) take(text);
     }
-    line++;
-    if (rest.trim()) visit(JSON.parse(rest));
+    take(rest);
   } catch (error) {
     if (systemCode(error)) throw fileError(error, 'read', file);
     const cause = error instanceof SyntaxError ? 'it is not JSON' : messageOf(error);

@@ -1,3 +1,5 @@
+import { brief } from '../data/cell.js';
+
 /** V8 copies substrings shorter than this, and makes longer ones point into their source. */
 const SHORTEST_SLICE = 13;
 
@@ -17,7 +19,7 @@ export function sample(values: Iterable<string>, most: number): string {
   const shown: string[] = [];
   for (const value of values) {
     if (shown.length === most) return `${shown.join(', ')}, ...`;
-    shown.push(value);
+    shown.push(brief(value, 300));
   }
   return shown.join(', ');
 }

@@ -66,13 +66,16 @@ async function formatOf(file: ReleaseFile, options: TerminologyOptions): Promise
   if (/^\s*(<\?xml|<rdf:|<Ontology|<CodeSystem|@prefix|Prefix\()/.test(head)) {
     throw dataError(file.path, undefined, 'OWL and XML are not read. Give the OBO or JSON edition of it.');
   }
-  const lines = head.trim().split(/\s*[\r\n]\s*/, HEAD_LINES);
+  const lines = head
+    .trim()
+    .split(/[\r\n]\s*/, HEAD_LINES)
+    .map((line) => line.trimEnd());
   const [first] = lines;
   if (/\.json$/i.test(file.name) || /^\s*(\{\s*["}]|\[\s*[{\]])/.test(head)) return jsonFormatOf(head, lines);
-  if (/^(format-version:|\s*\[Term\]\s*$)/m.test(head)) return 'obo';
+  if (/^(format-version:|[ \t]*\[Term\][ \t]*$)/m.test(head)) return 'obo';
   if (/^\w+\|[A-Z]{3}(\|[^|]*){16}/.test(first) || /^MR[A-Z]+\.RRF$/.test(file.name)) return 'rrf';
   if (first.startsWith('id\teffectiveTime\tactive\t')) return 'rf2';
-  if (/^\d+\$.*\$.*\$$/.test(first)) return 'meddra';
+  if (/^\d+\$[^$]*\$.*\$$/.test(first)) return 'meddra';
   const medicLines = lines.filter((line) => /^[^|\s,;]+(\|[^|\s]+)*\|\|[^|]/.test(line));
   return medicLines[0] === first && medicLines.length > lines.length / 2 ? 'medic' : 'table';
 }

@@ -120,7 +120,7 @@ async function readPath(path: string, options: TerminologyOptions, licence?: str
       version: options.version ?? raw.info.version,
       licence: licence ?? raw.info.licence,
     };
-    const terminology = await buildTerminology(info, raw.concepts, raw.retired, options);
+    const terminology = await buildTerminology(info, raw.concepts, raw.retired, options, main.path);
     if (terminology.concepts.length > 0) return terminology;
     const cause = `read as ${format}, it has no live concept with a name. Check the file, its format and any filters.`;
     throw dataError(main.path, undefined, cause);

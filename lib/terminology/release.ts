@@ -1,13 +1,13 @@
 import { open, readdir } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
-import type { Readable } from 'node:stream';
-import { openPromise } from 'yauzl';
-import { BertmcnError, dataError, fileError, messageOf, systemCode } from '../errors.js';
+import { Readable } from 'node:stream';
+import { type Entry, openPromise } from 'yauzl';
+import { entryBytes, zipEntries } from '../data/archive.js';
+import { BertmcnError, dataError, fileError, messageOf } from '../errors.js';
+import { limitError } from '../io/bounds.js';
 import { statIfExists } from '../io/files.js';
+import { LIMITS } from '../limits.js';
 
-/** Enough for `downloads/SnomedCT_X/SnomedCT_X/Snapshot/Refset/Language/FILE`. */
-const FOLDER_DEPTH = 6;
-const MOST_ENTRIES = 20_000;
 const CLUTTER = /(^|\/)(\.[^./]|__MACOSX|node_modules)/;
 
 /** One file of a release, on disk or inside a zip file. */
@@ -37,7 +37,7 @@ export async function openRelease(path: string): Promise<Release> {
     );
   }
   if (stats.isDirectory())
-    return { path, files: await listFolder(path, FOLDER_DEPTH), single: false, close() {} };
+    return { path, files: await listFolder(path, LIMITS.releaseDepth), single: false, close() {} };
   if (!stats.isFile()) {
     throw dataError(path, undefined, 'a terminology cannot be read from a pipe. Save it to a file first.');
   }
@@ -84,8 +84,11 @@ async function listFolder(root: string, deepest: number): Promise<ReleaseFile[]>
       if (kind?.isFile()) files.push(diskFile(path));
       else if (kind?.isDirectory() && depth < deepest) folders.push({ folder: path, depth: depth + 1 });
     }
-    if (deepest > 0 && files.length + folders.length > MOST_ENTRIES) {
-      throw dataError(root, undefined, "this folder is too large to search. Name the release's own folder.");
+    if (deepest > 0 && files.length + folders.length > LIMITS.releaseEntries) {
+      throw limitError(
+        root,
+        `it has more than ${LIMITS.releaseEntries} files to search. Name the release's own folder`,
+      );
     }
   }
   return files.sort(byPath);
@@ -107,7 +110,7 @@ async function isZip(path: string): Promise<boolean> {
 
 async function openZip(path: string): Promise<Release> {
   const unreadable = (error: unknown) =>
-    systemCode(error)
+    error instanceof BertmcnError || 'syscall' in Object(error)
       ? fileError(error, 'read', path)
       : dataError(
           path,
@@ -117,25 +120,32 @@ async function openZip(path: string): Promise<Release> {
   const zip = await openPromise(path, { autoClose: false }).catch((error: unknown) => {
     throw unreadable(error);
   });
+  async function* bytesOf(entry: Entry): AsyncIterable<Buffer> {
+    try {
+      yield* entryBytes(zip, entry);
+    } catch (error) {
+      throw unreadable(error);
+    }
+  }
   const files: ReleaseFile[] = [];
   try {
-    for await (const entry of zip.eachEntry()) {
+    for (const entry of await zipEntries(zip, path)) {
       if (entry.fileName.endsWith('/') || CLUTTER.test(entry.fileName)) continue;
       if (entry.isEncrypted()) {
         throw dataError(path, undefined, 'this zip file has a password. Unpack it, and name the folder.');
       }
       const inner = join(path, entry.fileName);
       // The text readers name a stream by its `path` in their messages.
-      const openEntry = () =>
-        zip.openReadStreamPromise(entry).then(
-          (stream) => Object.assign(stream, { path: inner }),
-          (error: unknown) => Promise.reject(unreadable(error)),
-        );
+      const openEntry = async () =>
+        Object.assign(Readable.from(bytesOf(entry), { objectMode: false }), {
+          path: inner,
+          storedBytes: entry.compressedSize,
+        });
       files.push({ path: inner, name: nameOf(inner), open: openEntry });
     }
   } catch (error) {
     zip.close();
-    throw error instanceof BertmcnError ? error : unreadable(error);
+    throw unreadable(error);
   }
   if (files.some(({ name }) => name === '[Content_Types].xml')) {
     zip.close();

@@ -1,8 +1,13 @@
+import { limitError } from '../io/bounds.js';
 import { forEachPaced } from '../io/pace.js';
+import { LIMITS } from '../limits.js';
 import { detach } from './collect.js';
 import type { Oddities } from './oddities.js';
 import type { RetiredConcept, TerminologyConcept } from './types.js';
 
+const LINKS = ['replacedBy', 'consider'] as const;
+
+type Link = (typeof LINKS)[number];
 type Live = ReadonlyMap<string, TerminologyConcept>;
 
 /** Merges repeated ids, and points every replacement and suggestion at live concepts. */
@@ -10,24 +15,32 @@ export async function resolveRetired(
   records: Iterable<RetiredConcept>,
   live: Live,
   oddities: Oddities,
+  source: string,
   signal?: AbortSignal,
 ): Promise<{ retired: RetiredConcept[]; retiredById: Map<string, RetiredConcept> }> {
   const stated = new Map<string, RetiredConcept>();
+  const merged = new Map<string, Record<Link, string[]>>();
   const collect = (record: RetiredConcept) => {
     const id = record.id.trim();
     if (live.get(id)?.id === id) return oddities.add('liveAndRetired', id);
     const earlier = stated.get(id);
-    stated.set(id, earlier ? combine(earlier, record) : record);
+    if (!earlier) return stated.set(id, record);
+    // Copied once and then added to, since an id can be repeated thousands of times.
+    const { replacedBy = [], consider = [] } = earlier;
+    const links = merged.get(id) ?? { replacedBy: [...replacedBy], consider: [...consider] };
+    merged.set(id, links);
+    for (const link of LINKS) for (const target of record[link] ?? []) links[link].push(target);
+    return stated.set(id, { id, name: earlier.name || record.name, ...links });
   };
   await forEachPaced(records, collect, signal);
 
+  const follow = follower(stated, live, source);
   const retired: RetiredConcept[] = [];
   const retiredById = new Map<string, RetiredConcept>();
   const resolve = ([id, record]: [string, RetiredConcept]) => {
-    const replacedBy = follow(id, stated, live, ['replacedBy']);
-    const consider = follow(id, stated, live, ['replacedBy', 'consider']).filter(
-      (target) => !replacedBy.includes(target),
-    );
+    const replacements = follow(id, ['replacedBy']);
+    const replacedBy = [...replacements];
+    const consider = [...follow(id, LINKS)].filter((target) => !replacements.has(target));
     if (record.replacedBy?.length && replacedBy.length === 0) oddities.add('lostReplacement', id);
     const concept: RetiredConcept = { id: detach(id) };
     if (record.name?.trim()) concept.name = detach(record.name.trim());
@@ -41,30 +54,24 @@ export async function resolveRetired(
   return { retired, retiredById };
 }
 
-function combine(first: RetiredConcept, second: RetiredConcept): RetiredConcept {
-  return {
-    id: first.id,
-    name: first.name || second.name,
-    replacedBy: [...(first.replacedBy ?? []), ...(second.replacedBy ?? [])],
-    consider: [...(first.consider ?? []), ...(second.consider ?? [])],
-  };
-}
-
-/** The live concepts that these kinds of link lead to from `start`, through other retired ones. */
-function follow(
-  start: string,
-  stated: ReadonlyMap<string, RetiredConcept>,
-  live: Live,
-  links: ('replacedBy' | 'consider')[],
-): string[] {
-  const reached = new Set([start]);
-  const targets = new Set<string>();
-  for (const id of reached) {
-    const concept = live.get(id);
-    if (concept) targets.add(concept.id);
-    for (const link of links) {
-      for (const next of stated.get(id)?.[link] ?? []) reached.add(next.trim());
+/** Finds the live concepts that some kinds of link lead to from `start`, through other retired ones. */
+function follower(stated: ReadonlyMap<string, RetiredConcept>, live: Live, source: string) {
+  // Each concept of a chain is followed to its end, so the work grows as the square of its length.
+  let indirect = 0;
+  return (start: string, links: readonly Link[]): Set<string> => {
+    const reached = new Set([start]);
+    const targets = new Set<string>();
+    for (const id of reached) {
+      const concept = live.get(id);
+      if (concept) targets.add(concept.id);
+      for (const link of links) {
+        const nexts = stated.get(id)?.[link] ?? [];
+        if (id !== start) indirect += nexts.length;
+        for (const next of nexts) reached.add(next.trim());
+      }
     }
-  }
-  return [...targets];
+    if (indirect <= LIMITS.indirectReplacements) return targets;
+    const cause = `its retired concepts lead through more than ${LIMITS.indirectReplacements} links of other retired ones`;
+    throw limitError(source, `${cause}. Point their replacements at live concepts`);
+  };
 }

@@ -96,12 +96,14 @@ function childLists(concepts: readonly TerminologyConcept[]): Map<string, string
 /**
  * Makes a `Terminology` from raw concepts, which are copied and may repeat an id.
  * `info` and `retired` are read once `concepts` has ended, so a reader may fill them in as it goes.
+ * `source` is what errors call it.
  */
 export async function buildTerminology(
   info: TerminologyInfo,
   concepts: Iterable<TerminologyConcept> | AsyncIterable<TerminologyConcept>,
   retired: Iterable<RetiredConcept>,
   options: Observed = {},
+  source = info.name ?? 'The terminology',
 ): Promise<Terminology> {
   const { signal } = options;
   throwIfAborted(signal);
@@ -112,7 +114,7 @@ export async function buildTerminology(
     concepts,
     (concept) => {
       names += merge(liveById, concept, oddities);
-      if (names > LIMITS.terminologyNames) throw tooManyNames(info);
+      if (names > LIMITS.terminologyNames) throw tooManyNames(source);
     },
     signal,
   );
@@ -133,7 +135,7 @@ export async function buildTerminology(
   await forEachPaced(live, (concept) => claimAltIds(concept, liveById, oddities), signal);
   const outsideParents = new Map<string, string[]>();
   await forEachPaced(live, (concept) => finish(concept, liveById, outsideParents, oddities), signal);
-  const history = await resolveRetired(retired, liveById, oddities, signal);
+  const history = await resolveRetired(retired, liveById, oddities, source, signal);
 
   const indexById = new Map<string, number>();
   const number = (concept: TerminologyConcept, index: number) => {
@@ -153,7 +155,7 @@ export async function buildTerminology(
   });
 }
 
-export function tooManyNames({ name = 'The terminology' }: TerminologyInfo): BertmcnError {
+export function tooManyNames(name: string): BertmcnError {
   return new BertmcnError(
     'LIMIT_EXCEEDED',
     `${name} has more than ${LIMITS.terminologyNames.toLocaleString('en')} names, which is the limit. ` +

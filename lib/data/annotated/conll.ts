@@ -1,18 +1,21 @@
 import { dataError } from '../../errors.js';
+import { requireDocumentLength } from '../../limits.js';
+import { isQuoted, unquoted } from '../spreadsheet-text.js';
 import { readLines } from '../text.js';
 import type { AnnotatedText, Collector } from './types.js';
 
 /** IOB and IOB2, and the ends and singles of IOBES and BILOU. With no type, the entity is an `entity`. */
 const TAG = /^(?:O|([BIESLU])(?:[-_](.+))?)$/i;
-const QUOTED = /^"([^"]|"")*"$/;
 const HEADER = /^(token|word)s?\b.*\b(tag|label|ner|iob|bio)s?$/i;
 
 function fieldsOf(line: string): string[] {
-  const fields = line.trim().split(line.trim().includes('\t') ? /\s*\t\s*/ : / +/);
+  const text = line.trim();
+  const fields = text.includes('\t')
+    ? text.split('\t').flatMap((field) => field.trim() || [])
+    : text.split(/ +/);
   // A spreadsheet quotes every cell, or those with a quote or a comma.
-  const quotesAll = fields.every((field) => QUOTED.test(field));
-  const isQuoted = (field: string) => quotesAll || (QUOTED.test(field) && /""|,/.test(field.slice(1, -1)));
-  return fields.map((field) => (isQuoted(field) ? field.slice(1, -1).replaceAll('""', '"') : field));
+  const reason = fields.every(isQuoted) ? /^/ : /[",]/;
+  return fields.map((field) => unquoted(field, reason));
 }
 
 /**
@@ -56,7 +59,8 @@ export async function readConll(file: string, collector: Collector): Promise<voi
       sentence ??= { text: '', entities: [], source: file, line };
       const start = sentence.text.length;
       sentence.text += token;
-      const [kind, type] = [tag[1]?.toUpperCase(), tag[2] ?? 'entity'];
+      requireDocumentLength(sentence.text, `${file}:${sentence.line}: the sentence`);
+      const [kind, type] = [tag[1]?.toUpperCase(), tag[2]?.trim() || 'entity'];
       const end = sentence.text.length;
       if (kind && 'IEL'.includes(kind) && open === type)
         sentence.entities[sentence.entities.length - 1].end = end;

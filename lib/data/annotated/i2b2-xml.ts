@@ -17,7 +17,7 @@ async function readInline(file: string, xml: string, collector: Collector): Prom
     const line = lineAt(tag.start);
     if (record) record.text += unescapeXml(xml.slice(end, tag.start)).replace(/\r\n?/g, '\n');
     end = tag.end;
-    const type = tag.attributes.get('TYPE') ?? tag.attributes.get('type');
+    const type = (tag.attributes.get('TYPE') ?? tag.attributes.get('type'))?.trim();
     if (tag.name === 'TEXT' && !tag.closes && !record)
       record = { text: '', entities: [], source: file, line };
     else if (tag.name === 'TEXT' && tag.closes && record && !open) {

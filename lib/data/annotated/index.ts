@@ -6,7 +6,9 @@ import { exists } from '../../io/files.js';
 import { requireDocumentLength } from '../../limits.js';
 import { describe, isIterable } from '../../options.js';
 import type { Observed } from '../../progress.js';
+import { append } from '../../terminology/collect.js';
 import { filesUnder } from '../files-under.js';
+import { looksLikeJson } from '../jsonl.js';
 import { ROWS_PER_TURN } from '../row.js';
 import { readStart } from '../whole-file.js';
 import { readConll } from './conll.js';
@@ -68,9 +70,9 @@ async function readAlone(file: string, options: AnnotatedOptions, collector: Col
   const told =
     /^<[?!A-Za-z]/.test(first) && !/\s(O|[BI]-\S+)$/.test(first)
       ? 'i2b2'
-      : /^\{\s*"/.test(first)
+      : looksLikeJson(first)
         ? 'jsonl'
-        : PUBTATOR_TEXT.test(first)
+        : PUBTATOR_TEXT.test(first) && !/\t(O|[BI]-\S+)$/.test(first)
           ? 'pubtator'
           : 'conll';
   return READERS[options.format ?? told](file, collector);
@@ -82,8 +84,7 @@ async function readPaths(paths: string[], options: AnnotatedOptions, collector: 
   for (const path of paths) found.push({ path, ...(await filesUnder(path)) });
   const texts = new Map<string, string[]>();
   const all = found.flatMap(({ files }) => files);
-  for (const file of all.filter((one) => extensionOf(one) === '.txt'))
-    texts.set(stemOf(file), [...(texts.get(stemOf(file)) ?? []), file]);
+  for (const file of all) if (extensionOf(file) === '.txt') append(texts, stemOf(file), file);
   const standoffOf = (file: string) => {
     const kind = STANDOFF.get(extensionOf(file));
     return kind && (options.format ?? kind.format) === kind.format ? kind : undefined;

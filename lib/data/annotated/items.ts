@@ -1,7 +1,11 @@
 import { z } from 'zod';
 import { dataError } from '../../errors.js';
+import { requireShallowJson } from '../../io/bounds.js';
 import { readLines } from '../text.js';
 import type { Collector } from './types.js';
+
+/** Where offsets end up that Python counted in a text with emoji. */
+const IN_WORD = /^\p{Ll}{2}$/u;
 
 const itemSchema = z.object({
   text: z.string(),
@@ -21,6 +25,12 @@ export function addItem(value: unknown, source: string, line: number, collector:
   if (!item)
     throw dataError(source, line, 'expected { text, entities }, where each entity is { start, end, type }.');
   for (const { start, end, text } of item.entities) {
+    if (text === undefined && [start, end].some((at) => IN_WORD.test(item.text.slice(at - 1, at + 1))))
+      collector.warn(
+        source,
+        line,
+        'the entity starts or ends inside a word. Offsets count UTF-16 units, so an emoji counts twice',
+      );
     if (
       start < end &&
       end <= item.text.length &&
@@ -39,6 +49,7 @@ export function addItem(value: unknown, source: string, line: number, collector:
 export async function readItemLines(file: string, collector: Collector): Promise<void> {
   let line = 0;
   function parse(row: string): unknown {
+    requireShallowJson(row, `${file}:${line}`);
     try {
       return JSON.parse(row);
     } catch {

@@ -1,4 +1,5 @@
 import { dataError } from '../../errors.js';
+import { requireDocumentLength } from '../../limits.js';
 import type { Collector, Span } from './types.js';
 
 /** How far from its offsets a mention's text is looked for. */
@@ -11,6 +12,11 @@ function gist(text: string): string {
   return text.toLowerCase().replace(/&(apos|quot|amp|lt|gt);|[\s"'&<>]/g, '');
 }
 
+/** Without this test, each of many short lines could have a whole document compared. */
+export function couldQuote(quoted: string, length: number): boolean {
+  return length <= 10 * quoted.length + REACH;
+}
+
 /** Turns another tool's character offsets into ours, and checks them against the text that it quotes. */
 export class Locator {
   readonly #isPlain: boolean;
@@ -21,6 +27,7 @@ export class Locator {
     private readonly file: string,
     private readonly collector: Collector,
   ) {
+    requireDocumentLength(text, `${file}: the text`);
     this.#isPlain = !/[\r\ud800-\udbff]/.test(text);
   }
 
@@ -35,10 +42,13 @@ export class Locator {
     );
     const quote = (spans: Span[]) => spans.map(({ start, end }) => text.slice(start, end)).join(' ');
     const extent = (spans: Span[]) => ({
-      start: Math.min(...spans.map(({ start }) => start)),
-      end: Math.max(...spans.map(({ end }) => end)),
+      start: spans.reduce((least, { start }) => Math.min(least, start), Infinity),
+      end: spans.reduce((most, { end }) => Math.max(most, end), 0),
     });
-    const found = fitting.find((spans) => !quoted || gist(quote(spans)) === gist(quoted));
+    const lengthOf = (spans: Span[]) => spans.reduce((sum, { start, end }) => sum + end - start, 0);
+    const isQuoted = (spans: Span[]) =>
+      !quoted || (couldQuote(quoted, lengthOf(spans)) && gist(quote(spans)) === gist(quoted));
+    const found = fitting.find(isQuoted);
     if (found) return extent(found);
     const near = quoted && pieces.length === 1 ? this.#nearest(quoted, pieces[0].start) : undefined;
     if (near) {

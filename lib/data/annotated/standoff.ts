@@ -1,11 +1,13 @@
 // The formats whose mentions are in a file of their own, beside the text's.
+
 import { dataError } from '../../errors.js';
+import { requireDocumentLength } from '../../limits.js';
 import { readLines } from '../text.js';
 import { readWhole } from '../whole-file.js';
-import { Locator } from './offsets.js';
+import { couldQuote, Locator } from './offsets.js';
 import type { Collector, Entity, Span } from './types.js';
 
-const BRAT_MENTION = /^T\S*\s+(\S+) +(\d+ +\d+(?: *; *\d+ +\d+)*)(?:\s(.*))?$/;
+const BRAT_MENTION = /^T\S*\s+(\S+) +(\d+ +\d+(?: *; *\d+ +\d+){0,999})(?:\s(.*))?$/s;
 /** Relations, events, attributes, links, notes and equivalences. */
 const BRAT_OTHER = /^([REAMN#]\S*|\*)\s/;
 const CONCEPT_ROW = /^c="(.*)" +(\d+):(\d+) +(\d+):(\d+)\s*\|\|\s*t="([^"]+)"/;
@@ -16,6 +18,7 @@ async function readMentions(
   readerOver: (text: string) => (row: string, line: number) => Entity | undefined,
 ): Promise<void> {
   const text = await readWhole(textFile, collector);
+  requireDocumentLength(text, `${textFile}: the text`);
   const read = readerOver(text);
   const entities: Entity[] = [];
   let line = 0;
@@ -71,7 +74,8 @@ export function readI2b2Concepts(file: string, textFile: string, collector: Coll
     const plain = (quote: string) => quote.toLowerCase().replace(/\s+/g, '');
     return (row, line) => {
       const [, quoted, firstLine, firstWord, lastLine, lastWord, type] = CONCEPT_ROW.exec(row) ?? [];
-      if (!type) throw dataError(file, line, 'expected a row such as c="chest pain" 16:2 16:3||t="problem".');
+      if (!type?.trim())
+        throw dataError(file, line, 'expected a row such as c="chest pain" 16:2 16:3||t="problem".');
       const wordAt = (number: string, word: string, skips: boolean) => {
         const all = words[Number(number) - 1] ?? [];
         return all[Number(word) + Number(skips && all[0]?.start === all[0]?.end)];
@@ -87,7 +91,10 @@ export function readI2b2Concepts(file: string, textFile: string, collector: Coll
           line,
           `${textFile} has no such words. Check that the two files belong together.`,
         );
-      const found = spans.find(({ start, end }) => plain(text.slice(start, end)) === plain(quoted));
+      const found = spans.find(
+        ({ start, end }) =>
+          couldQuote(quoted, end - start) && plain(text.slice(start, end)) === plain(quoted),
+      );
       if (!found) collector.warn(file, line, 'the quoted text is not at those words, so the words were kept');
       return { ...(found ?? spans[0]), type };
     };

@@ -1,7 +1,6 @@
+import { limitError, rowTooLong, tooManyColumns } from '../../io/bounds.js';
 import { LIMITS } from '../../limits.js';
-import { rowTooLong } from '../encoding.js';
-import { SHEET } from '../format.js';
-import type { Row } from '../row.js';
+import { type Row, requireDense } from '../row.js';
 import { numberText } from './numbers.js';
 import { type Attributes, RichText, unescapeCell, xmlParser } from './xml.js';
 
@@ -30,19 +29,22 @@ export async function* sheetRows(
   let row: Row = { line: 0, cells: [] };
   let cell: Cell = { attributes: {}, value: '', formula: '' };
   let column = -1;
-  const parser = xmlParser({
+  let [cells, characters] = [0, 0];
+  const parser = xmlParser(name, {
     open(tag, attributes) {
       inline.open(tag);
       if (tag === 'row') {
         const line = Number(attributes.r ?? row.line + 1);
-        if (!(line > row.line && line <= SHEET.rows)) throw new Error(`row ${line} is out of place`);
+        if (!(line > row.line && Number.isInteger(line))) throw new Error(`row ${line} is out of place`);
+        if (line > LIMITS.sheetRows)
+          throw limitError(name, `the sheet has more than ${LIMITS.sheetRows} rows. Save it as CSV`);
         row = { line, cells: [] };
         column = -1;
       } else if (tag === 'c') {
         cell = { attributes, value: '', formula: '' };
         column = attributes.r ? columnIndex(attributes.r) : column + 1;
-        if (column < 0 || column >= SHEET.columns)
-          throw new Error(`a cell of row ${row.line} is out of place`);
+        if (column < 0) throw new Error(`a cell of row ${row.line} is out of place`);
+        if (column >= LIMITS.columns) throw tooManyColumns(`${name}:${row.line}`);
       }
     },
     close(tag, text) {
@@ -50,14 +52,20 @@ export async function* sheetRows(
       if (tag === 'v') cell.value = text;
       else if (tag === 'f') cell.formula = text;
       else if (tag === 'is') cell.value = inline.take();
-      else if (tag === 'row') rows.push(row);
       else if (tag === 'c') place(row.cells, column, cellText(cell, context));
+      else if (tag === 'row') {
+        cells += row.cells.length;
+        requireDense(cells, characters, name);
+        rows.push(row);
+        row = { line: row.line, cells: [] };
+      }
     },
   });
 
   let lastLine = 0;
   let sinceRow = 0;
   for await (const text of xml) {
+    characters += text.length;
     parser.write(text);
     sinceRow = rows.length > 0 ? 0 : sinceRow + text.length;
     if (sinceRow > LIMITS.rowBytes) throw rowTooLong(name, row.line);
@@ -92,7 +100,7 @@ function cellText({ attributes, value, formula }: Cell, { strings, formats, from
     case 'n':
       return numberText(value, formats[Number(attributes.s ?? 0)] ?? 'General', from1904);
     case 's':
-      if (!(value in strings)) throw new Error('a cell refers to a missing string');
+      if (strings[Number(value)] === undefined) throw new Error('a cell refers to a missing string');
       return strings[Number(value)];
     case 'b':
       return value === '0' ? 'FALSE' : 'TRUE';

@@ -3,11 +3,16 @@ import yauzl, { type Entry, type ZipFile } from 'yauzl';
 import { BertmcnError, dataError, messageOf, throwIfAborted } from '../../errors.js';
 import { statIfExists } from '../../io/files.js';
 import { LIMITS } from '../../limits.js';
+import { entryBytes, zipEntries } from '../archive.js';
 import type { Bytes, Source } from '../bytes.js';
+import { brief } from '../cell.js';
 import type { Row } from '../row.js';
 import { builtInFormat } from './numbers.js';
 import { type CellContext, sheetRows } from './sheet.js';
 import { RichText, type XmlVisitor, xmlParser } from './xml.js';
+
+/** Excel's longest number format. */
+const FORMAT_LENGTH = 255;
 
 interface Sheet {
   name: string;
@@ -31,7 +36,7 @@ export async function openWorkbook(source: Source, bytes: Bytes, signal?: AbortS
 
 function damaged(name: string, error: unknown): BertmcnError {
   if (error instanceof BertmcnError) return error;
-  const cause = `this is not a readable xlsx workbook (${messageOf(error)}). Save it again as .xlsx or CSV.`;
+  const cause = `this is not a readable xlsx workbook (${brief(messageOf(error), 200)}). Save it again as .xlsx or CSV.`;
   return dataError(name, undefined, cause);
 }
 
@@ -76,7 +81,8 @@ class Workbook {
   readonly close = (): void => this.#zip.close();
 
   async load(): Promise<void> {
-    for await (const entry of this.#zip.eachEntry()) this.#parts.set(entry.fileName.toLowerCase(), entry);
+    for (const entry of await zipEntries(this.#zip, this.#name, 'If you trust it, save it as CSV'))
+      this.#parts.set(entry.fileName.toLowerCase(), entry);
     const main = (await this.#relations('')).find(({ type }) => type === 'officeDocument')?.part;
     if (!main?.endsWith('.xml')) throw new Error('it is another kind of zip file');
     const relations = await this.#relations(main);
@@ -91,10 +97,11 @@ class Workbook {
       },
     });
     if (this.#sheets.length === 0) throw new Error('it has no sheets');
-    for (const { type, part } of relations) {
-      if (type === 'sharedStrings') await this.#loadStrings(part);
-      if (type === 'styles') await this.#loadFormats(part);
-    }
+    const [strings, styles] = ['sharedStrings', 'styles'].map((kind) =>
+      relations.find(({ type }) => type === kind),
+    );
+    if (strings) await this.#loadStrings(strings.part);
+    if (styles) await this.#loadFormats(styles.part);
   }
 
   /** The sheet with this name or number, or else every visible one. */
@@ -126,7 +133,7 @@ class Workbook {
     const entry = this.#parts.get(part);
     if (!entry) throw new Error(`${part} is missing`);
     const decoder = new TextDecoder('utf-8', { fatal: true });
-    for await (const chunk of await this.#zip.openReadStreamPromise(entry)) {
+    for await (const chunk of entryBytes(this.#zip, entry)) {
       throwIfAborted(this.#signal);
       yield decoder.decode(chunk, { stream: true });
     }
@@ -137,7 +144,7 @@ class Workbook {
     if (!entry) return;
     // yauzl fails a part that unpacks to more than its stated size.
     checkSize(this.#name, entry.uncompressedSize);
-    const parser = xmlParser(visitor);
+    const parser = xmlParser(this.#name, visitor);
     for await (const text of this.#text(part)) parser.write(text);
     parser.close();
   }
@@ -170,7 +177,7 @@ class Workbook {
     let isCellStyle = false;
     return this.#visit(part, {
       open: (tag, { numFmtId: id = '0', formatCode = '' }) => {
-        if (tag === 'numFmt') custom.set(id, formatCode);
+        if (tag === 'numFmt') custom.set(id, formatCode.slice(0, FORMAT_LENGTH));
         if (tag === 'cellXfs') isCellStyle = true;
         if (tag === 'xf' && isCellStyle)
           this.#context.formats.push(custom.get(id) ?? builtInFormat(Number(id)));

@@ -1,8 +1,8 @@
 import { PassThrough, Readable } from 'node:stream';
 import yazl from 'yazl';
 import { BertmcnError } from '../../errors.js';
+import { LIMITS } from '../../limits.js';
 import { type Cell, cellText } from '../cell.js';
-import { SHEET } from '../format.js';
 import { escapeCell } from './xml.js';
 
 const DECLARATION = '<?xml version="1.0" encoding="UTF-8" standalone="yes"?>\n';
@@ -59,14 +59,14 @@ function columnLetters(index: number): string {
 
 /** The XML of the sheet's row `line`, from 1. */
 export function sheetRow(cells: Cell[], line: number): string {
-  checkLimit(line, SHEET.rows, 'rows', line);
-  checkLimit(cells.length, SHEET.columns, 'columns', line);
+  checkLimit(line, LIMITS.sheetRows, 'rows', line);
+  checkLimit(cells.length, LIMITS.columns, 'columns', line);
   const xml = cells.map((cell, column) => {
     const start = `<c r="${columnLetters(column)}${line}"`;
     if (typeof cell === 'boolean') return `${start} t="b"><v>${Number(cell)}</v></c>`;
     if (typeof cell === 'number' && Math.abs(cell) < 1e15) return `${start}><v>${cell}</v></c>`;
     const text = cellText(cell);
-    checkLimit(text.length, SHEET.cellLength, 'characters in a cell', line);
+    checkLimit(text.length, LIMITS.sheetCellLength, 'characters in a cell', line);
     return (
       text && `${start} s="1" t="inlineStr"><is><t xml:space="preserve">${escapeCell(text)}</t></is></c>`
     );

@@ -1,4 +1,5 @@
 import { SaxesParser } from 'saxes';
+import { requireNesting } from '../../io/bounds.js';
 
 export type Attributes = Partial<Record<string, string>>;
 
@@ -9,20 +10,23 @@ export interface XmlVisitor {
   close?(tag: string, text: string): void;
 }
 
-export function xmlParser(visitor: XmlVisitor): SaxesParser {
+export function xmlParser(file: string, visitor: XmlVisitor): SaxesParser {
   const parser = new SaxesParser();
   const localName = (name: string) => name.slice(name.indexOf(':') + 1);
   let text = '';
+  let depth = 0;
   const collect = (more: string) => {
     text += more;
   };
   parser.on('text', collect);
   parser.on('cdata', collect);
   parser.on('opentag', ({ name, attributes }) => {
+    requireNesting(++depth, file);
     text = '';
     visitor.open?.(localName(name), attributes);
   });
   parser.on('closetag', ({ name }) => {
+    depth--;
     visitor.close?.(localName(name), text);
     text = '';
   });

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { brief } from '../../data/cell.js';
 import { dataError } from '../../errors.js';
 import { forEachPaced } from '../../io/pace.js';
 import { append } from '../collect.js';
@@ -50,7 +51,7 @@ export const readFhir: Reader = async (file, options) => {
       throw dataError(
         file.path,
         undefined,
-        `this is a FHIR ${header.resourceType}. Give a CodeSystem resource.`,
+        `this is a FHIR ${brief(String(header.resourceType))}. Give a CodeSystem resource.`,
       );
     }
   });
@@ -85,7 +86,8 @@ export const readFhir: Reader = async (file, options) => {
     else concepts.push({ id, name, synonyms });
   };
   await forEachPaced(found, visit, signal);
-  if (!translated) throw optionError('language', `${file.path} has no names in ${language}. Leave it out.`);
+  if (!translated)
+    throw optionError('language', `${file.path} has no names in ${brief(language)}. Leave it out.`);
   await forEachPaced(
     concepts,
     (concept) => Object.assign(concept, { parents: parents.get(concept.id) }),

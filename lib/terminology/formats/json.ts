@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { dataError } from '../../errors.js';
 import { checkedConcepts, conceptSchema } from '../items.js';
 import { forEachJsonPart, type Reader } from './reader.js';
 
@@ -14,6 +15,8 @@ export const readJsonConcepts: Reader = async (file, options) => {
     if (typeof key === 'number') items.push(part.as(conceptSchema));
     else {
       const [name = '', ...synonyms] = [part.as(namesSchema)].flat();
+      if (!key?.trim())
+        throw dataError(file.path, undefined, 'one of its ids is blank. Fill it in, or remove it.');
       items.push({ id: key, name, synonyms });
     }
   });

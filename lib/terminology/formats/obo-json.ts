@@ -14,7 +14,7 @@ const metaSchema = z.object({
   basicPropertyValues: listOf(z.object({ pred: z.string(), val: z.coerce.string().nullish() })),
 });
 const nodeSchema = z.object({
-  id: z.string().min(1),
+  id: z.string().trim().min(1),
   lbl: text,
   type: z.enum(['CLASS', 'PROPERTY', 'INDIVIDUAL']).nullish(),
   meta: metaSchema.nullish(),

@@ -1,4 +1,7 @@
 import { dataError } from '../../errors.js';
+import { rowTooLong } from '../../io/bounds.js';
+import { closingQuote, isEscaped } from '../../io/scan.js';
+import { LIMITS } from '../../limits.js';
 import { detach } from '../collect.js';
 import { compactId, Ontology, type Term, type TermList } from './ontology.js';
 import { forEachLine, type Reader } from './reader.js';
@@ -11,7 +14,6 @@ const ID_LISTS = new Map<string, TermList>([
   ['consider', 'consider'],
 ]);
 const SYNONYM_TAG = /^(?:(exact|broad|narrow|related)_)?synonym$/;
-const QUOTED = /^"((?:[^"\\]|\\.)*)"(.*)$/s;
 
 interface Clause {
   tag: string;
@@ -26,7 +28,7 @@ export const readObo: Reader = async (file, options) => {
     if (stanza.kind === 'header') for (const clause of stanza.clauses) readHeader(ontology, clause);
     if (stanza.kind !== 'term') return;
     const [id, second] = stanza.clauses.filter(({ tag }) => tag === 'id');
-    if (!id || !firstWord(id.value))
+    if (!id || !firstWord(id.value).trim())
       throw dataError(file.path, stanza.line, 'this [Term] has no id. Add one.');
     if (second) throw dataError(file.path, second.line, 'this is a second id. Put a [Term] line before it.');
     const term = ontology.term(firstWord(id.value));
@@ -35,9 +37,14 @@ export const readObo: Reader = async (file, options) => {
 
   let continued = '';
   await forEachLine(file, options, (raw, line) => {
+    if (isEscaped(raw, raw.length)) {
+      continued += raw.slice(0, -1);
+      if (continued.length > LIMITS.rowBytes) throw rowTooLong(file.path, line);
+      return;
+    }
     const text = (continued + raw).trim();
-    continued = raw.endsWith('\\') && /(^|[^\\])(\\\\)*\\$/.test(raw) ? text.slice(0, -1) : '';
-    if (continued || text.startsWith('!')) return;
+    continued = '';
+    if (text.startsWith('!')) return;
     const kind = text.match(/^\[(\w+)\]/)?.[1];
     const colon = text.indexOf(':');
     if (kind) {
@@ -59,8 +66,7 @@ function readHeader(ontology: Ontology, { tag, value }: Clause): void {
   }
   const property = firstWord(value);
   const rest = value.slice(value.search(/\s|$/)).trim();
-  const quoted = rest.match(QUOTED);
-  ontology.setProperty(property, quoted ? unescaped(quoted[1]) : firstWord(rest));
+  ontology.setProperty(property, quotedStart(rest)?.text ?? firstWord(rest));
 }
 
 function readClause(ontology: Ontology, term: Term, { tag, value, line }: Clause, path: string): void {
@@ -73,11 +79,11 @@ function readClause(ontology: Ontology, term: Term, { tag, value, line }: Clause
   else if (tag === 'xref') ontology.add(term, 'xrefs', firstWord(value));
   else if (tag === 'is_obsolete') term.obsolete = firstWord(value).toLowerCase() === 'true';
   else if (synonymTag) {
-    const quoted = value.match(QUOTED);
+    const quoted = quotedStart(value);
     if (!quoted) throw dataError(path, line, 'a synonym must be in double quotes. Correct this line.');
-    const words = quoted[2].split(/[[{!]/)[0].trim().split(/\s+/);
+    const words = quoted.rest.split(/[[{!]/)[0].trim().split(/\s+/);
     const scope = /^(EXACT|BROAD|NARROW|RELATED)$/.test(words[0]) ? words.shift() : synonymTag[1];
-    ontology.addSynonym(term, unescaped(quoted[1]), scope?.toUpperCase() === 'EXACT', words[0]);
+    ontology.addSynonym(term, quoted.text, scope?.toUpperCase() === 'EXACT', words[0]);
   }
 }
 
@@ -85,12 +91,22 @@ function unescaped(text: string): string {
   return text.replace(/\\(.)/gs, (_, character: string) => ESCAPES[character] ?? character);
 }
 
+/** The quoted text that a value starts with, and what follows it. */
+function quotedStart(value: string): { text: string; rest: string } | undefined {
+  const end = value.startsWith('"') ? closingQuote(value, 0) : -1;
+  return end < 0 ? undefined : { text: unescaped(value.slice(1, end)), rest: value.slice(end + 1) };
+}
+
 function firstWord(value: string): string {
-  return unescaped(value.match(/^(?:[^\s\\!]|\\.)*/)?.[0] ?? '');
+  for (const { index } of value.matchAll(/[\s!]/g)) {
+    if (!isEscaped(value, index)) return unescaped(value.slice(0, index));
+  }
+  return unescaped(value);
 }
 
 /** An unquoted value without its `{modifiers}` and `! comment`. Braces in chemical names are neither. */
 function plainValue(value: string): string {
-  const [text] = value.split(/(?:^|\s)!/);
-  return unescaped(text.trim().replace(/\s\{[\w:/.#-]+=.*\}$/, ''));
+  const text = value.split(/(?:^|\s)!/, 1)[0].trim();
+  const modifiers = text.endsWith('}') ? text.search(/\s\{[\w:/.#-]+=/) : -1;
+  return unescaped(modifiers < 0 ? text : text.slice(0, modifiers));
 }

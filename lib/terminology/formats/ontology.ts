@@ -17,13 +17,13 @@ export type Term = { id: string; name: string; obsolete?: boolean } & { [List in
 
 /** `http://purl.obolibrary.org/obo/HP_0000001` is `HP:0000001`. Other ids stay as they are. */
 export function compactId(iri: string): string {
-  const match = iri.match(/^https?:\/\/.*\/([A-Za-z][A-Za-z\d]*(?:_[A-Za-z]+)*)_([A-Za-z]?\d[\w.]*)$/);
+  const match = iri.match(/^https?:\/\/.*\/([A-Za-z][A-Za-z\d]*(?:_[A-Za-z]+){0,9})_([A-Za-z]?\d[\w.]*)$/);
   return match ? `${match[1]}:${match[2]}` : iri;
 }
 
 /** The last word of an IRI or a prefixed name: `title` for `dc:title`. */
 export function localName(iri: string): string {
-  return iri.slice(iri.search(/[^/#:]*$/));
+  return iri.slice(Math.max(...['/', '#', ':'].map((mark) => iri.lastIndexOf(mark))) + 1);
 }
 
 /** Gathers what OBO and OBO Graphs JSON have in common, since they are two spellings of one model. */
@@ -77,14 +77,14 @@ export class Ontology {
     checkFilter('sources', this.#options, prefixes);
     checkFilter('excludeSynonymTypes', this.#options, this.#synonymTypes);
     const own = [...prefixes].filter((prefix) => prefix.toLowerCase() === key);
-    const kept = sources ?? (own.length > 0 ? own : [...prefixes]);
+    const kept = new Set(sources ?? (own.length > 0 ? own : prefixes));
 
     const namespace = this.#properties.get('default-namespace');
     const concepts: TerminologyConcept[] = [];
     const retired: RetiredConcept[] = [];
     const oddities = new Oddities();
     const sort = (term: Term) => {
-      if (!kept.includes(prefixOf(term.id))) oddities.add('imported', prefixOf(term.id));
+      if (!kept.has(prefixOf(term.id))) oddities.add('imported', prefixOf(term.id));
       else if (term.obsolete) retired.push(term);
       else concepts.push(term.types || !namespace ? term : { ...term, types: [namespace] });
     };

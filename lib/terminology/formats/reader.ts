@@ -1,7 +1,9 @@
-import { JSONParser } from '@streamparser/json';
+import { JSONParser, TokenType } from '@streamparser/json';
 import type { z } from 'zod';
+import { brief } from '../../data/cell.js';
 import { readLines, readText } from '../../data/text.js';
-import { dataError, messageOf, throwIfAborted } from '../../errors.js';
+import { BertmcnError, dataError, messageOf, throwIfAborted } from '../../errors.js';
+import { requireNesting } from '../../io/bounds.js';
 import { type TerminologyOptions, warn } from '../options.js';
 import type { ReleaseFile } from '../release.js';
 import type { RetiredConcept, TerminologyConcept, TerminologyInfo } from '../types.js';
@@ -82,6 +84,12 @@ export async function forEachJsonPart(
   let line = 1;
   const parts: JsonPart[] = [];
   const parser = new JSONParser({ paths, keepStack: false });
+  let depth = 0;
+  parser.onToken = ({ token }) => {
+    if (token === TokenType.RIGHT_BRACE || token === TokenType.RIGHT_BRACKET) depth--;
+    else if (token === TokenType.LEFT_BRACE || token === TokenType.LEFT_BRACKET)
+      requireNesting(++depth, `${file.path}:${line}`);
+  };
   parser.onValue = ({ value, key, stack }) => {
     const path = [...stack.slice(1).map((level) => level.key), key];
     const place = { file, line, path };
@@ -91,7 +99,8 @@ export async function forEachJsonPart(
     try {
       action();
     } catch (error) {
-      const cause = `this is not valid JSON, or is cut short (${messageOf(error)}). Correct it or get a fresh copy.`;
+      if (error instanceof BertmcnError) throw error;
+      const cause = `this is not valid JSON, or is cut short (${brief(messageOf(error), 200)}). Correct it or get a fresh copy.`;
       throw dataError(file.path, line, cause);
     }
   };
@@ -115,7 +124,7 @@ export function checked<Schema extends z.ZodType>(
   const result = schema.safeParse(value);
   if (result.success) return result.data;
   const [issue] = result.error.issues;
-  const where = [...path, ...issue.path.map(String)].join('.');
+  const where = [...path, ...issue.path].map((key) => brief(String(key))).join('.');
   throw dataError(file.path, line, `${where}: ${issue.message}. Correct it or get a fresh copy.`);
 }
 

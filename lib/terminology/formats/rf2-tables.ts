@@ -30,6 +30,9 @@ const VIEW = new RegExp(VIEWS.join('|'));
 /** A row that is not yet published has no date, and is newer than any that has. */
 const UNPUBLISHED = 99_999_999;
 
+/** What a spreadsheet makes of a long id. */
+const ROUNDED = /^[\d.,]+E\+\d+$/i;
+
 /** A table's files, one for each package. */
 export function filesOf(table: Table, files: ReleaseFile[]): ReleaseFile[] {
   const preference = ({ name }: ReleaseFile) => VIEWS.indexOf(name.match(VIEW)?.[0] ?? '');
@@ -62,9 +65,13 @@ export async function latestRows<Value>(
   const latest = new Map<string, Version<Value>>();
   for (const file of filesOf(table, files)) {
     await forEachRow(file, { separator: '\t', width: header.length }, options, (fields, line) => {
-      const [id, date, active] = fields;
+      const [id, date, active, module] = fields;
       if (id === 'id' && header.every((name, index) => fields[index].startsWith(name))) return;
-      if (!/^(\d{8})?$/.test(date) || (active !== '0' && active !== '1') || /^[\d.,]+E\+\d+$/i.test(id)) {
+      if (
+        !/^(\d{8})?$/.test(date) ||
+        (active !== '0' && active !== '1') ||
+        [id, module].some((field) => ROUNDED.test(field))
+      ) {
         const cause = `expected the RF2 columns ${header.join(', ')}. Use the file as it was released.`;
         throw dataError(file.path, line, cause);
       }

@@ -1,3 +1,4 @@
+import { unquoted } from '../../data/spreadsheet-text.js';
 import { dataError } from '../../errors.js';
 import { forEachPaced } from '../../io/pace.js';
 import { append, detach, sample } from '../collect.js';
@@ -39,7 +40,7 @@ export const readRf2: Reader = async (main, options, files) => {
   checkComplete(main, files, options);
   const { signal } = options;
   const concepts = await latestRows(RF2_TABLES.concept, files, options, () => true);
-  const descriptions = await readDescriptions(files, options);
+  const descriptions = await readDescriptions(filesOf(RF2_TABLES.description, files)[0], files, options);
   const parents = await readParents(files, options);
   const successors = await readSuccessors(files, options);
 
@@ -109,16 +110,17 @@ async function readPreferences(
 }
 
 /** Active descriptions by concept. English full names stand in where a translation has gaps. */
-async function readDescriptions(files: ReleaseFile[], options: TerminologyOptions) {
+async function readDescriptions(file: ReleaseFile, files: ReleaseFile[], options: TerminologyOptions) {
   const [wanted] = (options.language ?? 'en').toLowerCase().split('-');
   const preferences = await readPreferences(files, options);
   const languages = new Set<string>();
-  const select = ([concept, language, type, text]: string[]): Description | undefined => {
+  const select = ([concept, code, type, written]: string[]): Description | undefined => {
+    const [language, text] = [code.trim().toLowerCase(), unquoted(written, /"/)];
     languages.add(language);
     const conceptId = detach(concept);
     if (type === SYNONYM && language === wanted) return { conceptId, term: detach(text), rank: RANK.synonym };
     if (type !== FULLY_SPECIFIED_NAME || (language !== wanted && language !== 'en')) return undefined;
-    const [, term = text, tag] = text.match(/^(.+) \(([^()]+)\)\s*$/) ?? [];
+    const [, term = text, tag] = text.match(/^(.+)\s\(([^()]+)\)\s*$/) ?? [];
     const rank = language === wanted ? RANK.fullName : RANK.foreignFullName;
     return { conceptId, term: detach(term), rank, tag: tag && detach(tag) };
   };
@@ -126,7 +128,7 @@ async function readDescriptions(files: ReleaseFile[], options: TerminologyOption
   if (languages.size > 0 && !languages.has(wanted)) {
     throw optionError(
       'language',
-      `this release has no names in ${wanted}. Choose from ${sample(languages, 20)}.`,
+      `${file.path} has no names in ${wanted}. Choose from ${sample(languages, 20)}.`,
     );
   }
   const byConcept = new Map<string, Description[]>();

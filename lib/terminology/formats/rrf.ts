@@ -135,7 +135,7 @@ async function readNames(
     }
     if (code && code !== 'NOCODE')
       add(concept, 'xrefs', code.startsWith(`${source}:`) ? code : `${source}:${code}`);
-    if (names > LIMITS.terminologyNames) throw tooManyNames({ name: file.path });
+    if (names > LIMITS.terminologyNames) throw tooManyNames(file.path);
   });
   if (languages.size > 0 && !languages.has(wantedLanguage)) {
     const present = sample([...languages].sort(), 40);

@@ -3,15 +3,15 @@ import { arrayCells, fillCells } from '../../data/jsonl.js';
 import { cellAt, isBlank, type Row } from '../../data/row.js';
 import { openTable, type Table } from '../../data/table.js';
 import { dataError } from '../../errors.js';
+import { tooManyColumns } from '../../io/bounds.js';
+import { closingQuote } from '../../io/scan.js';
+import { LIMITS } from '../../limits.js';
 import { sample } from '../collect.js';
 import { type TerminologyOptions, warn } from '../options.js';
 import type { ReleaseFile } from '../release.js';
 import type { TerminologyConcept } from '../types.js';
 import type { Reader } from './reader.js';
 import { findLayout, headerNames, type Layout, LIST_COLUMNS } from './table-columns.js';
-
-/** An item of a list as JSON or Python writes it. */
-const QUOTED_ITEM = /"((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)'/g;
 
 export const readTable: Reader = async (file, options) => ({
   info: {},
@@ -39,6 +39,7 @@ async function* conceptsOf(
         // In JSON Lines, a key can first appear long after the rows that were sampled.
         const known = keys.size;
         for (const key of row.json.keys()) keys.add(key);
+        if (keys.size > LIMITS.columns) throw tooManyColumns(`${table.name}:${row.line}`);
         fillCells(row, keys);
         if (keys.size > known)
           layout = { ...findLayout(table, [...keys], options), id: layout.id, name: layout.name };
@@ -83,9 +84,22 @@ function overflowOf(row: Row, { columns, delimiter, name }: Table, layout: Layou
 
 function itemsOf(cell: string, row: Row): string[] {
   if (row.json && cell.startsWith('[') && [...row.json.values()].includes(cell)) return arrayCells(cell);
-  if (!/^\[[\s,]*\]$/.test(cell.replace(QUOTED_ITEM, ''))) return cell.split('|');
-  return Array.from(cell.matchAll(QUOTED_ITEM), ([, double, single]) =>
-    (double ?? single).replace(/\\u([\da-f]{4})|\\(.)/gi, (_, code, plain) =>
+  return quotedItems(cell) ?? cell.split('|');
+}
+
+/** The items of a list of strings as JSON or Python writes it, if the cell is one. */
+function quotedItems(cell: string): string[] | undefined {
+  if (!cell.startsWith('[') || !cell.endsWith(']')) return undefined;
+  const items: string[] = [];
+  for (let at = 1; at < cell.length - 1; at++) {
+    if (/[\s,]/.test(cell[at])) continue;
+    const end = `"'`.includes(cell[at]) ? closingQuote(cell, at) : -1;
+    if (end < 0) return undefined;
+    items.push(cell.slice(at + 1, end));
+    at = end;
+  }
+  return items.map((item) =>
+    item.replace(/\\u([\da-f]{4})|\\(.)/gi, (_, code, plain) =>
       code ? String.fromCharCode(Number.parseInt(code, 16)) : plain,
     ),
   );
