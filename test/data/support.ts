@@ -2,6 +2,8 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import type { ExecutionContext } from 'ava';
+import fc from 'fast-check';
 
 export const WORKBOOK = fileURLToPath(new URL('../fixtures/tables/reports.xlsx', import.meta.url));
 
@@ -29,4 +31,19 @@ export async function collect<Item>(items: AsyncIterable<Item>): Promise<Item[]>
   const all: Item[] = [];
   for await (const item of items) all.push(item);
   return all;
+}
+
+/** Asserts a refusal for a limit that names the file. */
+export async function pastLimit(t: ExecutionContext, work: Promise<unknown>, file: string, cause: RegExp) {
+  const error = await t.throwsAsync(work, { code: 'LIMIT_EXCEEDED', message: cause });
+  t.true(error.message.includes(file), error.message);
+}
+
+/** Text of characters that mean something in one format or another. */
+export function awkwardText(without = ''): fc.Arbitrary<string> {
+  const units = [...'abZ09 ,;:|$!"\'\\<>&{}[]#=-é痛🤕'].filter((unit) => !without.includes(unit));
+  return fc
+    .string({ unit: fc.constantFrom(...units) })
+    .map((text) => text.trim())
+    .filter((text) => text !== '');
 }

@@ -4,6 +4,7 @@ import { PassThrough, Readable, Writable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import test from 'ava';
 import fc from 'fast-check';
+import { readExamples } from '../../lib/data/examples.js';
 import { openTable } from '../../lib/data/table.js';
 import { extendTable, writeTable } from '../../lib/data/write.js';
 import { collect, scratchFile, WORKBOOK } from './support.js';
@@ -31,39 +32,61 @@ async function extended(
 
 const piped = (content: string | Buffer) => Readable.from([content]);
 
-test('every format gives back what was written', async (t) => {
-  const unit = fc.constantFrom(
-    'a',
-    '0',
-    ' ',
-    ',',
-    ';',
-    '\t',
-    '"',
-    '\n',
-    '<',
-    '&',
-    'é',
-    '🤕',
-    '\x07',
-    '_x0041_',
-  );
-  // In a TSV, a cell with both tabs and line breaks can be the same bytes as two rows with stray quotes.
-  const cell = fc.string({ unit }).filter((value) => !(value.includes('\t') && value.includes('\n')));
-  const rows = fc.array(fc.tuple(cell, cell, fc.constant('900000000000207008')), { minLength: 1 });
-  for (const format of ['csv', 'tsv', 'jsonl', 'xlsx']) {
-    const property = fc.asyncProperty(rows, async (all) => {
-      const path = scratchFile(`a.${format}`);
-      await writeTable(path, {}, ['text', 'note', 'code'], all);
+/** What spreadsheets, XML and our own readers give a meaning to. */
+const UNITS = [...'a0 ,;|\t"\'\n<&=+-@＝é🤕\0\x07\x1a\u2028\uFEFF\uFFFF', '_x0041_', '_x005F'];
+
+for (const format of ['csv', 'tsv', 'jsonl', 'xlsx']) {
+  test(`${format} gives back what was written`, async (t) => {
+    // UTF-8 has no lone surrogates, and any line ending in a delimited file is read as \n.
+    const more = format === 'jsonl' || format === 'xlsx' ? ['\r', '\ud800', '\udc00'] : [];
+    const cell = fc.string({ unit: fc.constantFrom(...UNITS, ...more) });
+    const id = fc.constantFrom('900000000000207008', '007', '1E50');
+    const rows = fc.array(fc.tuple(cell, cell, id), { minLength: 1 });
+    const property = fc.asyncProperty(cell, rows, async (heading, all) => {
+      const [path, columns] = [scratchFile(`a.${format}`), ['text', `${heading}note`, 'code']];
+      await writeTable(path, {}, columns, all);
       const table = await openTable(path, { headerNames: ['text', 'code'] });
-      t.deepEqual(table.columns, ['text', 'note', 'code']);
+      t.deepEqual(table.columns, columns);
       t.deepEqual(
         (await collect(table.rows)).map(({ cells }) => cells),
         all.map((row) => [...row]),
       );
     });
-    await fc.assert(property, { seed: 1, numRuns: 25 });
+    await fc.assert(property, { seed: 1, numRuns: 60 });
+  });
+
+  test(`${format}: corrections that look like formulas are read back as examples`, async (t) => {
+    const path = scratchFile(`a.${format}`);
+    const rows = ['- sore head', '+ve test', "'=quoted", '@home, dizzy', 'a\n\tb'].map((text) => [
+      '007',
+      text,
+    ]);
+    await writeTable(path, {}, ['concept', 'text'], rows);
+    const { examples } = await readExamples(path);
+    t.deepEqual(
+      examples.map(({ text, concepts }) => [...concepts, text]),
+      rows,
+    );
+  });
+}
+
+test('no cell of a CSV or TSV file starts a formula, whatever comes before its sign', async (t) => {
+  const leads = ['', ' ', '\t', '\r', '\n', '\0', '\xa0', '\u200b', '\uFEFF'];
+  for (const format of ['csv', 'tsv'] as const) {
+    for (const cell of leads.flatMap((lead) =>
+      ['=A1', '+A1', '-A1', '@A1', '＝A1', '--1'].map((rest) => lead + rest),
+    )) {
+      const output = new PassThrough();
+      await writeTable(output, { format }, [cell], [[cell]]);
+      t.is((await text(output.end())).replaceAll('"', ''), `'${cell}\n`.repeat(2));
+    }
   }
+});
+
+test('NULs in the cells do not make a TSV look like UTF-16', async (t) => {
+  const [path, row] = [scratchFile('a.tsv'), ['a\0'.repeat(50), '1']];
+  await writeTable(path, {}, ['text', 'code'], [row]);
+  t.deepEqual((await openTable(path, { header: true })).sample[0].cells, row);
 });
 
 test('a CSV file has a byte-order mark, and formulas in it are inert', async (t) => {

@@ -1,0 +1,137 @@
+import { readFileSync, statSync } from 'node:fs';
+import { mkdir, rm, writeFile } from 'node:fs/promises';
+import { basename, dirname, join, relative } from 'node:path';
+import { readPytorch } from '../../lib/checkpoint/pytorch.js';
+import { readSafetensors } from '../../lib/checkpoint/safetensors.js';
+import type { TensorSource } from '../../lib/checkpoint/types.js';
+import { byteSpan } from '../../lib/checkpoint/weight-file.js';
+import { readAnnotated } from '../../lib/data/annotated/index.js';
+import { readCorpus } from '../../lib/data/corpus.js';
+import { readExamples } from '../../lib/data/examples.js';
+import { filesUnder } from '../../lib/data/files-under.js';
+import { readLabels } from '../../lib/data/labels.js';
+import { readPairs } from '../../lib/data/pairs.js';
+import { textsOf } from '../../lib/data/phrases.js';
+import { readTokenEntries } from '../../lib/data/token-entries.js';
+import { BertmcnError, type ErrorCode } from '../../lib/errors.js';
+import { packagePath } from '../../lib/io/paths.js';
+import { loadTerminology } from '../../lib/terminology/load.js';
+
+/** A reader's input: one file, or a folder of them. */
+export interface Input {
+  reader: keyof typeof READERS;
+  /** What the reader is given. */
+  path: string;
+  files: [path: string, bytes: Buffer][];
+}
+
+function check(holds: boolean, rule: string): void {
+  if (!holds) throw new Error(`The result breaks a rule: ${rule}.`);
+}
+
+function checkTensors(path: string, tensors: Map<string, TensorSource>): void {
+  const { size } = statSync(path);
+  for (const tensor of tensors.values())
+    check(tensor.offset + byteSpan(tensor) <= size, 'a tensor lies within its file');
+}
+
+async function drain(items: AsyncIterable<unknown>): Promise<void> {
+  for await (const _ of items);
+}
+
+/** Each reads to the end, and checks what its callers rely on. */
+const READERS = {
+  safetensors: async (path) => checkTensors(path, await readSafetensors(path)),
+  pytorch: async (path) => checkTensors(path, await readPytorch(path)),
+  async terminology(path) {
+    const terminology = await loadTerminology(path);
+    const isLive = (id: string) => terminology.get(id)?.id === id;
+    for (const { id, name, parents = [] } of terminology.concepts)
+      check(id !== '' && name !== '' && [id, ...parents].every(isLive), 'concepts are named and live');
+    for (const { replacedBy = [] } of terminology.retired)
+      check(replacedBy.every(isLive), 'replacements are live');
+    terminology.subtree([terminology.concepts[0].id]);
+  },
+  async annotated(path) {
+    for (const { text, entities } of await readAnnotated(path, {})) {
+      for (const { start, end, type } of entities)
+        check(start >= 0 && start < end && end <= text.length && type !== '', 'entities are typed spans');
+    }
+  },
+  async examples(path) {
+    for (const { text, concepts } of (await readExamples(path)).examples)
+      check(text !== '' && !concepts.includes(''), 'phrases and ids are not blank');
+  },
+  texts: (path) => drain(textsOf(path, {})),
+  pairs: (path) => readPairs(path, {}),
+  labels: (path) => readLabels(path, {}),
+  corpus: (path) => drain(readCorpus(path, {})),
+  tokens: (path) => readTokenEntries(path),
+} satisfies Record<string, (path: string) => Promise<unknown>>;
+
+const TABLES = 'examples.csv examples.tsv examples.jsonl reports.xlsx';
+
+/** The fixtures that each reader starts from, by folder. */
+const SEEDS: [Input['reader'], folder: string, names: string][] = [
+  ['safetensors', 'checkpoints/sharded-fp16', 'model-00002-of-00002.safetensors'],
+  ['pytorch', 'checkpoints', 'legacy-bin/pytorch_model.bin sharded-bf16/pytorch_model-00002-of-00002.bin'],
+  ['terminology', 'terminologies', 'umls snomed snomed.zip meddra code-system.json medic.txt names.json'],
+  ['terminology', 'terminologies', 'symptoms.obo symptoms.json symptoms.csv symptoms.jsonl symptoms.xlsx'],
+  ['annotated', 'annotated', 'tokens.conll pubtator.txt brat texts.jsonl'],
+  ['annotated', 'annotated', 'i2b2-2006.xml i2b2-2010 i2b2-2014.xml'],
+  ['examples', 'tables', TABLES],
+  ['texts', 'tables', TABLES],
+  ['pairs', 'tables', 'pairs.csv pairs.xml'],
+  ['labels', 'torchscript', 'labels.txt'],
+  ['corpus', 'annotated', 'i2b2-2006.xml'],
+  ['tokens', 'checkpoints/umlsbert', 'vocab_updated.txt'],
+];
+
+export async function seedInputs(): Promise<Input[]> {
+  const inputs: Input[] = [];
+  for (const [reader, folder, names] of SEEDS) {
+    for (const name of names.split(' ')) {
+      const path = packagePath('test', 'fixtures', folder, name);
+      const { files } = await filesUnder(path);
+      inputs.push({
+        reader,
+        path: basename(path),
+        files: files.map((file) => [relative(dirname(path), file), readFileSync(file)]),
+      });
+    }
+  }
+  return inputs;
+}
+
+/** Makes `folder` hold the input's files and nothing else, and returns the path to read. */
+export async function writeInput({ path, files }: Input, folder: string): Promise<string> {
+  await rm(folder, { recursive: true, force: true });
+  for (const [name, bytes] of files) {
+    await mkdir(dirname(join(folder, name)), { recursive: true });
+    await writeFile(join(folder, name), bytes);
+  }
+  return join(folder, path);
+}
+
+/** `INVALID_OPTION` is for a release with no names in the default language. */
+const REFUSALS: ErrorCode[] = ['BAD_DATA', 'BAD_CHECKPOINT', 'LIMIT_EXCEEDED', 'INVALID_OPTION'];
+const LONGEST_MESSAGE = 5000;
+
+export function readInput(reader: Input['reader'], path: string): Promise<unknown> {
+  return READERS[reader](path);
+}
+
+/** What is wrong with how a reader takes `path`. It may read it, or refuse it by name. */
+export async function faultIn(reader: Input['reader'], path: string): Promise<string | undefined> {
+  try {
+    await readInput(reader, path);
+    return undefined;
+  } catch (error) {
+    if (!(error instanceof BertmcnError)) return String(error instanceof Error ? error.stack : error);
+    const { code, message } = error;
+    const isRefusal = REFUSALS.includes(code) && message.includes(path) && !/call stack/.test(message);
+    if (!isRefusal) return `Not a refusal that names the file: ${code} ${message.slice(0, 300)}`;
+    if (message.length <= LONGEST_MESSAGE) return undefined;
+    return `A message that runs on: ${message.slice(0, 150)}`;
+  }
+}

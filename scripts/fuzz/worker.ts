@@ -1,0 +1,52 @@
+// Reads the inputs on a thread that can be stopped, and says which of them reach new code.
+import { Session } from 'node:inspector/promises';
+import { parentPort } from 'node:worker_threads';
+import type { Input } from './targets.js';
+
+export type Request = { reader: Input['reader']; path: string } | 'coverage';
+
+export interface Reply {
+  fault?: string;
+  /** The stretches of lib/ that ran since the last such request, and never before on this thread. */
+  reached?: string[];
+}
+
+const MOST_BUFFER_BYTES = 2 ** 29;
+
+const session = new Session();
+session.connect();
+await session.post('Profiler.enable');
+await session.post('Profiler.startPreciseCoverage', { callCount: true, detailed: true });
+// V8 counts blocks only in code that is compiled from here on.
+const { faultIn } = await import('./targets.js');
+const lib = new URL('../../lib/', import.meta.url).href;
+const seen = new Set<string>();
+
+/** V8 gives nested ranges with their counts. A stretch starts wherever one starts or ends. */
+async function newlyReached(): Promise<string[]> {
+  const { result } = await session.post('Profiler.takePreciseCoverage');
+  const reached = result
+    .filter(({ url }) => url.startsWith(lib))
+    .flatMap(({ url, functions }) =>
+      functions.flatMap(({ ranges }) =>
+        ranges
+          .flatMap(({ startOffset, endOffset }) => [startOffset, endOffset])
+          .filter((at) => ranges.findLast((range) => range.startOffset <= at && at < range.endOffset)?.count)
+          .map((at) => `${url}:${at}`),
+      ),
+    )
+    .filter((stretch) => !seen.has(stretch));
+  for (const stretch of reached) seen.add(stretch);
+  return reached;
+}
+
+async function answer(request: Request): Promise<Reply> {
+  if (request === 'coverage') return { reached: await newlyReached() };
+  const before = process.memoryUsage().arrayBuffers;
+  const fault = await faultIn(request.reader, request.path);
+  const isHuge = process.memoryUsage().arrayBuffers - before > MOST_BUFFER_BYTES;
+  return { fault: isHuge ? 'A huge allocation' : fault };
+}
+
+parentPort?.on('message', async (request: Request) => parentPort?.postMessage(await answer(request)));
+parentPort?.postMessage({});
