@@ -115,6 +115,7 @@ export interface Addon {
   close(): void;
 
   createTensors(placement: Placement): Tensors;
+  /** Refuses NaN and infinity. */
   readTensor(tensors: Tensors, name: string, source: TensorSource, as: DType): Promise<void>;
   writeTensor(tensors: Tensors, name: string, file: string, offset: number): Promise<void>;
   setTensor(
@@ -192,7 +193,10 @@ export interface Addon {
     precision: Precision,
   ): Promise<Ranking>;
   loadScript(path: string, placement: Placement): Promise<Handle<'script'>>;
-  /** The best `min(count, labels)` labels of each phrase. */
+  /**
+   * The best `min(count, labels)` labels of each phrase, all with probability 0 where its scores are not finite.
+   * The first batch decides whether the model gives logits or probabilities.
+   */
   runScript(
     script: Handle<'script'>,
     tokens: Tokens,
@@ -246,19 +250,39 @@ export interface Addon {
 
 const MEMORY_ADVICE = ' Use a smaller encoder, batchSize or maxTokens, or freeze more layers.';
 
-/** Rejections become `BertmcnError`s, made after the `await` so that they keep the caller's stack. */
-async function settled(job: Promise<unknown>): Promise<unknown> {
-  try {
-    return await job;
-  } catch (error) {
-    const code = (systemCode(error) ?? 'NATIVE_FAILURE') as ErrorCode;
-    throw new BertmcnError(code, messageOf(error) + (code === 'OUT_OF_MEMORY' ? MEMORY_ADVICE : ''));
+/** The functions that return no promise. */
+const IMMEDIATE: string[] = ['close', 'createTensors', 'hasKernels'] satisfies (keyof Addon)[];
+
+function coded(error: unknown): BertmcnError {
+  const code = (systemCode(error) ?? 'NATIVE_FAILURE') as ErrorCode;
+  return new BertmcnError(code, messageOf(error) + (code === 'OUT_OF_MEMORY' ? MEMORY_ADVICE : ''));
+}
+
+type NativeFunction = (...parameters: unknown[]) => unknown;
+
+/** Wrong arguments and failed jobs alike become `BertmcnError`s, made after the `await` to keep the caller's stack. */
+function withCodes(name: string, call: NativeFunction): NativeFunction {
+  if (IMMEDIATE.includes(name)) {
+    return (...parameters) => {
+      try {
+        return call(...parameters);
+      } catch (error) {
+        throw coded(error);
+      }
+    };
   }
+  return async (...parameters) => {
+    try {
+      return await call(...parameters);
+    } catch (error) {
+      throw coded(error);
+    }
+  };
 }
 
 async function open(): Promise<Addon> {
   await openLibtorch();
-  let functions: Record<string, (...parameters: unknown[]) => unknown>;
+  let functions: Record<string, NativeFunction>;
   try {
     functions = createRequire(import.meta.url)('node-gyp-build')(packagePath());
   } catch (error) {
@@ -267,13 +291,7 @@ async function open(): Promise<Addon> {
     throw new BertmcnError('SETUP_REQUIRED', message, { cause: error });
   }
   process.once('exit', () => functions.close());
-  const wrapped = Object.entries(functions).map(([name, call]) => [
-    name,
-    (...parameters: unknown[]) => {
-      const result = call(...parameters);
-      return result instanceof Promise ? settled(result) : result;
-    },
-  ]);
+  const wrapped = Object.entries(functions).map(([name, call]) => [name, withCodes(name, call)]);
   return Object.fromEntries(wrapped);
 }
 

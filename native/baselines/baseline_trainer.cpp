@@ -14,6 +14,11 @@ Tensor phraseLengths(const Batch& batch) {
 
 // For each bag of `ids`, the weighted sum of those rows of `table`.
 Tensor sumRows(const Tensor& table, const Tensor& ids, const Tensor& starts, const Tensor& weights) {
+  // libtorch trusts the starts between the first and the last, and on a GPU the ids too.
+  const Tensor places = starts.cpu();
+  TORCH_CHECK(areRows(ids.cpu(), table.size(0)) && areRows(places, ids.numel() + 1) &&
+                  std::ranges::is_sorted(elements<int64_t>(places)),
+              "a bag names a row that is not there");
   return std::get<0>(at::embedding_bag(table, ids, starts, /*scale_grad_by_freq=*/false, /*mode=*/0,
                                        /*sparse=*/false, weights));
 }
@@ -34,6 +39,7 @@ Tensor rankingLoss(const Tensor& scores, const Targets& targets) {
 BaselineTrainer::BaselineTrainer(std::shared_ptr<Tensors> tensors, const BaselineConfig& config)
     : Trainer(std::move(tensors)), config_(config) {
   for (const auto& [name, tensor] : tensors_->all()) {
+    TORCH_CHECK(name != "words" || tensor.size(-1) > 0, "the words' vectors are empty");
     if (name.starts_with("names.") || (name == "words" && !config_.trainsWords)) continue;
     train(name, name != "words", tensor.dim() == 2 && name != "words" && name != "similarity");
   }

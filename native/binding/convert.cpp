@@ -48,6 +48,7 @@ Tensor Argument::tensor() const {
 
 Tensor Argument::longs() const {
   const Tensor given = tensor(), wide = fresh(given.sizes(), at::kLong);
+  if (given.scalar_type() != at::kInt) throw Napi::TypeError::New(value_.Env(), "expected an Int32Array");
   std::ranges::copy(elements<int32_t>(given), wide.data_ptr<int64_t>());
   return wide;
 }
@@ -62,7 +63,12 @@ at::ScalarType Argument::dtype() const {
 }
 
 Placement Argument::placement() const {
-  return {at::Device((*this)["device"].text()), static_cast<int>((*this)["threads"].integer())};
+  constexpr int64_t kMostThreads = 256;
+  const at::Device device((*this)["device"].text());
+  const int64_t threads = (*this)["threads"].integer();
+  if (!(device.is_cpu() || device.is_cuda()) || threads < 1 || threads > kMostThreads)
+    throw Napi::RangeError::New(value_.Env(), "expected a CPU or CUDA device, and from 1 to 256 threads");
+  return {device, static_cast<int>(threads)};
 }
 
 Reply reply() {

@@ -58,10 +58,24 @@ void attempt(const std::function<Reply()>& work, Outcome& outcome) {
     fail("NATIVE_FAILURE", error.what_without_backtrace());
   } catch (const std::exception& error) {
     fail("NATIVE_FAILURE", error.what());
+  } catch (...) {
+    fail("NATIVE_FAILURE", "libtorch failed, and gave no reason.");
   }
 }
 
+void close(Channel* channel);
+
+// `exit` destroys its own thread's variables before any of libtorch's globals. So this one stops the jobs in
+// time even where JavaScript's listener never runs, as when an earlier listener calls `process.exit`.
+thread_local struct OpenChannel {
+  Channel* channel = nullptr;
+  ~OpenChannel() {
+    if (channel) close(channel);
+  }
+} open;
+
 void close(Channel* channel) {
+  open.channel = nullptr;
   channel->closed = true;
   ComputeThread::instance().cancel(channel);
 }
@@ -87,6 +101,7 @@ void openJobs(Napi::Env env) {
   channel->back.Unref(env);
   // Hooks run newest first, so this one runs before Node tears `back` down.
   env.AddCleanupHook(close, channel);
+  open.channel = channel;
 }
 
 void closeJobs(Napi::Env env) {

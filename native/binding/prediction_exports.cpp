@@ -47,6 +47,14 @@ Precision toPrecision(const Argument& name) {
       {{"fp32", Precision::kFp32}, {"fp16", Precision::kFp16}, {"int8", Precision::kInt8}});
 }
 
+// Finite weights can still overflow, and a NaN would pass for an answer.
+Reply replyFinite(const Tensor& values) {
+  const Tensor floats = values.is_cpu() ? values : values.cpu();
+  if (!allFinite(floats.contiguous()))
+    throw Failure("BAD_MODEL", "The model's weights are not finite numbers.");
+  return reply(floats);
+}
+
 Napi::Value hasKernels(Call call) {
   const auto network = held<Network>(call[0]);
   return Napi::Boolean::New(call.Env(), kernelsFor(network->config.encoder, network->placement));
@@ -71,10 +79,11 @@ Napi::Value hiddenStates(Call call) {
 }
 
 Napi::Value embed(Call call) {
-  return submitOn<Network>(call, Priority::kPrediction,
-                           [tokens = Tokens(call[1]), precision = toPrecision(call[2])](Network& network) {
-                             return reply(unitRows(network.encode(tokens.on(network.placement), precision)));
-                           });
+  return submitOn<Network>(
+      call, Priority::kPrediction,
+      [tokens = Tokens(call[1]), precision = toPrecision(call[2])](Network& network) {
+        return replyFinite(unitRows(network.encode(tokens.on(network.placement), precision)));
+      });
 }
 
 Napi::Value classify(Call call) {
@@ -87,7 +96,7 @@ Napi::Value classify(Call call) {
                                      ? network.hiddenStates(batch, precision)
                                            .index_select(0, upload(positions, network.placement.device))
                                      : network.encode(batch, precision);
-                             return reply(classifierLogits(*network.tensors, vectors).softmax(1));
+                             return replyFinite(classifierLogits(*network.tensors, vectors).softmax(1));
                            });
 }
 
@@ -133,7 +142,8 @@ Napi::Value rank(Call call) {
               given["allowed"].tensorIfGiven(),
               given["count"].integer()};
   const Tensor weights = given["weights"].tensor();
-  TORCH_CHECK(weights.numel() == kFeatureCount, "expected a weight for each feature");
+  if (weights.scalar_type() != at::kFloat || weights.numel() != kFeatureCount)
+    throw Napi::TypeError::New(call.Env(), "expected a weight for each feature");
   std::ranges::copy(elements<float>(weights), query.weights.begin());
 
   return submitOn<Network>(call, Priority::kPrediction,

@@ -72,9 +72,10 @@ Napi::Value addMeanRows(Call call) {
                        bags = Tokens(call[4])](Tensors& tensors, const std::string& name) {
     const Tensor table = source->get(from);
     const Batch batch = bags.on(source->placement);
+    TORCH_CHECK(areRows(batch.ids, table.size(0)), "a bag names a row that is not there");
     const Tensor means = std::get<0>(at::embedding_bag(table, upload(batch.ids, table.device()), batch.firsts,
                                                        /*scale_grad_by_freq=*/false, /*mode=*/1));
-    tensors.get(name).add_(means.to(tensors.placement.device));
+    tensors.get(name, means.sizes()).add_(means.to(tensors.placement.device));
   });
 }
 

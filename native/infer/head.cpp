@@ -9,6 +9,7 @@ constexpr int64_t kRowsInBlock = 2048;     // widened from fp16 at a time
 constexpr int64_t kMostScores = 16 << 20;  // held at a time
 constexpr int64_t kMostPacked = 4 << 20;   // numbers
 constexpr int64_t kFewPhrases = 4;         // up to here, reading the rows costs more than multiplying
+constexpr int64_t kMostRanked = 1 << 12;   // concepts for one phrase
 constexpr float kSameSpelling = 0.9999f;
 constexpr float kNegligible = -20;  // a score this far below the best adds nothing to the softmax
 
@@ -16,6 +17,18 @@ template <typename T>
 std::vector<T> toVector(const Tensor& tensor) {
   const auto values = elements<T>(tensor);
   return {values.begin(), values.end()};
+}
+
+// Each row's concept, or `concepts` for none.
+std::vector<int32_t> ownersOf(const Tensors& tensors, int64_t concepts) {
+  const Tensor rows = tensors.get("rows");
+  if (rows.dim() != 2 || rows.numel() == 0) throw Failure("BAD_MODEL", "The head's rows are not a matrix.");
+  const auto owners = toVector<int32_t>(tensors.get("row_concepts", {rows.size(0)}));
+  if (!std::ranges::is_sorted(owners) || owners.front() < 0 || owners.back() > concepts ||
+      concepts >= INT32_MAX) {
+    throw Failure("BAD_MODEL", "The head's rows do not belong to these concepts.");
+  }
+  return owners;
 }
 
 float dot(const Features& a, const Features& b) {
@@ -26,18 +39,18 @@ float dot(const Features& a, const Features& b) {
 
 Head::Head(const Tensors& tensors, int64_t concepts, bool cosine, Placement where)
     : placement(where), cosine_(cosine), concepts_(concepts), rows_(tensors.get("rows").to(where.device)) {
+  const std::vector<int32_t> owners = ownersOf(tensors, concepts);
   const int64_t rows = rows_.size(0);
-  const Tensor ownerTensor = tensors.get("row_concepts", {rows});
-  const auto owners = elements<int32_t>(ownerTensor);
-  if (rows_.dim() != 2 || rows == 0 || !std::ranges::is_sorted(owners) || owners.front() < 0 ||
-      owners.back() > concepts) {
-    throw Failure("BAD_MODEL", "The head's rows do not belong to these concepts.");
-  }
+  TORCH_CHECK(rows_.scalar_type() == (cosine ? at::kHalf : at::kFloat),
+              "the head's rows are of another type");
   starts_.resize(concepts + 2);
   for (const int32_t owner : owners) ++starts_[owner + 1];
   std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
   counts_ = toVector<int32_t>(tensors.get("row_counts", {rows}));
   if (!cosine_) {
+    const auto twice = std::ranges::adjacent_find(owners);
+    if (twice != owners.end() && *twice < concepts)
+      throw Failure("BAD_MODEL", "The classifier has two rows for one concept.");
     bias_ = tensors.get("bias", {rows}).to(where.device);
     return;
   }
@@ -52,7 +65,7 @@ Head::Head(const Tensors& tensors, int64_t concepts, bool cosine, Placement wher
 
 Tensor Head::measureNorms(const Tensors& tensors, int64_t concepts) {
   const Tensor rows = tensors.get("rows");
-  const auto owners = toVector<int32_t>(tensors.get("row_concepts", {rows.size(0)}));
+  const std::vector<int32_t> owners = ownersOf(tensors, concepts);
   const auto counts = toVector<int32_t>(tensors.get("row_counts", {rows.size(0)}));
   std::vector<float> norms(concepts + 1), total(rows.size(1));
   for (int64_t first = 0; first < rows.size(0); first += kRowsInBlock) {
@@ -62,8 +75,7 @@ Tensor Head::measureNorms(const Tensors& tensors, int64_t concepts) {
          ++row, values += total.size()) {
       if (counts[row] >= 0) std::transform(total.begin(), total.end(), values, total.begin(), std::plus());
       if (row + 1 < owners.size() && owners[row + 1] == owners[row]) continue;
-      norms.at(owners[row]) =
-          std::sqrt(std::transform_reduce(total.begin(), total.end(), total.begin(), 0.0f));
+      norms[owners[row]] = std::sqrt(std::transform_reduce(total.begin(), total.end(), total.begin(), 0.0f));
       std::ranges::fill(total, 0.0f);
     }
   }
@@ -111,7 +123,7 @@ inline Head::Match Head::match(int64_t index, const float* scores, const Spellin
     return match;
   }
   float total = 0, nearest = -1, closest = -INFINITY;
-  int votes = 0;
+  int64_t votes = 0;
   for (int32_t row = starts_[index]; row < starts_[index + 1]; ++row) {
     if (counts_[row] < 0) {
       features[kCentre] = scores[row];
@@ -180,7 +192,8 @@ Ranking Head::rank(const Tensor& vectors, const Query& query) const {
     throw Failure("BAD_MODEL", "The head does not belong to this encoder.");
   query.grams.check();
   query.strangeGrams.check();
-  TORCH_CHECK(query.count > 0 && query.grams.size() == phrases && query.strangeGrams.size() == phrases,
+  TORCH_CHECK(query.count > 0 && query.count <= kMostRanked && query.grams.size() == phrases &&
+                  query.strangeGrams.size() == phrases,
               "the query does not fit the batch");
   TORCH_CHECK(!query.allowed.defined() || query.allowed.numel() == concepts_,
               "the scope does not fit the head");

@@ -12,13 +12,21 @@ std::string lastLine(std::string message) {
   return message.substr(message.find_last_of('\n') + 1);
 }
 
+// Lets a lack of memory through, which is no fault of the file's.
+std::string causeOf(const std::exception& error) {
+  if (dynamic_cast<const std::bad_alloc*>(&error) || dynamic_cast<const c10::OutOfMemoryError*>(&error))
+    throw;
+  const auto* own = dynamic_cast<const c10::Error*>(&error);
+  return lastLine(own ? own->what_without_backtrace() : error.what());
+}
+
 }  // namespace
 
 Script::Script(const std::string& path, Placement where) : placement(where), path_(path) {
   try {
     module_ = std::make_shared<torch::jit::Module>(torch::jit::load(path, placement.device));
-  } catch (const c10::Error& error) {
-    refuse("it is cut off, or was not saved by torch.jit.save (" + lastLine(error.what_without_backtrace()) +
+  } catch (const std::exception& error) {
+    refuse("it is cut off, or was not saved by torch.jit.save (" + causeOf(error) +
            "). A state dict such as pytorch_model.bin holds only weights");
   }
   module_->eval();
@@ -51,7 +59,7 @@ Script::Script(const std::string& path, Placement where) : placement(where), pat
   }
 }
 
-Tensor Script::classify(const Batch& batch, int64_t padId) const {
+Tensor Script::classify(const Batch& batch, int64_t padId) {
   const Tensor real = batch.mask();
   const Tensor ids = batch.pad(batch.ids.to(placement.device)).masked_fill(~real, padId);
   torch::jit::Kwargs arguments;
@@ -66,17 +74,25 @@ Tensor Script::classify(const Batch& batch, int64_t padId) const {
   c10::IValue output;
   try {
     output = module_->forward({}, arguments);
-  } catch (const std::runtime_error& error) {
-    refuse("it failed on a batch of shape " + c10::str(ids.sizes()) + " (" + lastLine(error.what()) + ")");
+  } catch (const std::exception& error) {
+    refuse("it failed on a batch of shape " + c10::str(ids.sizes()) + " (" + causeOf(error) + ")");
   }
-  const Tensor scores = findScores(output).to(at::kFloat);
+  const Tensor found = findScores(output);
+  if (!found.defined() || !found.is_floating_point() || found.layout() != at::kStrided)
+    refuse("its scores are not a dense tensor of floating-point numbers");
+  const Tensor scores = found.to(at::kFloat);
   if (scores.dim() != 2 || scores.size(0) != batch.size()) {
     refuse(
         c10::str("it returns shape ", scores.sizes(), " for ", batch.size(), " phrases, not a row a phrase"));
   }
-  // A model that ends in a softmax must not get a second one.
-  const Tensor areProbabilities = (scores >= 0).all(1, true) & ((scores.sum(1, true) - 1).abs() < 1e-3);
-  return areProbabilities.all().item<bool>() ? scores : scores.softmax(1);
+  if (scores.size(1) == 1) refuse("it returns one score a phrase, which a softmax would always turn into 1");
+  // A model that ends in a softmax must not get a second one. Only the first batch decides, as a later
+  // phrase's logits may add up to 1 by chance.
+  if (!endsInSoftmax_)
+    endsInSoftmax_ = ((scores >= 0).all(1) & ((scores.sum(1) - 1).abs() < 1e-3)).all().item<bool>();
+  const Tensor probabilities = *endsInSoftmax_ ? scores : scores.softmax(1);
+  // A phrase with a score that is no number gets zeros, so that the others keep their answers.
+  return probabilities.masked_fill(~probabilities.isfinite().all(1, /*keepdim=*/true), 0);
 }
 
 Tensor Script::findScores(const c10::IValue& output) const {

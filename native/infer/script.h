@@ -13,8 +13,8 @@ class Script {
  public:
   Script(const std::string& path, Placement placement);
 
-  // The probability of each label, [B, labels].
-  Tensor classify(const Batch& batch, int64_t padId) const;
+  // The probability of each label, [B, labels]. They are all zero where the model's are not finite.
+  Tensor classify(const Batch& batch, int64_t padId);
 
   const Placement placement;
 
@@ -27,6 +27,7 @@ class Script {
   const std::string path_;
   std::shared_ptr<torch::jit::Module> module_;
   std::vector<std::pair<std::string, Input>> inputs_;
+  std::optional<bool> endsInSoftmax_;
 };
 
 }  // namespace bertmcn

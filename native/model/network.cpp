@@ -18,8 +18,11 @@ Network::Network(std::shared_ptr<Tensors> source, const NetworkConfig& networkCo
       embeddings(*tensors, config.encoder),
       plain_(config.encoder, /*dropout=*/false) {
   const EncoderConfig& c = config.encoder;
-  TORCH_CHECK(c.layers > 0 && c.heads > 0 && c.hiddenSize % c.heads == 0,
+  TORCH_CHECK(std::min({c.layers, c.heads, c.hiddenSize, c.intermediateSize}) > 0 &&
+                  c.hiddenSize % c.heads == 0 && c.positionOffset >= 0 && c.positionOffset < c.maxPositions,
               "the encoder's shape is impossible");
+  for (const double rate : {c.hiddenDropout, c.attentionDropout})
+    TORCH_CHECK(rate >= 0 && rate <= 1, "a dropout rate is not between 0 and 1");
   if (c.relativeBuckets > 0) {
     relativeBuckets_ = tensors->get("encoder.relative_attention_bias.weight", {c.relativeBuckets, c.heads});
   }
@@ -42,16 +45,11 @@ const Operations& Network::operations(Precision precision) const {
 
 void Network::check(const Batch& batch) const {
   const EncoderConfig& c = config.encoder;
-  const auto [lowest, highest] = std::ranges::minmax(elements<int64_t>(batch.ids));
-  if (lowest < 0 || highest >= c.vocabSize) {
+  if (!areRows(batch.ids, c.vocabSize)) {
     throw Failure("BAD_CHECKPOINT", c10::str("A token id is outside the encoder's ", c.vocabSize,
                                              " rows. The tokenizer does not belong to these weights."));
   }
-  const auto fits = [](const Tensor& marks, int64_t rows) {
-    return !marks.defined() || std::ranges::all_of(elements<int64_t>(marks),
-                                                   [rows](int64_t row) { return row >= 0 && row < rows; });
-  };
-  TORCH_CHECK(fits(batch.segments, c.typeVocabSize) && fits(batch.semanticTypes, c.semanticTypes),
+  TORCH_CHECK(areRows(batch.segments, c.typeVocabSize) && areRows(batch.semanticTypes, c.semanticTypes),
               "a token's segment or semantic type has no row");
   TORCH_CHECK(batch.longest + c.positionOffset <= c.maxPositions,
               "a phrase is longer than the encoder allows");

@@ -83,8 +83,12 @@ class CachingAllocator final : public c10::Allocator {
   void keep(Block* block) {
     const std::lock_guard lock(mutex_);
     if (block->bytes > kLargestCached || cached_ + block->bytes > kMostCached) return discard(block);
-    free_[block->bytes].push_back(block);
-    cached_ += block->bytes;
+    try {
+      free_[block->bytes].push_back(block);
+      cached_ += block->bytes;
+    } catch (const std::bad_alloc&) {
+      discard(block);  // destructors call this, so it must not throw
+    }
   }
 
   static void discard(Block* block) {
@@ -100,7 +104,10 @@ class CachingAllocator final : public c10::Allocator {
 }  // namespace
 
 void installCachingAllocator() {
+  // Rounded and reused blocks would hide overruns and stale pointers from AddressSanitizer.
+#ifndef __SANITIZE_ADDRESS__
   c10::SetCPUAllocator(&CachingAllocator::instance(), /*priority=*/1);
+#endif
 }
 
 void trimCachedMemory() {

@@ -29,10 +29,15 @@ void ComputeThread::post(Priority priority, Job job) {
 }
 
 void ComputeThread::cancel(const void* owner) {
+  // Destroyed last: a dropped job may hold a trainer, whose end changes tensors that the running job reads.
+  std::vector<Job> dropped;
   std::unique_lock lock(mutex_);
-  const auto owned = [owner](const Job& job) { return job.owner == owner; };
-  std::erase_if(predictions_, owned);
-  std::erase_if(background_, owned);
+  for (auto* queue : {&predictions_, &background_}) {
+    const auto owned =
+        std::ranges::stable_partition(*queue, [&](const Job& job) { return job.owner != owner; });
+    std::ranges::move(owned, std::back_inserter(dropped));
+    queue->erase(owned.begin(), owned.end());
+  }
   changed_.wait(lock, [&] { return running_ != owner; });
 }
 

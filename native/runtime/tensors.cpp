@@ -41,7 +41,44 @@ class File {
   const int descriptor_;
 };
 
+// Infinity and NaN are the numbers whose exponent has every bit set.
+template <typename Bits>
+bool noneHas(const Tensor& tensor, Bits exponent) {
+  const auto* values = static_cast<const Bits*>(tensor.const_data_ptr());
+  const int64_t count = tensor.numel();
+  Bits found = 0;
+#pragma omp simd reduction(| : found)
+  for (int64_t i = 0; i < count; ++i) found |= (values[i] & exponent) == exponent;
+  return found == 0;
+}
+
+template <typename T>
+bool allBelow(std::span<T> values, int64_t end) {
+  return std::ranges::all_of(values, [end](T value) { return value >= 0 && value < end; });
+}
+
 }  // namespace
+
+bool allFinite(const Tensor& tensor) {
+  switch (tensor.scalar_type()) {
+    case at::kHalf:
+      return noneHas<uint16_t>(tensor, 0x7c00);
+    case at::kBFloat16:
+      return noneHas<uint16_t>(tensor, 0x7f80);
+    case at::kFloat:
+      return noneHas<uint32_t>(tensor, 0x7f80'0000);
+    case at::kDouble:
+      return noneHas<uint64_t>(tensor, 0x7ff0'0000'0000'0000);
+    default:
+      return true;
+  }
+}
+
+bool areRows(const Tensor& indices, int64_t rows) {
+  if (!indices.defined()) return true;
+  return indices.scalar_type() == at::kLong ? allBelow(elements<int64_t>(indices), rows)
+                                            : allBelow(elements<int32_t>(indices), rows);
+}
 
 Tensor Tensors::get(const std::string& name) const {
   const auto found = tensors_.find(name);
@@ -72,7 +109,13 @@ void Tensors::read(const std::string& name, const TensorSource& source, at::Scal
   const int64_t extent = at::detail::computeStorageNbytes(source.shape, source.strides, /*itemsize=*/1);
   const Tensor stored = at::empty({extent}, source.dtype);
   File(source.file, O_RDONLY).read(stored, source.offset);
-  set(name, stored.as_strided(source.shape, source.strides).to(dtype));
+  const Tensor tensor = stored.as_strided(source.shape, source.strides).to(dtype).contiguous();
+  // One bad row of a table would otherwise fail only the batches that use it.
+  if (!allFinite(tensor)) {
+    throw Failure("BAD_CHECKPOINT",
+                  source.file + ": " + name + " holds NaN or infinity. Get a fresh copy of it.");
+  }
+  set(name, tensor);
 }
 
 void Tensors::write(const std::string& name, const std::string& file, int64_t offset) const {

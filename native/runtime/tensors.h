@@ -13,6 +13,12 @@ struct TensorSource {
   std::vector<int64_t> strides;  // elements
 };
 
+// Of a contiguous CPU tensor. Integers always are.
+bool allFinite(const Tensor& tensor);
+
+// Whether all these CPU integers, if there are any, are rows of a table that has `rows`.
+bool areRows(const Tensor& indices, int64_t rows);
+
 class Tensors {
  public:
   explicit Tensors(Placement placement) : placement(placement) {}

@@ -22,6 +22,7 @@ struct MixedPrecision {
 
 // Neither loss builds the targets' dense matrix, which has a column for every token of the vocabulary.
 Tensor maskedLoss(const Tensor& logits, const Targets& targets, MaskedLm kind) {
+  targets.check(logits);
   const Tensor rows = upload(targets.phrases.to(at::kLong), logits.device());
   const Tensor columns = upload(targets.columns.to(at::kLong), logits.device());
   if (kind == MaskedLm::kOneLabel) return at::cross_entropy_loss(logits, columns);

@@ -22,6 +22,7 @@ Tensor FrozenPrefix::operator()(const Batch& batch) {
     const int64_t start = std::exchange(end, end + length);
     std::vector<int64_t> key;
     for (const Tensor* part : {&batch.ids, &batch.segments, &batch.semanticTypes}) {
+      key.push_back(-1);  // or one phrase's segments could pass for another's ids
       if (part->defined())
         std::ranges::copy(elements<int64_t>(*part).subspan(start, length), std::back_inserter(key));
     }

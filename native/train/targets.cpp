@@ -2,6 +2,14 @@
 
 namespace bertmcn {
 
+void Targets::check(const Tensor& logits) const {
+  TORCH_CHECK(phrases.defined() && columns.defined() && phrases.numel() == columns.numel() &&
+                  (!weights.defined() || weights.numel() == columns.numel()),
+              "the targets' lists differ in length");
+  TORCH_CHECK(areRows(phrases, logits.size(0)) && areRows(columns, logits.size(1)),
+              "a target is outside the scores");
+}
+
 Tensor classifierLogits(const Tensors& tensors, const Tensor& vectors, const Tensor& features) {
   const Tensor logits = at::linear(vectors, tensors.get("rows"), tensors.get("bias"));
   if (!features.defined()) return logits;
@@ -10,6 +18,7 @@ Tensor classifierLogits(const Tensors& tensors, const Tensor& vectors, const Ten
 }
 
 Tensor denseTargets(const Targets& targets, const Tensor& logits) {
+  targets.check(logits);
   return upload(at::zeros(logits.sizes())
                     .index_put_({targets.phrases, targets.columns}, targets.weights, /*accumulate=*/true),
                 logits.device());

@@ -14,6 +14,9 @@ struct Targets {
   Tensor positions;    // the tokens that are classified, instead of whole phrases
   Tensor features;     // [B * F], more inputs for the classifier
   Tensor tokenValues;  // [T], for DNorm each word's weight, and for the char-CNN its second task's answer
+
+  // libtorch would count a negative index from the end, and stretch a list of one.
+  void check(const Tensor& logits) const;
 };
 
 // For each row of the scores: the best column, its probability, and the loss of all the right ones together.

@@ -1,10 +1,8 @@
-import { execFile } from 'node:child_process';
-import { fileURLToPath } from 'node:url';
-import { promisify } from 'node:util';
 import test from 'ava';
 import type { Prediction } from '../../lib/index.js';
 import { scratchFile } from '../data/support.js';
 import { confidenceGap, indexTiny, TESTING, TRAINING, textsOf } from '../tasks/support.js';
+import { play } from './play.js';
 
 interface Predicted {
   kernels: string;
@@ -15,18 +13,6 @@ const folder = scratchFile('model');
 const model = await indexTiny({ data: TRAINING, highway: 'sigmoid', output: folder });
 const expected = await model.predict(textsOf([TESTING[0], ...TESTING.slice(0, 20)]));
 
-/** Rejects unless the child ends by itself, with status 0 and nothing on stderr. */
-async function play<Result>(scenario: string, env = {}): Promise<Result> {
-  const script = fileURLToPath(new URL('scenarios.ts', import.meta.url));
-  const { stdout, stderr } = await promisify(execFile)(
-    process.execPath,
-    ['--import=tsx', '--expose-gc', script, scenario, folder],
-    { env: { ...process.env, ...env }, timeout: 300_000 },
-  );
-  if (stderr) throw new Error(stderr);
-  return JSON.parse(stdout);
-}
-
 const agrees = ({ predictions }: Predicted) =>
   expected.every((prediction, index) => confidenceGap(prediction, predictions[index]) < 1e-4);
 
@@ -34,7 +20,7 @@ for (const kernels of ['avx2', 'plain']) {
   test.serial(
     `the ${kernels} kernels predict the same, and an idle model lets the process end`,
     async (t) => {
-      const result = await play<Predicted>('predict', { BERTMCN_KERNELS: kernels });
+      const result = await play<Predicted>(['predict', folder], { BERTMCN_KERNELS: kernels });
       // A CPU without AVX2 has only the plain ones.
       t.true([kernels, 'plain'].includes(result.kernels), result.kernels);
       t.true(agrees(result));
@@ -42,14 +28,26 @@ for (const kernels of ['avx2', 'plain']) {
   );
 }
 
-test.serial('a forgotten model finishes its work, and is then collected', async (t) => {
-  t.deepEqual(await play('collect'), { answers: ['S5', 'S5'], collected: 2, later: 'S5' });
+test.serial('a forgotten model finishes its work, and is then collected, as an idle one is', async (t) => {
+  t.deepEqual(await play(['collect', folder]), { answers: [null, 'S5', 'S5'], collected: 3, later: 'S5' });
 });
 
-test.serial('process.exit during training keeps its status', async (t) => {
-  t.like(await t.throwsAsync(play('exit')), { code: 7, stdout: '', stderr: '' });
-});
+for (const [how, here, there, ending] of [
+  ['exit', 'training,batch,load', 'tokenizing,batch', { code: 7, stderr: '' }],
+  ['exit-again', 'batch', '', { code: 7, stderr: '' }],
+  ['error', 'training,batch,load', '', { code: 1 }],
+  ['signal', 'batch', '', { signal: 'SIGTERM', stderr: '' }],
+] as const) {
+  test.serial(`${how} ends the process cleanly, in the middle of work`, async (t) => {
+    const failure = await t.throwsAsync(play(['end', folder, how, here, there]));
+    t.like(failure, { ...ending, killed: false, stdout: '' });
+    t.is(failure.message.includes('Error: on purpose'), how === 'error');
+  });
+}
 
-test.serial('a worker thread that is terminated mid-batch harms no other thread', async (t) => {
-  t.deepEqual((await play<Predicted[]>('workers')).map(agrees), [true, true]);
-});
+test.serial(
+  'one of four workers is terminated while it tokenizes, trains, predicts and loads, and harms no other thread',
+  async (t) => {
+    t.deepEqual((await play<Predicted[]>(['workers', folder])).map(agrees), [true, true, true, true]);
+  },
+);

@@ -1,22 +1,89 @@
-// Run as a child process with a scenario's name and a saved model's folder. It prints its result as JSON.
+// Run as a child process with a scenario's name, a saved model's folder and the scenario's own arguments.
+// It prints its result as JSON.
 import { once } from 'node:events';
-import { setImmediate } from 'node:timers/promises';
+import { readdirSync } from 'node:fs';
+import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
 import { isMainThread, parentPort, Worker, workerData } from 'node:worker_threads';
 import { load } from '../../lib/index.js';
 import { loadAddon } from '../../lib/native.js';
-import { ONE_CORE, TESTING, TRAINING, textsOf, trainTiny } from '../tasks/support.js';
+import { fixture, indexTiny, ONE_CORE, TESTING, TRAINING, textsOf, trainTiny } from '../tasks/support.js';
 
-const [name, folder]: string[] = isMainThread ? process.argv.slice(2) : workerData;
+const [name, folder, ...rest]: string[] = isMainThread ? process.argv.slice(2) : workerData;
 const PHRASES = textsOf(TESTING.slice(0, 20));
-const open = () => load(folder, ONE_CORE);
+const open = (options = {}) => load(folder, { ...ONE_CORE, ...options });
 
-function startWorker(scenario: string): Worker {
+function startWorker(scenario: string, ...more: string[]): Worker {
   const [tsx, self] = [import.meta.resolve('tsx/esm/api'), import.meta.url].map((url) => JSON.stringify(url));
   const code = `import(${tsx}).then(({ register }) => (register(), import(${self})))`;
-  return new Worker(code, { eval: true, execArgv: [], workerData: [scenario, folder] });
+  return new Worker(code, { eval: true, execArgv: [], workerData: [scenario, folder, ...more] });
 }
 
-const SCENARIOS: Record<string, () => Promise<unknown>> = {
+async function forever(work: () => Promise<unknown>): Promise<never> {
+  for (;;) await work();
+}
+
+/** Each resolves once its work is under way, which then goes on for good. The slowest to start comes first. */
+const WORK: Record<string, () => Promise<unknown>> = {
+  /** RoBERTa's tokenizer is in Rust, on a thread of its own. */
+  async tokenizing() {
+    const model = await indexTiny({ encoder: fixture('encoders', 'tiny-roberta') });
+    void forever(() => model.embed(new Array(20).fill('ünï '.repeat(500))));
+  },
+  training: () =>
+    new Promise((started) =>
+      trainTiny({
+        data: TRAINING,
+        epochs: 10_000,
+        patience: 10_000,
+        onProgress: ({ type }) => type === 'step' && started(true),
+      }),
+    ),
+  async batch() {
+    const model = await open({ cache: 0, threads: 2 });
+    void forever(() => model.predict(new Array(1000).fill(PHRASES.join(' '))));
+  },
+  async load() {
+    void forever(async () => (await open()).dispose());
+  },
+};
+
+const ENDS: Record<string, () => void> = {
+  exit: () => process.exit(7),
+  /** The library's own listener never runs. */
+  'exit-again'() {
+    process.prependListener('exit', () => process.exit(7));
+    process.exit(0);
+  },
+  error() {
+    throw new Error('on purpose');
+  },
+  signal: () => process.kill(process.pid, 'SIGTERM'),
+};
+
+async function collectGarbage(): Promise<void> {
+  for (let turn = 0; turn < 3; turn++) {
+    globalThis.gc?.();
+    await setImmediate();
+  }
+  // Whatever was collected is freed by a job that comes before this one.
+  const addon = await loadAddon();
+  await addon.release(addon.createTensors(ONE_CORE));
+}
+
+async function usage() {
+  await collectGarbage();
+  const [threads, files] = ['task', 'fd'].map((kind) => readdirSync(`/proc/self/${kind}`).length);
+  const { rss, heapTotal, heapUsed } = process.memoryUsage();
+  return {
+    threads,
+    files,
+    heapMb: heapUsed / 2 ** 20,
+    nativeMb: (rss - heapTotal) / 2 ** 20,
+    rssMb: rss / 2 ** 20,
+  };
+}
+
+const SCENARIOS: Record<string, (...parameters: string[]) => Promise<unknown>> = {
   /** Leaves its model open. */
   async predict() {
     const model = await open();
@@ -27,47 +94,65 @@ const SCENARIOS: Record<string, () => Promise<unknown>> = {
   async collect() {
     let collected = 0;
     const registry = new FinalizationRegistry(() => collected++);
-    const start = async () => {
+    const start = async (phrases: number) => {
       const model = await open();
       registry.register(model, undefined);
-      return { busy: model.predict(new Array(500).fill('Rash')) };
+      return { busy: model.predict(new Array(phrases).fill('Rash')) };
     };
-    const calls = [await start(), await start()].map(({ busy }) => busy);
+    const calls = [await start(0), await start(500), await start(500)].map(({ busy }) => busy);
     globalThis.gc?.();
     const answers = (await Promise.all(calls)).map((predictions) => predictions.at(-1)?.concept?.id);
-    for (let turn = 0; turn < 20 && collected < 2; turn++) {
-      await setImmediate();
-      globalThis.gc?.();
-    }
+    for (let turn = 0; turn < 20 && collected < 3; turn++) await collectGarbage();
     return { answers, collected, later: (await (await open()).predict('Rash')).concept?.id };
   },
 
-  exit() {
-    const leave = () => void setTimeout(() => process.exit(7), 1);
-    return trainTiny({
-      data: TRAINING,
-      epochs: 10_000,
-      onProgress: ({ type }) => type === 'step' && leave(),
-    });
+  async work(kinds) {
+    for (const kind of kinds.split(',')) await WORK[kind]();
   },
 
-  async busy() {
-    const model = await open();
-    await model.predict(PHRASES);
-    void model.predict(new Array(100_000).fill(PHRASES[0]));
-    await model.predict(PHRASES[0]);
+  /** Ends the process during these kinds of work, here and on a worker thread. */
+  async end(how, here, there, delay = '50') {
+    await Promise.all([SCENARIOS.work(here), there && once(startWorker('work', there), 'message')]);
+    setTimeout(ENDS[how], Number(delay));
+    await new Promise(() => {});
   },
 
-  async workers() {
-    const [busy, steady] = ['busy', 'predict'].map(startWorker);
-    const [, [result]] = await Promise.all([
-      once(busy, 'message').then(() => busy.terminate()),
-      once(steady, 'message'),
-    ]);
-    return [result, await SCENARIOS.predict()];
+  /** Four workers. One is terminated during each of these kinds of work, while the others predict. */
+  async workers(kinds = Object.keys(WORK).join(), delay = '50') {
+    const victim = startWorker('work', kinds);
+    const others = [1, 2, 3].map(() => startWorker('steady'));
+    await Promise.all([victim, ...others].map((worker) => once(worker, 'message')));
+    await sleep(Number(delay));
+    await victim.terminate();
+    for (const other of others) other.postMessage('finish');
+    const results = await Promise.all(others.map(async (other) => (await once(other, 'message'))[0]));
+    return [...results, await SCENARIOS.predict()];
+  },
+
+  async steady() {
+    const model = await open({ cache: 0 });
+    let finished = false;
+    parentPort?.once('message', () => (finished = true));
+    parentPort?.postMessage('ready');
+    while (!finished) await Promise.all([model.predict(PHRASES), sleep(20)]);
+    return { predictions: await model.predict([PHRASES[0], ...PHRASES]) };
+  },
+
+  /** What the process holds after a warm-up, and after the cycles. `dispose` is left out for 'forget'. */
+  async cycles(count, ending = 'dispose') {
+    const cycle = async (times: number) => {
+      for (let done = 0; done < times; done++) {
+        const model = await open();
+        await model.predict(model.info.labels?.includes('neither') ? { first: 'a', second: 'b' } : 'a');
+        if (ending === 'dispose') await model.dispose();
+        if (done % 20 === 0) await collectGarbage();
+      }
+      return usage();
+    };
+    return [await cycle(Number(count) / 5), await cycle(Number(count))];
   },
 };
 
-const result = await SCENARIOS[name]();
+const result = await SCENARIOS[name](...rest);
 if (parentPort) parentPort.postMessage(result);
 else console.log(JSON.stringify(result));

@@ -1,5 +1,5 @@
 import type { DType, TensorSource } from '../../checkpoint/types.js';
-import { BertmcnError } from '../../errors.js';
+import { BertmcnError, messageOf, systemCode } from '../../errors.js';
 import { FEATURE_COUNT, type Handle, type Precision, type Query, type Tensors } from '../../native.js';
 import type { Encoder } from '../../runtime/encoder.js';
 import { Resources, Shared } from '../../runtime/resources.js';
@@ -63,6 +63,8 @@ export const HEAD_TENSORS: Record<HeadKind, Record<string, DType>> = {
   classifier: { ...COMMON, rows: 'float32', bias: 'float32' },
 };
 
+const BY_ROW = ['row_concepts', 'row_counts', 'row_keys', 'bias'];
+
 function includes(sorted: ArrayLike<number>, key: number): boolean {
   let low = 0;
   for (let high = sorted.length; low < high; ) {
@@ -120,19 +122,29 @@ export class Head extends Shared {
     await using resources = new Resources(addon);
     const tensors = resources.hold(addon.createTensors({ ...encoder.settings.placement, device: 'cpu' }));
     const entries: TensorEntry[] = [];
+    const { shape: [rows] = [] } = sources.get('rows') ?? {};
+    const shapes: Record<string, number[]> = {
+      rows: [rows, encoder.width],
+      concept_norms: [concepts],
+      gram_offsets: [rows + 1],
+      ...Object.fromEntries(BY_ROW.map((name) => [name, [rows]])),
+    };
+    const refuse = (cause: string) =>
+      new BertmcnError('BAD_MODEL', `${file}: ${cause}. Get a fresh copy of the model.`);
     const reads = Object.entries(HEAD_TENSORS[kind]).map(async ([name, dtype]) => {
       const source = sources.get(name);
-      if (source?.dtype !== dtype || (name === 'rows' && source.shape[1] !== encoder.width)) {
-        throw new BertmcnError(
-          'BAD_MODEL',
-          `${file}: ${name} is missing or misshapen. Get a fresh copy of the model.`,
-        );
-      }
+      if (source?.dtype !== dtype || String(source.shape) !== String(shapes[name] ?? source.shape[0]))
+        throw refuse(`${name} is missing or misshapen`);
       entries.push({ name, dtype, shape: source.shape });
       await addon.readTensor(tensors, name, source, dtype);
     });
     await Promise.all(reads);
-    return await Head.from(resources, tensors, { kind, entries, concepts, encoder });
+    return await Head.from(resources, tensors, { kind, entries, concepts, encoder }).catch(
+      (error: unknown) => {
+        if (systemCode(error) !== 'BAD_MODEL') throw error;
+        throw refuse(messageOf(error).replace(/\.$/, ''));
+      },
+    );
   }
 
   hasSeen(key: number): boolean {

@@ -1,8 +1,9 @@
 import { createHash } from 'node:crypto';
 import { createReadStream } from 'node:fs';
 import { z } from 'zod';
-import { openTokenizer } from '../../checkpoint/index.js';
-import { BertmcnError, fileError } from '../../errors.js';
+import { openSource } from '../../checkpoint/source.js';
+import { readTokenizer } from '../../checkpoint/tokenizer-files.js';
+import { BertmcnError, fileError, systemCode, throwIfAborted } from '../../errors.js';
 import { FEATURE_COUNT, loadAddon } from '../../native.js';
 import { observedShape, parseOptions, requirePath } from '../../options.js';
 import { choosePlacement, deviceOptionsShape } from '../../runtime/device.js';
@@ -16,7 +17,7 @@ import { Predictor } from './predictor.js';
 import { terminologySchema } from './sources.js';
 import { resolveLabels } from './torchscript-labels.js';
 
-export interface TorchScriptOptions extends LoadOptions {
+export interface TorchScriptOptions extends Omit<LoadOptions, 'precision' | 'cache'> {
   /** The tokenizer that the model was trained with: a folder, a preset or a hub id. */
   tokenizer: string;
   /** The concepts' ids in the order of the model's outputs, or a list or table of them, with or without names. */
@@ -48,6 +49,8 @@ function scoreConcepts(
   outputs: { concept: number | undefined; probability: number }[],
   { count, allowed }: Omit<RankOptions, 'weights'>,
 ): Omit<Scored, 'truncated'> {
+  // Its scores were not numbers.
+  if (outputs[0].probability === 0) return { matches: [], background: 0 };
   const shares = new Map<number, number>();
   let retired = 0;
   for (const { concept, probability } of outputs) {
@@ -87,7 +90,9 @@ export async function loadTorchScript(file: string, options: TorchScriptOptions)
     : undefined;
   const { catalog, outputs } = await resolveLabels(parsed.labels, known, { signal, onProgress });
   const concepts = catalog.concepts.length;
-  const tokenizer = await openTokenizer(parsed.tokenizer, { casing, signal, onProgress });
+  throwIfAborted(signal);
+  const source = await openSource(parsed.tokenizer, { signal, onProgress });
+  const { tokenizer, idCount } = await readTokenizer(source, { casing, signal, onProgress });
   const modelId = await hashOf(requirePath('loadTorchScript', file), [
     catalog.concepts,
     outputs,
@@ -121,11 +126,15 @@ export async function loadTorchScript(file: string, options: TorchScriptOptions)
   }
 
   // Tracing can fix a shape or drop the mask unnoticed. Either would make answers depend on the batch.
-  const [[alone], [padded]] = [
-    await rank(['a'], { count: 1 }),
-    await rank(['a', 'a '.repeat(maxTokens), 'a a'], { count: 1 }),
-  ];
-  if (!(Math.abs(alone.matches[0].probability - padded.matches[0].probability) < 1e-2)) {
+  const [padded] = await rank(['a', 'a '.repeat(maxTokens), 'a a'], { count: 1 });
+  const [alone] = await rank(['a'], { count: 1 });
+  if (alone.matches.length === 0 || padded.matches.length === 0) {
+    throw new BertmcnError(
+      'BAD_CHECKPOINT',
+      `${file} gives scores that are not finite numbers. Export it again.`,
+    );
+  }
+  if (Math.abs(alone.matches[0].probability - padded.matches[0].probability) >= 1e-2) {
     const remedy =
       'Trace it in eval mode, on a padded batch, with the attention mask; see docs/torchscript.md.';
     throw new BertmcnError(
@@ -133,6 +142,17 @@ export async function loadTorchScript(file: string, options: TorchScriptOptions)
       `${file} scores a phrase differently alone and in a batch. ${remedy}`,
     );
   }
+
+  // Or one caller's rare word would fail the whole batch that it is in.
+  const [open, close] = tokenizer.frame;
+  const rarest = { ids: Int32Array.of(open, idCount - 1, close), lengths: Int32Array.of(3) };
+  await addon.runScript(script, rarest, tokenizer.padId, 1).catch((error: unknown) => {
+    if (systemCode(error) !== 'BAD_CHECKPOINT') throw error;
+    const cause = `${file} does not know all ${idCount} tokens of ${parsed.tokenizer}`;
+    throw new BertmcnError('BAD_CHECKPOINT', `${cause}. Give the tokenizer that it was trained with.`, {
+      cause: error,
+    });
+  });
 
   const resources = opening.keep();
   const info = {
