@@ -37,4 +37,15 @@ set_source_files_properties(native/kernels/avx512_vnni.cpp PROPERTIES
 target_link_directories(bertmcn PRIVATE "${LIBTORCH_ROOT}/lib")
 target_link_libraries(bertmcn PRIVATE torch_cpu c10 ${CMAKE_JS_LIB})
 # nodelete: the compute thread outlives any worker thread that loaded the addon.
-target_link_options(bertmcn PRIVATE -fopenmp -s "LINKER:-z,nodelete")
+target_link_options(bertmcn PRIVATE -fopenmp "LINKER:-z,nodelete")
+
+# scripts/sanitize.ts builds with this. The assertions check the indices of spans and vectors.
+option(BERTMCN_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+if(BERTMCN_SANITIZE)
+  set(SANITIZERS -fsanitize=address,undefined -fno-sanitize=vptr -fno-sanitize-recover=all)
+  target_compile_options(bertmcn PRIVATE ${SANITIZERS} -O1 -g1 -fno-omit-frame-pointer)
+  target_compile_definitions(bertmcn PRIVATE _GLIBCXX_ASSERTIONS)
+  target_link_options(bertmcn PRIVATE ${SANITIZERS})
+else()
+  target_link_options(bertmcn PRIVATE -s)
+endif()
