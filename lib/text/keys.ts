@@ -5,6 +5,9 @@ import type { Grams } from '../native.js';
 /** Lower-case words with single spaces, which need no work. Most names are so, once lower-cased. */
 const PLAIN = /^[a-z0-9]+(?: [a-z0-9]+)*$/;
 
+/** Normalizing sorts a run of marks in quadratic time. A joiner after every 30 ends the run, as in stream-safe text. */
+const MANY_MARKS = /[\p{M}\p{Lm}]{30}(?=[\p{M}\p{Lm}])/gu;
+
 /**
  * What two spellings of one phrase share: case, spacing, hyphens between words, and quotes or sentence
  * punctuation around it are ignored. Other signs stay, as "ER+" is not "ER-". So does a question mark in front.
@@ -13,6 +16,7 @@ export function matchKey(text: string): string {
   const lower = text.toLowerCase();
   if (PLAIN.test(lower)) return lower;
   const key = text
+    .replace(MANY_MARKS, '$&\u034f')
     .normalize('NFKC')
     .toLowerCase()
     .replace(/\p{Cf}/gu, '')
