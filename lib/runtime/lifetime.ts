@@ -1,9 +1,11 @@
 import { BertmcnError } from '../errors.js';
+import { Backlog } from './backlog.js';
 
 /** A model's end: disposal waits for running work, and refuses new work. */
 export class Lifetime {
   readonly #held: AsyncDisposable;
   readonly #running = new Set<Promise<unknown>>();
+  readonly #backlog = new Backlog();
   #disposal?: Promise<void>;
 
   /** @internal */
@@ -31,5 +33,17 @@ export class Lifetime {
     } finally {
       this.#running.delete(running);
     }
+  }
+
+  /** The same for a call that holds on to its caller's input, which is refused while too much is held. @internal */
+  protected admit<Result>(input: unknown, work: () => Promise<Result>): Promise<Result> {
+    return this.guard(async () => {
+      const leave = this.#backlog.admit(input);
+      try {
+        return await work();
+      } finally {
+        leave();
+      }
+    });
   }
 }

@@ -1,4 +1,5 @@
 import { throwIfAborted } from '../errors.js';
+import { onAbort } from './on-abort.js';
 
 /**
  * Maps a stream in order, working on up to `window` items at once. A result is yielded as soon as it is ready,
@@ -34,8 +35,7 @@ export async function* mapAhead<Item, Result>(
     ended = true;
     wake();
   };
-  const onAbort = () => wake();
-  signal?.addEventListener('abort', onAbort);
+  const stopListening = onAbort(signal, () => wake());
   try {
     throwIfAborted(signal);
     void read();
@@ -48,7 +48,7 @@ export async function* mapAhead<Item, Result>(
       throwIfAborted(signal);
     }
   } finally {
-    signal?.removeEventListener('abort', onAbort);
+    stopListening();
     ended = true;
     wake();
   }

@@ -15,7 +15,8 @@ export class Recent<Value> {
   }
 
   set(key: string, value: Value): void {
-    this.#young.set(key, value);
+    // A copy, since a substring keeps its whole text alive.
+    this.#young.set(structuredClone(key), value);
     if (this.#young.size >= this.capacity / 2) [this.#old, this.#young] = [this.#young, new Map()];
   }
 }

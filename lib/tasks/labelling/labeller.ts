@@ -1,11 +1,11 @@
 import { z } from 'zod';
-import { BertmcnError } from '../../errors.js';
-import { describe, isIterable, parseOptions, requirePath, signalSchema } from '../../options.js';
+import { parseOptions, requirePath, signalSchema } from '../../options.js';
 import type { Observed } from '../../progress.js';
 import { Batcher } from '../../runtime/batcher.js';
 import type { Encoder } from '../../runtime/encoder.js';
 import { Lifetime } from '../../runtime/lifetime.js';
-import { mapAhead } from '../../runtime/map-ahead.js';
+import { streamResults } from '../../runtime/stream.js';
+import { Turns } from '../../runtime/turns.js';
 import { type LabellerInfo, type LabellerParts, labellerInfo } from './parts.js';
 import { classify, type Sequence } from './sequences.js';
 import { saveLabeller } from './store.js';
@@ -40,6 +40,7 @@ export abstract class Labeller<Task extends 'tag' | 'pairs', Item, Result> exten
   readonly info: Readonly<LabellerInfo<Task>>;
   readonly #parts: LabellerParts;
   readonly #batcher: Batcher<undefined, Float32Array, Sequence>;
+  readonly #turns = new Turns();
 
   /** Takes over one share of the encoder. @internal */
   constructor(task: Task, parts: LabellerParts) {
@@ -62,7 +63,7 @@ export abstract class Labeller<Task extends 'tag' | 'pairs', Item, Result> exten
 
   /** `predict`, for one item or an array of them. @internal */
   protected predictSome(input: unknown, options: unknown): Promise<Result | Result[]> {
-    return this.guard(async () => {
+    return this.admit(input, async () => {
       const { signal } = parseOptions('predict', signalOnly, options);
       if (!Array.isArray(input))
         return (await this.#label([this.check(input, 'predict: the input')], signal))[0];
@@ -76,29 +77,11 @@ export abstract class Labeller<Task extends 'tag' | 'pairs', Item, Result> exten
   /** `predictStream`. An item's `id` comes back on its result. @internal */
   protected async *stream<Id>(items: unknown, options: unknown): AsyncGenerator<Result & { id?: Id }, void> {
     const { signal } = parseOptions('predictStream', signalOnly, options);
-    if (!isIterable(items)) {
-      throw new BertmcnError(
-        'INVALID_OPTION',
-        `predictStream: expected an iterable, but got ${describe(items)}.`,
-      );
-    }
-    const abandoned = new AbortController();
-    let count = 0;
-    const labelOne = (item: unknown) =>
-      this.guard(async () => {
-        const { id }: { id?: Id } = Object(item);
-        const [result] = await this.#label(
-          [this.check(item, `predictStream: item ${++count}`)],
-          abandoned.signal,
-          false,
-        );
-        return { ...(id !== undefined && { id }), ...result };
-      });
-    try {
-      yield* mapAhead(items, labelOne, STREAM_WINDOW, signal);
-    } finally {
-      abandoned.abort();
-    }
+    yield* streamResults<Id, Result>(items, { window: STREAM_WINDOW, signal }, (item, number, abandoned) =>
+      this.guard(
+        async () => (await this.#label([this.check(item, `predictStream: item ${number}`)], abandoned))[0],
+      ),
+    );
   }
 
   /** For `evaluate`, within its `guard`. @internal */
@@ -113,9 +96,8 @@ export abstract class Labeller<Task extends 'tag' | 'pairs', Item, Result> exten
     return results;
   }
 
-  #label(items: Item[], signal?: AbortSignal, limited = true): Promise<Result[]> {
-    return this.label(items, this.#parts.encoder, (sequences) =>
-      this.#batcher.submit(sequences, undefined, signal, limited),
-    );
+  #label(items: Item[], signal?: AbortSignal): Promise<Result[]> {
+    const classifyAll: Classify = (sequences) => this.#batcher.submit(sequences, undefined, signal);
+    return this.#turns.map(items, (some) => this.label(some, this.#parts.encoder, classifyAll), signal);
   }
 }

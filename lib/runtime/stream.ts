@@ -1,0 +1,31 @@
+import { BertmcnError } from '../errors.js';
+import { describe, isIterable } from '../options.js';
+import { mapAhead } from './map-ahead.js';
+
+/**
+ * What every `predictStream` does: results in order, each with its item's `id`, and at most `window` items read ahead.
+ * `predict` gets the item's number, from 1, and a signal that fires once nobody wants its result.
+ */
+export async function* streamResults<Id, Result>(
+  items: unknown,
+  { window, signal }: { window: number; signal?: AbortSignal },
+  predict: (item: unknown, number: number, abandoned: AbortSignal) => Promise<Result>,
+): AsyncGenerator<Result & { id?: Id }, void> {
+  if (!isIterable(items)) {
+    throw new BertmcnError(
+      'INVALID_OPTION',
+      `predictStream: expected an iterable, but got ${describe(items)}.`,
+    );
+  }
+  const abandoned = new AbortController();
+  let count = 0;
+  async function predictOne(item: unknown) {
+    const { id }: { id?: Id } = Object(item);
+    return { ...(id !== undefined && { id }), ...(await predict(item, ++count, abandoned.signal)) };
+  }
+  try {
+    yield* mapAhead(items, predictOne, window, signal);
+  } finally {
+    abandoned.abort();
+  }
+}
