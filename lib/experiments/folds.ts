@@ -1,5 +1,6 @@
 import { dataError } from '../errors.js';
 import { forEachPaced } from '../io/pace.js';
+import { append } from '../terminology/collect.js';
 import { fingerprint } from '../text/keys.js';
 import { Random } from '../training/random.js';
 import type { RowSet } from './rows.js';
@@ -60,8 +61,7 @@ export async function makeFolds(set: RowSet, count: number, split: 'random' | 'd
   }
   const byConcept = new Map<string, Row[][]>();
   await forEachPaced(new Random(FOLD_SEED, 'folds').sample(groups), (group) => {
-    const [label] = labelsOf(group[0]);
-    if (!byConcept.get(label)?.push(group)) byConcept.set(label, [group]);
+    append(byConcept, labelsOf(group[0])[0], group);
   });
   const foldOf = new Map<Row, number>();
   await forEachPaced([...byConcept.values()].flat(), (group, place) => {

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { RecipeOptions, TrainOptions } from '../tasks/normalize/train-options.js';
 import { trainSchema } from '../tasks/normalize/train-options.js';
 
-export const BASELINES = ['dnorm', 'logistic', 'cnn', 'char-cnn', 'gru', 'bert'] as const;
+const BASELINES = ['dnorm', 'logistic', 'cnn', 'char-cnn', 'gru', 'bert'] as const;
 export type Baseline = (typeof BASELINES)[number];
 
 /** What one run of a study may set: `train`'s options, and a few of its own. */

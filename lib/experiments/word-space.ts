@@ -10,7 +10,7 @@ import { Resources } from '../runtime/resources.js';
 import { chooseTokenTable } from '../tasks/pretrain/knowledge.js';
 import type { TokenTable } from '../text/token-table.js';
 import { Vocabulary } from '../text/vocabulary.js';
-import { pack } from './baselines/vocabulary.js';
+import { pack } from './baselines/numbering.js';
 
 export interface Neighbour {
   word: string;

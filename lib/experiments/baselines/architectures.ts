@@ -4,9 +4,9 @@ import { BertmcnError } from '../../errors.js';
 import { LIMITS } from '../../limits.js';
 import { wordsOf } from '../../text/keys.js';
 import type { Baseline } from '../run-options.js';
+import { Numbering, pack } from './numbering.js';
 import { type Sparse, stemsOf, TfIdf } from './tfidf.js';
 import type { Material, Reader, Workbench } from './types.js';
-import { pack, Vocabulary } from './vocabulary.js';
 import { fillWordTable } from './word-table.js';
 
 const WORD_CNN = { windows: [3, 4, 5], filters: 100 };
@@ -35,14 +35,14 @@ async function overWords(
   { learnt, others }: Material,
   bench: Workbench,
 ): Promise<Reader & { width: number }> {
-  const vocabulary = new Vocabulary();
+  const numbering = new Numbering();
   function idsOf(text: string): number[] {
     const words = wordsOf(text).slice(0, bench.settings.maxTokens);
-    return (words.length > 0 ? words : [UNKNOWN]).map((word) => vocabulary.add(word));
+    return (words.length > 0 ? words : [UNKNOWN]).map((word) => numbering.add(word));
   }
   for (const text of [...learnt, ...others]) idsOf(text);
   return {
-    ...(await fillWordTable(vocabulary.words, bench)),
+    ...(await fillWordTable(numbering.words, bench)),
     read: async (items) => ({ tokens: pack(items.map(({ text }) => idsOf(text))) }),
   };
 }
@@ -71,10 +71,10 @@ async function gru(material: Material, bench: Workbench): Promise<Reader> {
 /** Its second task marks the characters of the words that are also in a name of the phrase's concept. */
 async function charCnn({ learnt }: Material, bench: Workbench): Promise<Reader> {
   const { width, context, contextFilters } = CHAR_CNN;
-  const vocabulary = new Vocabulary();
+  const numbering = new Numbering();
   for (const text of [UNKNOWN, ' ', ...learnt.flatMap(wordsOf)])
-    for (const letter of text) vocabulary.add(letter);
-  await bench.fill('words', [vocabulary.size, width], 1);
+    for (const letter of text) numbering.add(letter);
+  await bench.fill('words', [numbering.size, width], 1);
   await addLinear(bench, 'context', context * width, contextFilters);
   await addLinear(bench, 'mark', contextFilters, 1);
   return {
@@ -89,7 +89,7 @@ async function charCnn({ learnt }: Material, bench: Workbench): Promise<Reader> 
         return [{ letter: ' ', mark: 0 }, ...letters].slice(0, bench.settings.maxTokens);
       });
       return {
-        tokens: pack(phrases.map((letters) => letters.map(({ letter }) => vocabulary.idOf(letter) ?? 0))),
+        tokens: pack(phrases.map((letters) => letters.map(({ letter }) => numbering.idOf(letter) ?? 0))),
         tokenValues: Float32Array.from(phrases.flat(), ({ mark }) => mark),
       };
     },
@@ -100,7 +100,7 @@ async function charCnn({ learnt }: Material, bench: Workbench): Promise<Reader> 
 async function dnorm({ learnt, names }: Material, bench: Workbench): Promise<Reader> {
   const { addon, tensors, settings } = bench;
   const tfidf = new TfIdf([...learnt, ...names.flat()]);
-  const size = Math.max(1, tfidf.vocabulary.size);
+  const size = Math.max(1, tfidf.numbering.size);
   if (size > LIMITS.dnormWords) {
     const cause = `DNorm has a weight for each pair of words, and the data has ${size}. The limit is ${LIMITS.dnormWords}`;
     throw new BertmcnError('OUT_OF_MEMORY', `${cause}. Use fewer concepts, or another baseline.`);

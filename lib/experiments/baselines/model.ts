@@ -13,7 +13,7 @@ import type { Material, Reader, Settings, Workbench } from './types.js';
 const OWN_FEATURE_WEIGHT = 4;
 
 /** A baseline with fresh weights. */
-export interface BaselineModel extends Pupil, Reader, AsyncDisposable {}
+interface BaselineModel extends Pupil, Reader, AsyncDisposable {}
 
 async function addClassifier(bench: Workbench, rows: number, width: number): Promise<void> {
   await bench.fill('rows', [rows, width], WEIGHT_DEVIATION);

@@ -38,7 +38,7 @@ const DEFAULTS: Record<Baseline, Defaults> = {
   bert: { epochs: 6, learningRate: 1e-4, headLearningRate: 3e-3, maxTokens: 64 },
 };
 
-export function usesWordVectors(baseline: Baseline): boolean {
+function usesWordVectors(baseline: Baseline): boolean {
   return baseline === 'logistic' || baseline === 'cnn' || baseline === 'gru';
 }
 

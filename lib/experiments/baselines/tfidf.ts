@@ -1,6 +1,7 @@
 import { stemmer } from 'stemmer';
+import { append } from '../../terminology/collect.js';
 import { wordsOf } from '../../text/keys.js';
-import { Vocabulary } from './vocabulary.js';
+import { Numbering } from './numbering.js';
 
 /** A unit vector, as its words' ids and weights. */
 export interface Sparse {
@@ -15,14 +16,14 @@ export function stemsOf(text: string): string[] {
 
 /** Counts times ln((1 + documents) / (1 + documents with the word)) + 1, as scikit-learn has it. */
 export class TfIdf {
-  readonly vocabulary = new Vocabulary();
+  readonly numbering = new Numbering();
   readonly #idf: number[];
 
   constructor(documents: string[]) {
     const counts: number[] = [];
     for (const document of documents) {
       for (const stem of new Set(stemsOf(document))) {
-        const id = this.vocabulary.add(stem);
+        const id = this.numbering.add(stem);
         counts[id] = (counts[id] ?? 0) + 1;
       }
     }
@@ -33,7 +34,7 @@ export class TfIdf {
   vectorOf(text: string, mostWords?: number): Sparse {
     const sums = new Map<number, number>();
     for (const stem of stemsOf(text).slice(0, mostWords)) {
-      const id = this.vocabulary.idOf(stem);
+      const id = this.numbering.idOf(stem);
       if (id !== undefined) sums.set(id, (sums.get(id) ?? 0) + this.#idf[id]);
     }
     const norm = Math.hypot(...sums.values());
@@ -47,10 +48,7 @@ export function bestCosines(tfidf: TfIdf, names: string[][]): (texts: string[]) 
   for (const [concept, texts] of names.entries()) {
     for (const { ids, weights } of texts.map((text) => tfidf.vectorOf(text))) {
       const name = { concept };
-      for (const [at, id] of ids.entries()) {
-        const posting = { name, weight: weights[at] };
-        if (!postings.get(id)?.push(posting)) postings.set(id, [posting]);
-      }
+      for (const [at, id] of ids.entries()) append(postings, id, { name, weight: weights[at] });
     }
   }
   return (texts) => {

@@ -3,7 +3,7 @@ import { readLines } from '../../data/text.js';
 import { dataError } from '../../errors.js';
 import { LIMITS } from '../../limits.js';
 
-export interface WordVectors {
+interface WordVectors {
   width: number;
   /** By the word in lower case. */
   vectors: Map<string, Float32Array>;

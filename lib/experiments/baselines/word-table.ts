@@ -1,12 +1,12 @@
 import { basename } from 'node:path';
 import { openCheckpoint } from '../../checkpoint/index.js';
+import { WORD_EMBEDDINGS } from '../../checkpoint/keys.js';
 import { dataError } from '../../errors.js';
 import { Resources } from '../../runtime/resources.js';
+import { pack } from './numbering.js';
 import type { Workbench } from './types.js';
 import { readWordVectors } from './vector-file.js';
-import { pack } from './vocabulary.js';
 
-const WORD_TABLE = 'embeddings.word_embeddings.weight';
 const MOST_PIECES = 32;
 
 /** How wide the vectors are, and for the report, where they came from. */
@@ -38,11 +38,11 @@ async function fromEncoder(encoder: string, words: string[], bench: Workbench): 
   });
   await using resources = new Resources(addon);
   const source = resources.hold(addon.createTensors(settings.placement));
-  const table = checkpoint.tensors.get(WORD_TABLE);
-  if (table) await addon.readTensor(source, WORD_TABLE, table, 'float32');
+  const table = checkpoint.tensors.get(WORD_EMBEDDINGS);
+  if (table) await addon.readTensor(source, WORD_EMBEDDINGS, table, 'float32');
   const width = checkpoint.config.hiddenSize;
   await bench.fill('words', [words.length, width], 0);
-  await addon.addMeanRows(tensors, 'words', source, WORD_TABLE, pack(pieces));
+  await addon.addMeanRows(tensors, 'words', source, WORD_EMBEDDINGS, pack(pieces));
   return { width, vectors: `the word pieces of ${basename(checkpoint.name)}` };
 }
 

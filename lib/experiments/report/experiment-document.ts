@@ -25,7 +25,7 @@ const HOW_TESTS_WORK =
   'The test covers the chance in the choice of rows, and not that between seeds. A repeated phrase counts as several rows.';
 
 /** One line for each reason, with all the variants that it stopped. */
-export function reasonsNotRun(variants: Pick<VariantReport, 'name' | 'notRun'>[]): Block[] {
+function reasonsNotRun(variants: Pick<VariantReport, 'name' | 'notRun'>[]): Block[] {
   const byReason = new Map<string, string[]>();
   for (const { name, notRun } of variants)
     if (notRun) byReason.set(notRun, [...(byReason.get(notRun) ?? []), name]);

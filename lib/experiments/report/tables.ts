@@ -14,7 +14,7 @@ export function spreadCell(spread: Spread | null): string {
 }
 
 /** Leaves out the columns in which no row has anything. */
-export function tableOf(columns: string[], rows: string[][], numbersFrom: number): Block {
+function tableOf(columns: string[], rows: string[][], numbersFrom: number): Block {
   const used = columns.map((_, at) => rows.some((cells) => cells[at] !== ''));
   const keep = (cells: string[]) => cells.filter((_, at) => used[at]);
   return {

@@ -1,7 +1,7 @@
 import type { Tokens } from '../../native.js';
 
 /** Numbers words, or characters, in the order in which they first come. */
-export class Vocabulary {
+export class Numbering {
   readonly #ids = new Map<string, number>();
 
   get size(): number {
