@@ -7,14 +7,17 @@ import { type Target, writeRows } from '../data/output.js';
 import { findPairColumns, openPairTable, type PairColumnOptions } from '../data/pair-columns.js';
 import { textsOf } from '../data/phrases.js';
 import { cellAt } from '../data/row.js';
-import { refuseSameFile, writeTable } from '../data/write.js';
-import type { PairPrediction, TagPrediction } from '../index.js';
+import { writeTable } from '../data/write.js';
+import type { Pair, PairPrediction, TagPrediction } from '../index.js';
 import type { Observed } from '../progress.js';
+import { inShards } from '../queue/shards.js';
 import { Tagger } from '../tasks/tag/tagger.js';
 import { type Context, wrongCall } from './context.js';
 import { openLabeller } from './labellers.js';
+import { flagOf } from './messages.js';
 import type { PredictorFlags } from './models.js';
 import { align, counted, excerpt, percent, printable } from './text.js';
+import { placeIn, type Remote } from './workers.js';
 
 type Flags = PredictorFlags & ColumnOptions & PairColumnOptions;
 type Result = (TagPrediction | PairPrediction) & { id?: number };
@@ -28,6 +31,7 @@ interface Request {
   /** `'text'` is for people. */
   style: 'text' | 'json' | 'table';
   format?: TableFormat;
+  remote?: Remote;
 }
 
 const TABLE_FLAGS = ['delimiter', 'encoding', 'sheet', 'header'];
@@ -89,22 +93,48 @@ function linesOf(result: Result): string[] {
   return [excerpt(result.text, 100), ...(rows.length > 0 ? align(rows, [2, 3]) : ['  no entities'])];
 }
 
+const flagsFor = ({ task }: Request) => [...TABLE_FLAGS, ...COLUMN_FLAGS[task]];
+
+async function* labelHere(context: Context, request: Request, flags: Flags): AsyncIterable<Result> {
+  const { signal } = context.observed;
+  const opened = await openLabeller(context, request.path, request.task, flags, flagsFor(request));
+  await using model = opened.model;
+  const options = { ...opened.rest, ...context.observed };
+  yield* model instanceof Tagger
+    ? model.predictStream(textsIn(request, options), { signal })
+    : model.predictStream(pairsIn(request, options), { signal });
+}
+
+async function* labelOnWorkers(
+  context: Context,
+  request: Request,
+  flags: Flags,
+  remote: Remote,
+): AsyncIterable<Result> {
+  const { task, source } = request;
+  const { precision, ...reading } = flags;
+  const stray = Object.keys(reading).find((name) => !flagsFor(request).includes(name));
+  if (stray) throw wrongCall(`${flagOf(stray)} is not for this model. Leave it out.`);
+  const items = (task === 'tag' ? textsIn : pairsIn)(request, { ...reading, ...context.observed });
+  const labelled = inShards<{ id: number } & ({ text: string } | Pair), Result>(items, {
+    ...remote,
+    task,
+    verb: 'predict',
+    options: {},
+    inputOf: (item) => ('text' in item ? item.text : { first: item.first, second: item.second }),
+    placeOf: (first, last) => placeIn(source, first.id, last.id),
+  });
+  for await (const [{ id }, result] of labelled) yield { id, ...result };
+}
+
 export async function predictLabels(context: Context, request: Request, flags: Flags): Promise<void> {
-  const { task, source, target, style, format } = request;
+  const { task, source, target, style, format, remote } = request;
   const { signal } = context.observed;
   if (task === 'pairs' && !source && request.texts.length !== 2)
     throw wrongCall('Give the two texts of one pair, or a table of pairs as --input.');
-  if (source) await refuseSameFile(source, target);
-  const opened = await openLabeller(context, request.path, task, flags, [
-    ...TABLE_FLAGS,
-    ...COLUMN_FLAGS[task],
-  ]);
-  await using model = opened.model;
-  const options = { ...opened.rest, ...context.observed };
-  const results =
-    model instanceof Tagger
-      ? model.predictStream(textsIn(request, options), { signal })
-      : model.predictStream(pairsIn(request, options), { signal });
+  const results = remote
+    ? labelOnWorkers(context, request, flags, remote)
+    : labelHere(context, request, flags);
   let done = 0;
   async function* each<Row>(convert: (result: Result) => Row[]): AsyncIterable<Row> {
     for await (const result of results) {

@@ -5,6 +5,7 @@ import type { Context } from './context.js';
 import { experimentFlags } from './experiment-flags.js';
 import * as flags from './flags.js';
 import { pretrainFlags } from './pretrain-flags.js';
+import { queueFlags, workerFlags } from './queue-flags.js';
 import { escapeControls } from './text.js';
 import { trainFlags } from './train-flags.js';
 
@@ -12,6 +13,7 @@ const { group, list, number, text, toggle } = flags;
 
 const MODEL = "a saved model's folder, or starter";
 const ANY_MODEL = "a saved model's folder, starter, or a TorchScript file";
+const OR_ID = '; with --redis, also its id';
 const LABELLED = 'labelled phrases: CSV, TSV, JSON Lines or xlsx';
 
 function resultFlags(): Option[] {
@@ -106,8 +108,9 @@ export function createProgram(context: Context): Command {
     flags.labellerFlags({ labelled: false }),
     flags.torchScriptFlags(),
     flags.precision(),
+    queueFlags(),
   )
-    .argument('<model>', ANY_MODEL)
+    .argument('<model>', ANY_MODEL + OR_ID)
     .argument('[phrase...]', 'each in quotes; with none, --input or standard input is read')
     .action(async (model, phrases, given) =>
       (await import('./commands/predict.js')).predictCommand(context, model, phrases, given),
@@ -120,8 +123,9 @@ export function createProgram(context: Context): Command {
     flags.answerFlags(),
     flags.columnFlags({ labelled: false }),
     flags.precision(),
+    queueFlags(),
   )
-    .argument('<model>', MODEL)
+    .argument('<model>', MODEL + OR_ID)
     .argument('[text...]', 'each in quotes; with none, --input or standard input is read')
     .action(async (model, texts, given) =>
       (await import('./commands/annotate.js')).annotateCommand(context, model, texts, given),
@@ -201,6 +205,7 @@ export function createProgram(context: Context): Command {
     "compare options over folds and seeds, or reproduce a paper's tables",
     experimentFlags(),
     flags.columnFlags({ labelled: true }),
+    queueFlags(),
   )
     .argument(
       '[study...]',
@@ -208,6 +213,18 @@ export function createProgram(context: Context): Command {
     )
     .action(async (studies, given) =>
       (await import('./commands/experiment.js')).experimentCommand(context, studies, given),
+    );
+
+  modelCommand(
+    'worker',
+    'take shards and runs from Redis, for predict, annotate and experiment',
+    workerFlags(),
+    flags.torchScriptFlags(),
+    flags.precision(),
+  )
+    .argument('[model]', `${ANY_MODEL}; with none, it takes only experiments' runs`)
+    .action(async (model, given) =>
+      (await import('./commands/worker.js')).workerCommand(context, model, given),
     );
 
   command(

@@ -119,7 +119,7 @@ export async function compareEmbeddings(options: EmbeddingsOptions): Promise<Emb
     options,
   );
   const { signal, onProgress } = parsed;
-  if (output) await checkReportFile(output);
+  if (output) await checkReportFile(output, 'embeddings');
   const groups = parsed.semanticGroups ? await readSemanticGroups(parsed.semanticGroups, signal) : undefined;
   const terminology =
     parsed.terminology && (await loadTerminology(parsed.terminology, { signal, onProgress }));

@@ -1,13 +1,14 @@
 import { join } from 'node:path';
 import { z } from 'zod';
+import { exists } from '../io/files.js';
 import { observedShape, parseOptions } from '../options.js';
 import { type Observed, warningOnce } from '../progress.js';
 import { type DeviceOptions, deviceOptionsShape } from '../runtime/device.js';
-import { carryOut } from './carry-out.js';
+import { carryOut, type Runner } from './carry-out.js';
 import { dataSetsSchema } from './data-sets.js';
 import { planStudies, type StudyChoices } from './plan.js';
 import { experimentDocument } from './report/experiment-document.js';
-import { REPORT_FORMATS, writeReport } from './report/write.js';
+import { checkReportFile, REPORT_FORMATS, writeReport } from './report/write.js';
 import { RunStore } from './run-store.js';
 import { gridSchema, PAPER_STUDIES, type Study, seedsSchema } from './study.js';
 import { type ExperimentReport, summarize } from './summary.js';
@@ -21,7 +22,7 @@ export interface ExperimentOptions extends StudyChoices, DeviceOptions, Observed
   reportOnly?: boolean;
 }
 
-const experimentSchema = z.strictObject({
+export const experimentSchema = z.strictObject({
   study: z
     .custom<ExperimentOptions['study']>(
       (value) =>
@@ -54,15 +55,20 @@ const experimentSchema = z.strictObject({
  * });
  */
 export async function experiment(options: ExperimentOptions): Promise<ExperimentReport> {
-  const parsed = parseOptions('experiment', experimentSchema, options);
+  return conduct(parseOptions('experiment', experimentSchema, options));
+}
+
+export async function conduct(parsed: ExperimentOptions, runner?: Runner): Promise<ExperimentReport> {
   const settings = { ...parsed, ...warningOnce(parsed) };
   const hasOwnData = parsed.dataSets?.some((set) => typeof set !== 'string');
   const { study = hasOwnData ? 'cross-validation' : PAPER_STUDIES, output } = parsed;
+  const reports = REPORT_FORMATS.map((format) => join(output, `report.${format}`));
   await RunStore.check(output);
+  if (await exists(output)) for (const file of reports) await checkReportFile(file, 'experiment');
   const plans = await planStudies([study].flat(), settings);
-  await carryOut(plans, new RunStore(output), settings);
+  await carryOut(plans, new RunStore(output), settings, runner);
   const report = await summarize(plans);
   const document = experimentDocument(report);
-  for (const format of REPORT_FORMATS) await writeReport(join(output, `report.${format}`), document, report);
+  for (const file of reports) await writeReport(file, document, report);
   return report;
 }

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { identifyEncoder } from '../checkpoint/identity.js';
-import type { ExampleSet } from '../data/examples.js';
+import { type ExampleSet, readExamples } from '../data/examples.js';
 import { hashFile } from '../io/checksum.js';
 import { forEachPaced } from '../io/pace.js';
 import type { Observed } from '../progress.js';
@@ -26,8 +26,9 @@ export class Inputs {
   constructor(private readonly observed: Observed) {}
 
   readonly hashOfFile = once((path: string) => hashFile(path, this.observed.signal));
+  readonly overrides = once((path: string) => readExamples(path, { ...this.observed, blankIsNone: true }));
   readonly hashOfRows = once(async (set: RowSet) => {
-    if (!set.examples[0].item) return hashExamples(set);
+    if (!set.examples[0]?.item) return hashExamples(set);
     const hash = createHash('sha256');
     await forEachPaced(set.examples, ({ item }) => hash.update(JSON.stringify(item)), this.observed.signal);
     return hash.digest('hex');

@@ -18,6 +18,11 @@ export interface ReportOptions extends EvaluateOptions {
   output: string;
 }
 
+export async function checkModelReport(output: string, data: Examples): Promise<void> {
+  if (typeof data === 'string') await refuseSameFile(data, output);
+  await checkReportFile(output, 'model');
+}
+
 /**
  * Evaluates a model as `model.evaluate` does, and writes a report with its plots.
  *
@@ -32,8 +37,7 @@ export async function report(model: Predictor, data: Examples, options: ReportOp
     );
   }
   const { output, ...rest }: ReportOptions = Object(options);
-  await checkReportFile(requirePath("report: option 'output'", output));
-  if (typeof data === 'string') await refuseSameFile(data, output);
+  await checkModelReport(requirePath("report: option 'output'", output), data);
   const sitting = await Predictor.sit(model, data, rest);
   const evaluation = await scorePredictions(sitting);
   const { errors, ...scores } = evaluation;

@@ -3,7 +3,7 @@ import type { Observed } from '../progress.js';
 import { type DataSet, describeLayout, findDataSet, type NamedDataSet, readFolds } from './data-sets.js';
 import type { Fold } from './folds.js';
 import { Inputs } from './inputs.js';
-import { planRun, type Run, type RunResult } from './run.js';
+import { methodOf, planRun, type Run, type RunResult } from './run.js';
 import { type Grid, openStudy, type Study } from './study.js';
 import { listVariants, type Variant } from './variants.js';
 
@@ -66,11 +66,7 @@ async function openStudies(sources: (string | Study)[], choices: StudyChoices) {
       names.length > 0 ? `The variants are: ${names.join(', ')}` : 'Narrow a grid with grid (--grid)';
     throw new BertmcnError('INVALID_OPTION', `experiment: there is no variant '${unknown}'. ${known}.`);
   }
-  const studies = opened.map(({ study, caller }) => ({
-    study,
-    variants: listVariants(study, choices, caller),
-  }));
-  return studies;
+  return opened.map(({ study, caller }) => ({ study, variants: listVariants(study, choices, caller) }));
 }
 
 /** Reads and checks everything, so that a fault shows before the first run and not hours later. */
@@ -101,9 +97,10 @@ export async function planStudies(
   ): Promise<Cell> {
     const runs: Cell['runs'] = [];
     try {
+      const method = await methodOf(variant.options, set.task);
       for (const fold of folds) {
         for (const seed of new Set(seeds)) {
-          runs.push({ run: await planRun({ set, fold, options: variant.options, seed }, inputs) });
+          runs.push({ run: await planRun({ set, fold, options: variant.options, method, seed }, inputs) });
         }
       }
       return { variant, runs };

@@ -18,13 +18,14 @@ import { runBaseline } from './baselines/run.js';
 import { type BaselineSettings, settleBaseline } from './baselines/settings.js';
 import type { NamedDataSet } from './data-sets.js';
 import { type Fold, shareOf } from './folds.js';
-import type { Inputs } from './inputs.js';
+import { Inputs } from './inputs.js';
 import { type Outcome, outcomesOf } from './outcomes.js';
+import type { RowSet } from './rows.js';
 import { runLabeller } from './run-labeller.js';
 import type { RunOptions } from './run-options.js';
 
 /** A variant's options, with its recipe filled in, and what they are for. */
-export type Method =
+type Method =
   | { kind: 'baseline'; options: BaselineSettings }
   | { kind: 'normalize'; options: TrainOptions & { encoder: string } }
   | { kind: 'tag' | 'pairs'; options: LabellingOptions & { encoder: string } };
@@ -33,11 +34,12 @@ export type Method =
 export interface Run {
   /** A hash of `inputs`. Runs with the same key are the same run, in whatever study. */
   key: string;
-  inputs: object;
+  inputs: { options: Record<string, unknown> };
   method: Method;
   /** Its `train` holds only the rows that this run learns. */
   fold: Fold;
   catalog: Catalog;
+  overrides?: RowSet;
   seed: number;
 }
 
@@ -75,21 +77,50 @@ export async function methodOf(options: RunOptions, task: Task = 'normalize'): P
   throw new BertmcnError('INVALID_OPTION', "experiment: tfidf needs a baseline, such as 'bert' or 'gru'.");
 }
 
-/** The options that decide the result, with each file named by its content. */
-async function identityOf(method: Method, inputs: Inputs): Promise<object> {
-  const { recipe, ...options }: Record<string, unknown> = { ...method.options };
-  if (typeof options.encoder === 'string') options.encoder = await inputs.identityOfEncoder(options.encoder);
-  for (const name of ['vectors', 'overrides', 'tokenTable']) {
-    if (typeof options[name] === 'string') options[name] = await inputs.hashOfFile(options[name]);
+/** The files that a run opens for itself, by their options' names. It has all else in memory. */
+async function filesOf({ options }: Method, inputs: Inputs) {
+  const files: { name: string; path: string; identity: string }[] = [];
+  for (const [name, path] of Object.entries(options)) {
+    if (typeof path !== 'string' || !['encoder', 'vectors', 'tokenTable'].includes(name)) continue;
+    const identity = await (name === 'encoder' ? inputs.identityOfEncoder(path) : inputs.hashOfFile(path));
+    files.push({ name, path, identity });
   }
+  return files;
+}
+
+/** Hours may have passed since the run was planned, and it may have been planned on another machine. */
+export async function requireSameFiles(
+  run: Pick<Run, 'method' | 'inputs'>,
+  observed: Observed,
+): Promise<void> {
+  for (const { name, path, identity } of await filesOf(run.method, new Inputs(observed))) {
+    if (identity === run.inputs.options[name]) continue;
+    throw new BertmcnError(
+      'BAD_CHECKPOINT',
+      `${path} is not what the experiment started with. Put the same files there, or start the experiment again.`,
+    );
+  }
+}
+
+/** The options that decide the result, with each file named by its content. */
+async function identityOf(method: Method, inputs: Inputs): Promise<Record<string, unknown>> {
+  const { recipe, ...options }: Record<string, unknown> = { ...method.options };
+  for (const { name, identity } of await filesOf(method, inputs)) options[name] = identity;
+  if (typeof options.overrides === 'string')
+    options.overrides = await inputs.hashOfRows(await inputs.overrides(options.overrides));
   return Object.fromEntries(Object.entries(options).sort(([a], [b]) => (a < b ? -1 : 1)));
 }
 
 export async function planRun(
-  { set, fold, options, seed }: { set: NamedDataSet; fold: Fold; options: RunOptions; seed: number },
+  {
+    set,
+    fold,
+    options,
+    method,
+    seed,
+  }: Pick<Run, 'fold' | 'method' | 'seed'> & { set: NamedDataSet; options: RunOptions },
   inputs: Inputs,
 ): Promise<Run> {
-  const method = await methodOf(options, set.task);
   const learnt = shareOf(fold.train, options.trainShare ?? 1, seed);
   const catalog = await inputs.catalog(options.terminology ?? set.terminology, learnt);
   const identity = {
@@ -102,7 +133,9 @@ export async function planRun(
     concepts: await inputs.hashOfCatalog(catalog),
   };
   const key = createHash('sha256').update(JSON.stringify(identity)).digest('hex').slice(0, 16);
-  return { key, inputs: identity, method, fold: { ...fold, train: learnt }, catalog, seed };
+  const overrides =
+    method.kind === 'normalize' && options.overrides ? await inputs.overrides(options.overrides) : undefined;
+  return { key, inputs: identity, method, fold: { ...fold, train: learnt }, catalog, overrides, seed };
 }
 
 /** Trains from fresh weights, and scores the fold's test rows. */
@@ -135,6 +168,7 @@ export async function execute(run: Run, options: DeviceOptions & Observed): Prom
     data: new ReadExamples(fold.train),
     validation: fold.validation && new ReadExamples(fold.validation),
     terminology: catalog.terminology,
+    overrides: run.overrides && new ReadExamples(run.overrides),
     seed,
     device,
     threads,

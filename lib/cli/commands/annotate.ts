@@ -1,19 +1,22 @@
 import { z } from 'zod';
+import type { Source } from '../../data/bytes.js';
 import type { ColumnOptions } from '../../data/column-options.js';
 import { formatOfPath } from '../../data/format.js';
-import { refuseSameFile } from '../../data/write.js';
-import { type AnnotateOptions, type LoadOptions, load, toFhirBundle } from '../../index.js';
+import { type AnnotateOptions, type LoadOptions, load, type Mention, toFhirBundle } from '../../index.js';
 import { readJson } from '../../io/files.js';
 import { parseOptions } from '../../options.js';
+import { inShards, rangeOf } from '../../queue/shards.js';
 import { mapAhead } from '../../runtime/map-ahead.js';
 import { cuesSchema } from '../../tasks/annotate/cues.js';
-import { readAbbreviations } from '../../tasks/annotate/options.js';
+import { annotateSchema, readAbbreviations } from '../../tasks/annotate/options.js';
 import type { ANNOTATE_FORMATS } from '../annotate-flags.js';
 import { type Context, split, wrongCall } from '../context.js';
 import { type Annotated, mentionsText, writeMentions } from '../mentions.js';
 import { DEVICE_FLAGS, openModel } from '../models.js';
 import { type Post, postsOf } from '../posts.js';
+import { checkResultFile } from '../result-file.js';
 import { counted } from '../text.js';
+import { placeIn, probeOf, type QueueFlags, type Remote, remoteOf, takeQueue } from '../workers.js';
 import { ANSWER_FLAGS, hasTerms, sourceOf } from './predict.js';
 
 type Format = (typeof ANNOTATE_FORMATS)[number];
@@ -21,7 +24,14 @@ type Paths = Partial<Record<'input' | 'output' | 'tagger' | 'abbreviations' | 'c
 type AnnotateFlags = Paths &
   Omit<AnnotateOptions, keyof Paths> &
   ColumnOptions &
+  QueueFlags &
   LoadOptions & { format?: Format; json?: boolean; fhir?: boolean; lines?: boolean };
+
+/** A model in this process, or the workers' own. */
+interface Engine extends AsyncDisposable {
+  hasTerms(): Promise<boolean>;
+  annotate(posts: Iterable<Post> | AsyncIterable<Post>): AsyncIterable<[Post, Mention[]]>;
+}
 
 /** Posts that are worked on at once. */
 const POSTS_AHEAD = 32;
@@ -35,19 +45,61 @@ function formatOf(file: string | undefined): Format | undefined {
   );
 }
 
+async function openEngine(
+  context: Context,
+  paths: { path: string; tagger?: string },
+  device: LoadOptions,
+  options: AnnotateOptions,
+): Promise<Engine> {
+  const { signal } = context.observed;
+  const model = await openModel(context, paths.path, device);
+  const tagger =
+    paths.tagger === undefined
+      ? undefined
+      : await load(paths.tagger, { task: 'tag', ...device, ...context.observed }).catch(
+          async (error: unknown) => {
+            await model.dispose();
+            throw error;
+          },
+        );
+  const annotate = async (post: Post): Promise<[Post, Mention[]]> => [
+    post,
+    await model.annotate(post.text, { ...options, tagger, signal }),
+  ];
+  return {
+    hasTerms: () => hasTerms(model),
+    annotate: (posts) => mapAhead(posts, annotate, POSTS_AHEAD, signal),
+    [Symbol.asyncDispose]: () => model.dispose().then(() => tagger?.dispose()),
+  };
+}
+
+function remoteEngine(
+  remote: Remote & { tagger?: string },
+  options: AnnotateOptions,
+  source?: Source,
+): Engine {
+  parseOptions('annotate', annotateSchema, options);
+  return {
+    hasTerms: () => hasTerms(probeOf(remote)),
+    annotate: (posts) =>
+      inShards(posts, {
+        ...remote,
+        task: 'normalize',
+        verb: 'annotate',
+        options,
+        inputOf: ({ text }) => text,
+        placeOf: (first, last) =>
+          source && !first.fields
+            ? rangeOf('Text', first.source, last.source)
+            : placeIn(source, first.source, last.source),
+      }),
+    async [Symbol.asyncDispose]() {},
+  };
+}
+
 export async function annotateCommand(context: Context, path: string, texts: string[], flags: AnnotateFlags) {
-  const {
-    input,
-    output,
-    format: named,
-    json,
-    fhir,
-    patient,
-    tagger: taggerPath,
-    abbreviations,
-    cues,
-    ...others
-  } = flags;
+  const [queue, local] = takeQueue(context, flags, texts.length === 0);
+  const { input, output, format: named, json, fhir, patient, tagger, abbreviations, cues, ...others } = local;
   const [device, rest] = split(others, [...DEVICE_FLAGS, 'precision']);
   const [answers, reading] = split(rest, [...ANSWER_FLAGS, 'minResemblance']);
   const { signal } = context.observed;
@@ -62,7 +114,7 @@ export async function annotateCommand(context: Context, path: string, texts: str
   if (onTerminal && format === 'xlsx') throw wrongCall('A terminal cannot show a workbook. Give --output.');
   if (patient !== undefined && format !== 'fhir') throw wrongCall('--patient is for FHIR. Give --fhir too.');
   toFhirBundle([], { patient });
-  for (const read of [source, abbreviations, cues]) if (read && file) await refuseSameFile(read, file);
+  await checkResultFile(file ?? context.streams.stdout, source, abbreviations, cues);
   const given = {
     abbreviations: abbreviations === undefined ? undefined : await readAbbreviations(abbreviations, signal),
     cues:
@@ -71,32 +123,29 @@ export async function annotateCommand(context: Context, path: string, texts: str
         : parseOptions(cues, cuesSchema, await readJson(cues, z.unknown(), 'BAD_DATA')),
   };
 
-  await using model = await openModel(context, path, device);
-  await using tagger =
-    taggerPath === undefined
-      ? undefined
-      : await load(taggerPath, { task: 'tag', ...device, ...context.observed });
+  const options = { ...answers, ...given };
+  await using engine = queue
+    ? remoteEngine({ ...remoteOf(queue, path, device), tagger }, options, source)
+    : await openEngine(context, { path, tagger }, device, options);
   const posts = source
     ? postsOf(source, { ...reading, ...context.observed })
     : texts.map((text, at) => ({ text, source: String(at + 1) }));
   const counts = { posts: 0, mentions: 0 };
-  async function annotate(post: Post): Promise<Annotated> {
-    const mentions = await model.annotate(post.text, { ...answers, ...given, tagger, signal });
-    counts.mentions += mentions.length;
-    context.reporter.advance({
-      name: 'Annotating',
-      detail: counted(++counts.posts, 'text'),
-      done: counts.posts,
-    });
-    return { ...post, mentions };
+  async function* counting(): AsyncIterable<Annotated> {
+    for await (const [post, mentions] of engine.annotate(posts)) {
+      counts.mentions += mentions.length;
+      const done = ++counts.posts;
+      context.reporter.advance({ name: 'Annotating', detail: counted(done, 'text'), done });
+      yield { ...post, mentions };
+    }
   }
-  const annotated = mapAhead(posts, annotate, POSTS_AHEAD, signal);
+  const annotated = counting();
   if (!format) for await (const post of annotated) await context.print(mentionsText(post));
   else
     await writeMentions(file ?? context.results(), annotated, {
       format,
       patient,
-      hasTerms: await hasTerms(model),
+      hasTerms: await engine.hasTerms(),
       signal,
     });
   if (file)

@@ -1,5 +1,6 @@
 import { compareEmbeddings, type EmbeddingsOptions } from '../../experiments/index.js';
 import { MEASURE_COLUMNS, measureRows, neighbourRows } from '../../experiments/report/embeddings-document.js';
+import { checkReportFile } from '../../experiments/report/write.js';
 import type { Context } from '../context.js';
 import { withSetup } from '../models.js';
 import { type TerminologyFlags, takeTerminology } from '../terminology.js';
@@ -14,6 +15,8 @@ export async function embeddingsCommand(
   { json, ...flags }: EmbeddingsFlags,
 ) {
   const [readTerminology, options] = takeTerminology(context, flags);
+  // A terminology can take minutes to read.
+  if (options.output) await checkReportFile(options.output, 'embeddings');
   const terminology = await readTerminology();
   const report = await withSetup(context, () =>
     compareEmbeddings({ ...options, encoders, terminology, ...context.observed }),

@@ -60,10 +60,12 @@ export async function evaluateCommand(
     return await context.print(json ? [JSON.stringify(scores)] : labellerEvaluationText(scores));
   }
   const [modelFlags, options] = split(flags, PREDICTOR_FLAGS);
+  const reports = output === undefined ? undefined : await import('../../experiments/model-report.js');
+  if (output) await reports?.checkModelReport(output, data);
   await using model = await openPredictor(context, path, modelFlags);
   const settings = { ...options, ...context.observed };
-  const evaluation = await (output === undefined
-    ? model.evaluate(data, settings)
-    : (await import('../../experiments/index.js')).report(model, data, { ...settings, output }));
+  const evaluation = await (reports && output !== undefined
+    ? reports.report(model, data, { ...settings, output })
+    : model.evaluate(data, settings));
   await context.print(json ? [JSON.stringify(evaluation)] : evaluationText(evaluation));
 }

@@ -6,17 +6,19 @@ import {
   experiment,
 } from '../../experiments/index.js';
 import { metricOf, sharedEncoder, spreadCell } from '../../experiments/report/tables.js';
+import { experimentOnWorkers } from '../../queue/index.js';
 import { type Context, split, wrongCall } from '../context.js';
 import { flagOf } from '../messages.js';
 import { withSetup } from '../models.js';
 import { align, printable } from '../text.js';
+import { type QueueFlags, takeQueue } from '../workers.js';
 
 const DATA_FLAGS = [
   ...['task', 'data', 'test', 'validation', 'terminology', 'foldCount', 'split'],
   ...['textColumn', 'conceptColumn', 'nameColumn', 'delimiter', 'encoding', 'sheet', 'header'],
 ] as (keyof DataSet)[];
 
-type ExperimentFlags = ExperimentOptions & Partial<DataSet> & { json?: boolean };
+type ExperimentFlags = ExperimentOptions & Partial<DataSet> & QueueFlags & { json?: boolean };
 
 function reportText({ studies }: ExperimentReport, output: string): string[] {
   const tables = studies.flatMap(({ title, dataSets }) =>
@@ -44,13 +46,15 @@ export async function experimentCommand(
   studies: string[],
   { json, ...flags }: ExperimentFlags,
 ) {
-  const [own, options] = split(flags, DATA_FLAGS);
+  const [queue, rest] = takeQueue(context, flags, true);
+  const [own, options] = split(rest, DATA_FLAGS);
   const [stray] = Object.keys(own);
   if (stray && !own.data) throw wrongCall(`${flagOf(stray)} describes your own data. Give --data too.`);
   const dataSets = own.data ? [...(options.dataSets ?? []), { ...own, data: own.data }] : options.dataSets;
   const study = studies.length > 0 ? studies : undefined;
-  const report = await withSetup(context, () =>
-    experiment({ ...options, study, dataSets, ...context.observed }),
-  );
+  const settings = { ...options, study, dataSets, ...context.observed };
+  const report = await (queue
+    ? experimentOnWorkers({ ...settings, ...queue })
+    : withSetup(context, () => experiment(settings)));
   await context.print(json ? [JSON.stringify(report)] : reportText(report, options.output));
 }

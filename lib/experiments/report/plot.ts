@@ -10,7 +10,7 @@ export interface Series {
   dashed?: boolean;
 }
 
-export interface Axes {
+interface Axes {
   x: string;
   y: string;
   /** Evenly spaced values, in this order, in place of a numeric scale. */
@@ -18,6 +18,8 @@ export interface Axes {
   fromZero?: boolean;
 }
 
+export const SVG_START =
+  '<svg xmlns="http://www.w3.org/2000/svg" role="img" font-family="system-ui, sans-serif" font-size="11" fill="currentColor" color="#1c2025"';
 const SIZE = { width: 520, height: 300 };
 const LEGEND = { row: 17, letter: 6.2, swatch: 26, margin: 12, longest: 70 };
 const COLOURS = [
@@ -67,9 +69,8 @@ function draw(options: Plot.PlotOptions & { height: number }, series: Series[], 
     .filter(({ tagName }) => tagName.toLowerCase() !== 'style')
     .map(({ outerHTML }) => outerHTML);
   const frame = `width="${width}" height="${height}" viewBox="0 0 ${width} ${height}"`;
-  const type = 'font-family="system-ui, sans-serif" font-size="11" fill="currentColor" color="#1c2025"';
   return (
-    `<svg xmlns="http://www.w3.org/2000/svg" role="img" ${frame} ${type}><title>${escapeMarkup(label)}</title>` +
+    `${SVG_START} ${frame}><title>${escapeMarkup(label)}</title>` +
     `<rect width="${width}" height="${height}" fill="#fff"/>` +
     `<g text-anchor="middle">${marks.join('').replace(/ aria-label="[^"]*"/g, '')}</g>${legend.markup}</svg>\n`
   );

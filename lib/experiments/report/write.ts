@@ -1,10 +1,14 @@
-import { access, constants, mkdir, writeFile } from 'node:fs/promises';
+import { access, constants, mkdir, readdir } from 'node:fs/promises';
 import { dirname, extname, join, parse } from 'node:path';
+import { Readable } from 'node:stream';
+import { writeChunks } from '../../data/output.js';
 import { BertmcnError, fileError } from '../../errors.js';
-import { replaceFile, statIfExists } from '../../io/files.js';
+import { statIfExists } from '../../io/files.js';
+import { checkOutputFile } from '../../io/output-file.js';
 import type { Document } from './document.js';
 import { toHtml } from './html.js';
 import { toMarkdown } from './markdown.js';
+import { SVG_START } from './plot.js';
 
 export const REPORT_FORMATS = ['html', 'md', 'json'];
 
@@ -15,23 +19,49 @@ function formatOf(file: string): string {
   throw new BertmcnError('INVALID_OPTION', message);
 }
 
-/** Fails now as writing `file` would later. */
-export async function checkWritable(file: string): Promise<void> {
-  if ((await statIfExists(file))?.isDirectory()) {
-    throw new BertmcnError('OUTPUT_REFUSED', `Will not write to ${file}: it is a folder. Name a file.`);
+/** Each kind of report's title, and the field after `version` in its JSON. */
+const KINDS = {
+  experiment: { title: 'Experiment report', field: 'studies' },
+  model: { title: 'Evaluation', field: 'model' },
+  embeddings: { title: 'Word embeddings', field: 'encoders' },
+};
+
+function plotsFolder(file: string): string {
+  return `${parse(file).name}-plots`;
+}
+
+async function checkPlots(folder: string): Promise<void> {
+  const found = await statIfExists(folder);
+  if (!found) return;
+  if (!found.isDirectory()) {
+    throw new BertmcnError(
+      'OUTPUT_REFUSED',
+      `Will not write the plots to ${folder}: it is a file. Name another report.`,
+    );
   }
-  await access(dirname(file), constants.W_OK).catch((error: unknown) => {
-    throw fileError(error, 'write', file);
-  });
+  const names = await access(folder, constants.W_OK)
+    .then(() => readdir(folder))
+    .catch((error: unknown) => {
+      throw fileError(error, 'write', folder);
+    });
+  for (const name of names.filter((one) => one.endsWith('.svg')))
+    await checkOutputFile(join(folder, name), (head) => head.startsWith(SVG_START));
 }
 
-export async function checkReportFile(file: string): Promise<void> {
-  formatOf(file);
-  await checkWritable(file);
+/** Fails now as writing `file` would later, and refuses to replace anything but an earlier report of its kind. */
+export async function checkReportFile(file: string, kind: keyof typeof KINDS): Promise<void> {
+  const { title, field } = KINDS[kind];
+  const format = formatOf(file);
+  const earlier =
+    format === 'json'
+      ? new RegExp(`^\\{\\n  "version": ".*",\\n  "${field}": `)
+      : new RegExp(`^(# |<!doctype html>[^]*<h1>)${title}[^]* by bertmcn \\d`);
+  await checkOutputFile(file, (head) => earlier.test(head));
+  if (format === 'md') await checkPlots(join(dirname(file), plotsFolder(file)));
 }
 
-export function writeText(file: string, text: string): Promise<void> {
-  return replaceFile(file, (temporary) => writeFile(temporary, text));
+function writeText(file: string, text: string): Promise<void> {
+  return writeChunks(file, Readable.from([text]));
 }
 
 /** The file's extension picks the format. Markdown's plots go to a folder beside it, `NAME-plots`. */
@@ -39,7 +69,7 @@ export async function writeReport(file: string, document: Document, data: object
   const format = formatOf(file);
   if (format === 'json') return writeText(file, `${JSON.stringify(data, null, 2)}\n`);
   if (format === 'html') return writeText(file, toHtml(document));
-  const folder = `${parse(file).name}-plots`;
+  const folder = plotsFolder(file);
   const plots = new Map<string, string>();
   const markdown = toMarkdown(document, ({ name, svg }) => {
     const slug = name

@@ -1,0 +1,96 @@
+import { z } from 'zod';
+import { BertmcnError } from '../errors.js';
+import type { Precision } from '../native.js';
+import { describe, isIterable, parseOptions, requirePath } from '../options.js';
+import { PRECISIONS } from '../runtime/precision.js';
+import { type AnnotateOptions, annotateSchema } from '../tasks/annotate/options.js';
+import type { Mention } from '../tasks/annotate/types.js';
+import { checkText, type PredictOptions, predictSchema } from '../tasks/normalize/predictor.js';
+import type { Prediction } from '../tasks/normalize/types.js';
+import { type QueueOptions, queueShape } from './options.js';
+import { inShards, rangeOf } from './shards.js';
+
+type Texts<Id> =
+  Iterable<string | { id?: Id; text: string }> | AsyncIterable<string | { id?: Id; text: string }>;
+
+interface BulkOptions extends QueueOptions {
+  /** That at which the workers have loaded the model. Default `'fp32'`. */
+  precision?: Precision;
+}
+
+export interface PredictOnWorkersOptions extends PredictOptions, BulkOptions {}
+
+export interface AnnotateOnWorkersOptions extends Omit<AnnotateOptions, 'tagger'>, BulkOptions {
+  /** A saved tagger's folder, or its `modelId`. The workers must have it too. */
+  tagger?: string;
+}
+
+const bulkShape = { ...queueShape, precision: z.enum(PRECISIONS).optional() };
+const predictOnWorkersSchema = predictSchema.extend(bulkShape);
+const annotateOnWorkersSchema = annotateSchema.extend({ ...bulkShape, tagger: z.string().min(1).optional() });
+
+function share<Id, Result>(
+  verb: 'predict' | 'annotate',
+  model: string,
+  items: Texts<Id>,
+  parsed: AnnotateOnWorkersOptions,
+) {
+  const caller = `${verb}OnWorkers`;
+  if (!isIterable(items)) {
+    throw new BertmcnError(
+      'INVALID_OPTION',
+      `${caller}: expected an iterable of texts, but got ${describe(items)}.`,
+    );
+  }
+  async function* numbered() {
+    let number = 0;
+    for await (const item of items) {
+      const { id, text }: { id?: Id; text?: unknown } =
+        typeof item === 'string' ? { text: item } : Object(item);
+      const where = `${caller}: the text of item ${++number}`;
+      yield { id, number, text: checkText(text, where, verb === 'predict' ? 'phrase' : 'text') };
+    }
+  }
+  const { redis, wait, precision, tagger, signal, onProgress, ...options } = parsed;
+  return inShards<{ id?: Id; number: number; text: string }, Result>(numbered(), {
+    ...{ redis, wait, precision, tagger, signal, onProgress, verb, options },
+    model: requirePath(caller, model),
+    task: 'normalize',
+    inputOf: ({ text }) => text,
+    placeOf: (first, last) => rangeOf('Item', first.number, last.number),
+  });
+}
+
+/**
+ * `model.predictStream`, shared out among workers. `model` is a saved model's folder, of which only `bertmcn.json` is
+ * read, or its `modelId`. An item's `id` comes back on its result, and is not sent.
+ * Rejects with `DEVICE_UNAVAILABLE` without Redis or a worker, or with the code of a shard that always fails.
+ *
+ * @example
+ * for await (const { id, concept } of predictOnWorkers('my-model', rows, { redis })) console.log(id, concept?.id);
+ */
+export async function* predictOnWorkers<Id = unknown>(
+  model: string,
+  items: Texts<Id>,
+  options?: PredictOnWorkersOptions,
+): AsyncGenerator<Prediction & { id?: Id }, void> {
+  const parsed = parseOptions('predictOnWorkers', predictOnWorkersSchema, options);
+  for await (const [{ id }, prediction] of share<Id, Prediction>('predict', model, items, parsed))
+    yield id === undefined ? prediction : { id, ...prediction };
+}
+
+/**
+ * The same for `model.annotate`: each text with its mentions, in their order.
+ *
+ * @example
+ * for await (const { id, mentions } of annotateOnWorkers('my-model', posts, { redis })) console.log(id, mentions);
+ */
+export async function* annotateOnWorkers<Id = unknown>(
+  model: string,
+  items: Texts<Id>,
+  options?: AnnotateOnWorkersOptions,
+): AsyncGenerator<{ id?: Id; text: string; mentions: Mention[] }, void> {
+  const parsed = parseOptions('annotateOnWorkers', annotateOnWorkersSchema, options);
+  for await (const [{ id, text }, mentions] of share<Id, Mention[]>('annotate', model, items, parsed))
+    yield { ...(id !== undefined && { id }), text, mentions };
+}

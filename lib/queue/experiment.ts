@@ -1,0 +1,54 @@
+import { BertmcnError } from '../errors.js';
+import type { Runner } from '../experiments/carry-out.js';
+import type { ExperimentOptions } from '../experiments/experiment.js';
+import type { ExperimentReport } from '../experiments/summary.js';
+import { parseOptions } from '../options.js';
+import type { DeviceOptions } from '../runtime/device.js';
+import { Job } from './job.js';
+import { addressOf, type QueueOptions, queueShape } from './options.js';
+import type { RunReply } from './protocol.js';
+
+export interface ExperimentOnWorkersOptions
+  extends Omit<ExperimentOptions, keyof DeviceOptions>,
+    QueueOptions {}
+
+/**
+ * `experiment`, with its runs shared out among workers. They are sent the rows and the concepts, and a worker whose
+ * encoder, word vectors or token table differ from those here takes no run. The results are stored here.
+ *
+ * @example
+ * const report = await experimentOnWorkers({ dataSets: [{ data: 'labelled.csv' }], output: 'results', redis });
+ */
+export async function experimentOnWorkers(options: ExperimentOnWorkersOptions): Promise<ExperimentReport> {
+  // The reports' plotting code is slow to load, and workers have no use for it.
+  const [{ conduct, experimentSchema }, { shipRun }] = await Promise.all([
+    import('../experiments/experiment.js'),
+    import('../experiments/ship.js'),
+  ]);
+  const schema = experimentSchema.omit({ device: true, threads: true }).extend(queueShape);
+  const { redis, wait, ...parsed } = parseOptions('experimentOnWorkers', schema, options);
+  addressOf(redis);
+  let opened: Promise<Job> | undefined;
+  let hasEnded = false;
+  const runner: Runner = {
+    atOnce: Infinity,
+    async execute(run, { name, onStart, onProgress }) {
+      if (hasEnded) throw new BertmcnError('DISPOSED', 'The experiment has ended.');
+      opened ??= Job.open({}, { redis, wait, signal: parsed.signal, onProgress: parsed.onProgress });
+      const open = await (await opened).submit<RunReply>({
+        name,
+        input: () => shipRun(run),
+        onSent: onStart,
+      });
+      const { result, warnings } = await open();
+      for (const message of warnings) onProgress?.({ type: 'notice', level: 'warning', message });
+      return result;
+    },
+  };
+  try {
+    return await conduct(parsed, runner);
+  } finally {
+    hasEnded = true;
+    await (await opened?.catch(() => undefined))?.[Symbol.asyncDispose]();
+  }
+}

@@ -1,0 +1,27 @@
+import { join } from 'node:path';
+import { z } from 'zod';
+import { exists } from '../io/files.js';
+import { recoverFolder } from '../io/folder.js';
+import type { Precision } from '../native.js';
+import type { Observed } from '../progress.js';
+import { starterFolder } from '../tasks/normalize/load.js';
+import { MANIFEST_FILE, readManifestAs, type Task } from '../tasks/saved.js';
+
+const MODEL_ID = /^([0-9a-f]{16})(-int8|-fp16)?$/;
+
+/** The `modelId` that a saved model has once it is loaded. Only its manifest is read. An id stands for itself. */
+export async function modelIdOf(
+  model: string,
+  task: Task,
+  { precision, signal, onProgress }: Observed & { precision?: Precision },
+): Promise<string> {
+  const suffix = precision && precision !== 'fp32' ? `-${precision}` : '';
+  const isSaved = await exists(join(model, MANIFEST_FILE));
+  const given = isSaved ? null : MODEL_ID.exec(model);
+  if (given) return precision ? given[1] + suffix : model;
+  const folder =
+    model === 'starter' && !isSaved
+      ? await starterFolder({ signal, onProgress })
+      : await recoverFolder(model);
+  return (await readManifestAs(folder, [task], z.object({ modelId: z.string() }))).modelId + suffix;
+}

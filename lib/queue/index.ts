@@ -1,0 +1,9 @@
+export {
+  type AnnotateOnWorkersOptions,
+  annotateOnWorkers,
+  type PredictOnWorkersOptions,
+  predictOnWorkers,
+} from './bulk.js';
+export { type ExperimentOnWorkersOptions, experimentOnWorkers } from './experiment.js';
+export type { QueueOptions } from './options.js';
+export { startWorker, type Worker, type WorkerOptions } from './worker.js';

@@ -1,0 +1,75 @@
+// Redis copies what it holds to dumps, append-only files, replicas and its slow log, where deleting does not reach.
+// So it gets only ciphertext, and the keys live in the memory of the submitter and of the workers.
+import {
+  createCipheriv,
+  createDecipheriv,
+  generateKeyPair,
+  type KeyObject,
+  privateDecrypt,
+  publicEncrypt,
+  randomBytes,
+} from 'node:crypto';
+import { promisify } from 'node:util';
+import { constants, deflateRaw, inflateRaw } from 'node:zlib';
+import { BertmcnError } from '../errors.js';
+import { QUEUE_LIMITS } from './limits.js';
+
+const CIPHER = 'aes-256-gcm';
+const NONCE_BYTES = 12;
+const HEAD_BYTES = NONCE_BYTES + 16;
+
+export async function createKeyPair(): Promise<{ publicKey: string; privateKey: KeyObject }> {
+  const { publicKey, privateKey } = await promisify(generateKeyPair)('rsa', { modulusLength: 3072 });
+  return { publicKey: publicKey.export({ type: 'spki', format: 'pem' }).toString(), privateKey };
+}
+
+function jsonOf(value: unknown): Buffer {
+  try {
+    const bytes = Buffer.from(JSON.stringify(value));
+    if (bytes.length <= QUEUE_LIMITS.messageBytes) return bytes;
+  } catch (error) {
+    // It is longer than a string can be.
+    if (!(error instanceof RangeError)) throw error;
+  }
+  throw new BertmcnError(
+    'LIMIT_EXCEEDED',
+    `A shard, a run or its result may have ${QUEUE_LIMITS.messageBytes} bytes. Do work of this size without redis (--redis).`,
+  );
+}
+
+/** One job's secret. A message is bound to its field, so one part's result cannot pass for another's. */
+export class JobKey {
+  readonly #secret: Buffer;
+
+  constructor(secret: Buffer = randomBytes(32)) {
+    this.#secret = secret;
+  }
+
+  static from(grant: Buffer, privateKey: KeyObject): JobKey {
+    return new JobKey(privateDecrypt({ key: privateKey, oaepHash: 'sha256' }, grant));
+  }
+
+  grantTo(publicKey: string): Buffer {
+    return publicEncrypt({ key: publicKey, oaepHash: 'sha256' }, this.#secret);
+  }
+
+  async seal(field: string, value: unknown): Promise<Buffer> {
+    const packed = await promisify(deflateRaw)(jsonOf(value), { level: constants.Z_BEST_SPEED });
+    const nonce = randomBytes(NONCE_BYTES);
+    const cipher = createCipheriv(CIPHER, this.#secret, nonce).setAAD(Buffer.from(field));
+    const body = [cipher.update(packed), cipher.final()];
+    return Buffer.concat([nonce, cipher.getAuthTag(), ...body]);
+  }
+
+  async open<Value>(field: string, sealed: Buffer): Promise<Value> {
+    let packed: Buffer;
+    try {
+      const decipher = createDecipheriv(CIPHER, this.#secret, sealed.subarray(0, NONCE_BYTES));
+      decipher.setAAD(Buffer.from(field)).setAuthTag(sealed.subarray(NONCE_BYTES, HEAD_BYTES));
+      packed = Buffer.concat([decipher.update(sealed.subarray(HEAD_BYTES)), decipher.final()]);
+    } catch {
+      throw new BertmcnError('BAD_DATA', `The job's ${field} was changed in Redis. Run the job again.`);
+    }
+    return JSON.parse((await promisify(inflateRaw)(packed)).toString());
+  }
+}
