@@ -6,6 +6,7 @@ import { experimentFlags } from './experiment-flags.js';
 import * as flags from './flags.js';
 import { pretrainFlags } from './pretrain-flags.js';
 import { queueFlags, workerFlags } from './queue-flags.js';
+import { serveFlags } from './serve-flags.js';
 import { escapeControls } from './text.js';
 import { trainFlags } from './train-flags.js';
 
@@ -213,6 +214,18 @@ export function createProgram(context: Context): Command {
     )
     .action(async (studies, given) =>
       (await import('./commands/experiment.js')).experimentCommand(context, studies, given),
+    );
+
+  modelCommand(
+    'serve',
+    'answer over HTTP, and serve a page for reviewing unsure phrases',
+    serveFlags(),
+    flags.torchScriptFlags(),
+    flags.precision(),
+  )
+    .argument('<model>', ANY_MODEL)
+    .action(async (model, given) =>
+      (await import('./commands/serve.js')).serveCommand(context, model, given),
     );
 
   modelCommand(

@@ -1,5 +1,6 @@
 import { abortError, BertmcnError, throwIfAborted } from '../errors.js';
 import { LIMITS } from '../limits.js';
+import { onAbort } from './on-abort.js';
 
 export interface Request<Settings, Item = string> {
   item: Item;
@@ -23,7 +24,7 @@ interface BatcherOptions<Settings, Result, Item> {
 interface Call<Settings, Result, Item> {
   items: readonly Item[];
   settings: Settings;
-  signal?: AbortSignal;
+  unwatch?(): void;
   /** Whether it counts towards `LIMITS.waitingCalls`. */
   limited: boolean;
   /** How many of the items have gone into batches, and how many have come back. */
@@ -44,8 +45,6 @@ export class Batcher<Settings, Result, Item = string> {
   readonly #small = new Set<Call<Settings, Result, Item>>();
   readonly #bulk = new Set<Call<Settings, Result, Item>>();
   #smallLed = false;
-  /** One listener a signal, however many calls share it. */
-  readonly #watched = new Map<AbortSignal, { calls: Set<Call<Settings, Result, Item>>; abort(): void }>();
   #waitingTokens = 0;
   #waitingLimited = 0;
   #running = 0;
@@ -72,7 +71,6 @@ export class Batcher<Settings, Result, Item = string> {
       const call: Call<Settings, Result, Item> = {
         items,
         settings,
-        signal,
         limited,
         taken: 0,
         finished: 0,
@@ -81,7 +79,7 @@ export class Batcher<Settings, Result, Item = string> {
         reject,
       };
       this.#enqueue(call);
-      if (signal) this.#watch(call, signal);
+      if (signal) call.unwatch = onAbort(signal, () => this.#fail(call, abortError(signal)));
       this.#schedule();
     });
   }
@@ -107,27 +105,9 @@ export class Batcher<Settings, Result, Item = string> {
     this.#waitingLimited -= Number(call.limited);
   }
 
-  #watch(call: Call<Settings, Result, Item>, signal: AbortSignal): void {
-    const known = this.#watched.get(signal);
-    if (known) return void known.calls.add(call);
-    const calls = new Set([call]);
-    const abort = () => {
-      for (const aborted of calls) this.#fail(aborted, abortError(signal));
-    };
-    this.#watched.set(signal, { calls, abort });
-    signal.addEventListener('abort', abort);
-  }
-
-  #unwatch(call: Call<Settings, Result, Item>): void {
-    const watch = call.signal && this.#watched.get(call.signal);
-    if (!call.signal || !watch?.calls.delete(call) || watch.calls.size > 0) return;
-    call.signal.removeEventListener('abort', watch.abort);
-    this.#watched.delete(call.signal);
-  }
-
   #fail(call: Call<Settings, Result, Item>, error: unknown): void {
     this.#dequeue(call);
-    this.#unwatch(call);
+    call.unwatch?.();
     call.reject(error);
   }
 
@@ -178,7 +158,7 @@ export class Batcher<Settings, Result, Item = string> {
       for (const [place, { call, index }] of batch.entries()) {
         call.results[index] = results[place];
         if (++call.finished < call.items.length) continue;
-        this.#unwatch(call);
+        call.unwatch?.();
         call.resolve(call.results);
       }
     } catch (error) {
