@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { readFile } from 'node:fs/promises';
+import { readFile, rm } from 'node:fs/promises';
 import { type Example, readExamples } from '../../data/examples.js';
 import { BertmcnError, messageOf, systemCode } from '../../errors.js';
 import { exists } from '../../io/files.js';
@@ -43,9 +43,16 @@ export async function starterFolder(options: DeviceOptions & Observed): Promise<
     const message = 'Training the starter model, once. It is a demonstration, not for clinical decisions.';
     options.onProgress?.({ type: 'notice', level: 'info', message });
     const terminology = await loadTerminology(STARTER.concepts, STARTER.source);
-    await (
-      await trainNormalizer({ ...options, data: await starterExamples(), terminology, output: folder })
-    ).dispose();
+    const plan = { ...options, data: await starterExamples(), terminology, output: folder };
+    const model = await trainNormalizer(plan).catch(async (error: unknown) => {
+      // A checkpoint that another release left, or a damaged one, is not the user's to sort out.
+      const refused = systemCode(error) === 'OUTPUT_REFUSED' || systemCode(error) === 'BAD_CHECKPOINT';
+      const checkpoint = `${folder}.checkpoint`;
+      if (!refused || !(await exists(checkpoint))) throw error;
+      await rm(checkpoint, { recursive: true });
+      return trainNormalizer(plan);
+    });
+    await model.dispose();
   };
   await makeOnce(`${folder}-training`, () => exists(folder), build, options).catch((error: unknown) => {
     if (systemCode(error) !== 'FILE_ACCESS') throw error;
