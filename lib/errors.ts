@@ -30,6 +30,8 @@ export type ErrorCode =
   | 'UNAUTHORIZED'
   /** The server cannot listen on its host and port. */
   | 'ADDRESS_UNAVAILABLE'
+  /** Redis, or a worker that can do the job, cannot be reached. */
+  | 'WORKERS_UNAVAILABLE'
   /** The model was used after `dispose()`. */
   | 'DISPOSED'
   /** The caller's `AbortSignal` fired. */

@@ -1,3 +1,4 @@
+// Every stated limit. docs/limits.md lists them for users.
 import { BertmcnError } from './errors.js';
 
 /** The stated limits on input. Past one, the call fails quickly with `LIMIT_EXCEEDED` or `QUEUE_FULL`. */
@@ -14,6 +15,10 @@ export const LIMITS = {
   topK: 100,
   /** Calls waiting on one model. */
   waitingCalls: 50_000,
+  /** Phrases or texts in those calls. */
+  waitingTexts: 500_000,
+  /** UTF-16 units in them. */
+  waitingCharacters: 50_000_000,
   /** Bytes in one row of a table or one line of a terminology. */
   rowBytes: 16 * 2 ** 20,
   /** Lines in one quoted cell. In a TSV, a quote that is still open by then is text. */
@@ -67,6 +72,49 @@ export const LIMITS = {
   /** Bytes unpacked from one libtorch archive or wheel. */
   archiveBytes: 16 * 2 ** 30,
 } as const;
+
+/** Those of the HTTP server. */
+export const SERVER_LIMITS = {
+  /** Bytes in the body of a request. */
+  requestBytes: 2 * 2 ** 20,
+  /** Phrases in one request. */
+  requestPhrases: 10_000,
+  /** Phrases times `topK` in one request. A text to annotate counts as a phrase for every 100 characters. */
+  requestCandidates: 200_000,
+  /** The weight of the bulk requests that a server holds at once, in phrases. */
+  queuedPhrases: 50_000,
+  /** Bytes in a table for the review page, and characters in its cells. */
+  reviewBytes: 16 * 2 ** 20,
+  /** Its rows. */
+  reviewRows: 100_000,
+  /** Its cells. */
+  reviewCells: 2_000_000,
+  /** Seconds that a client may take to send a request, or may leave an answer unread. */
+  clientSeconds: 60,
+} as const;
+
+/** The sizes, counts and times of work that goes through Redis. */
+export const QUEUE_LIMITS = {
+  /** Rows in one shard. It ends sooner, once its texts have `shardCharacters`. */
+  shardRows: 500,
+  shardCharacters: 50_000,
+  /** Shards that are read ahead of the output. */
+  shardsAhead: 64,
+  /** Bytes of JSON in one shard or run, and in its result. */
+  messageBytes: 256 * 2 ** 20,
+  /** Times that a shard or a run is tried, where it fails or its worker dies. */
+  attempts: 3,
+  /** Times that one is sent again, where Redis has lost it. */
+  resends: 10,
+  /** How long a job goes on without Redis, or without a worker, unless `wait` says otherwise. */
+  waitSeconds: 60,
+  /** Between two signs of life, and between two looks at the others'. */
+  heartbeatMs: 1000,
+  /** A worker that is silent for this long counts as dead. */
+  leaseMs: 15_000,
+  /** A submitter that is silent for this long loses all that it has in Redis. */
+  expiryMs: 60_000,
+};
 
 export function requireLength(text: string, where: string): void {
   if (text.length <= LIMITS.phraseLength) return;

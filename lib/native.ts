@@ -115,7 +115,7 @@ export interface Addon {
   close(): void;
 
   createTensors(placement: Placement): Tensors;
-  /** Refuses NaN and infinity. */
+  /** Refuses NaN, infinity, and integers where weights are wanted. */
   readTensor(tensors: Tensors, name: string, source: TensorSource, as: DType): Promise<void>;
   writeTensor(tensors: Tensors, name: string, file: string, offset: number): Promise<void>;
   setTensor(
@@ -243,7 +243,10 @@ export interface Addon {
   /** Keeps a copy of the trainable tensors, which `recall` goes back to. */
   remember(trainer: Trainer): Promise<void>;
   recall(trainer: Trainer): Promise<void>;
-  /** Shares AdamW's moments with `store`, as `mean.NAME` and `square.NAME`, or takes them from it. */
+  /**
+   * Shares AdamW's moments with `store`, as `mean.NAME` and `square.NAME`, or takes them from it.
+   * A word table that is trained by rows also has `order.NAME`.
+   */
   exportMoments(trainer: Trainer, store: Tensors): Promise<void>;
   importMoments(trainer: Trainer, store: Tensors, steps: number): Promise<void>;
 }

@@ -26,4 +26,5 @@ for (const stream of [process.stdout, process.stderr]) stream.on('error', () => 
 
 const status = await run(process.argv.slice(2), process, stopping.signal);
 // Not process.exit, which would drop the output that a pipe has not yet taken.
-process.exitCode ??= status;
+// A server or a worker that a signal has drained is done.
+process.exitCode = status === 0 ? 0 : (process.exitCode ?? status);

@@ -1,7 +1,7 @@
 // The library's messages name options as code spells them. Here they become flags.
 
 const CALLER =
-  /^(train|predict|predictStream|evaluate|calibrate|update|load|loadTorchScript|loadTerminology|experiment|report|annotate|toFhirBundle|pretrain|compareEmbeddings): /;
+  /^(train|predict|predictStream|evaluate|calibrate|update|load|loadTorchScript|loadTerminology|experiment|report|annotate|toFhirBundle|pretrain|compareEmbeddings|distill|serve|startWorker|\w+OnWorkers): /;
 /** `textColumn (--text-column)`, `header: false (--no-header)` */
 const WITH_FLAG = /\b\w+(?:: \w+)? \((--[a-z-]+)\)/g;
 /** `option 'topK'`, `option 'types.0'` */

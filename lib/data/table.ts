@@ -163,11 +163,17 @@ async function keyedTable(grid: Grid, { signal }: TableOptions): Promise<Table> 
   const keys = new Set<string>();
   for (const { json } of sample) for (const key of json?.keys() ?? []) keys.add(key);
   if (keys.size > LIMITS.columns) throw tooManyColumns(grid.name);
-  requireDense(sample.length * keys.size, charactersOf(sample), grid.name);
+  let [cells, characters] = [sample.length * keys.size, charactersOf(sample)];
+  requireDense(cells, characters, grid.name);
   await forEachPaced(sample, (row) => fillCells(row, keys), signal);
   async function* rows(): AsyncIterable<Row> {
     for await (const row of pacedRows(grid, signal)) {
-      if (row.cells.length === 0) fillCells(row, keys);
+      if (row.cells.length === 0) {
+        cells += keys.size;
+        characters += charactersOf([row]);
+        requireDense(cells, characters, grid.name);
+        fillCells(row, keys);
+      }
       yield row;
     }
   }

@@ -5,7 +5,7 @@ import { describe, isIterable, parseOptions, requirePath } from '../options.js';
 import { PRECISIONS } from '../runtime/precision.js';
 import { type AnnotateOptions, annotateSchema } from '../tasks/annotate/options.js';
 import type { Mention } from '../tasks/annotate/types.js';
-import { checkText, type PredictOptions, predictSchema } from '../tasks/normalize/predictor.js';
+import { type PredictOptions, predictSchema, textOf } from '../tasks/normalize/predictor.js';
 import type { Prediction } from '../tasks/normalize/types.js';
 import { type QueueOptions, queueShape } from './options.js';
 import { inShards, rangeOf } from './shards.js';
@@ -45,10 +45,9 @@ function share<Id, Result>(
   async function* numbered() {
     let number = 0;
     for await (const item of items) {
-      const { id, text }: { id?: Id; text?: unknown } =
-        typeof item === 'string' ? { text: item } : Object(item);
+      const { id }: { id?: Id } = Object(item);
       const where = `${caller}: the text of item ${++number}`;
-      yield { id, number, text: checkText(text, where, verb === 'predict' ? 'phrase' : 'text') };
+      yield { id, number, text: textOf(item, where, verb === 'predict' ? 'phrase' : 'text') };
     }
   }
   const { redis, wait, precision, tagger, signal, onProgress, ...options } = parsed;
@@ -64,7 +63,7 @@ function share<Id, Result>(
 /**
  * `model.predictStream`, shared out among workers. `model` is a saved model's folder, of which only `bertmcn.json` is
  * read, or its `modelId`. An item's `id` comes back on its result, and is not sent.
- * Rejects with `DEVICE_UNAVAILABLE` without Redis or a worker, or with the code of a shard that always fails.
+ * Rejects with `WORKERS_UNAVAILABLE` without Redis or a worker, or with the code of a shard that always fails.
  *
  * @example
  * for await (const { id, concept } of predictOnWorkers('my-model', rows, { redis })) console.log(id, concept?.id);

@@ -1,7 +1,7 @@
 import type { KeyObject } from 'node:crypto';
 import type { Job as Delivery, Worker } from 'bullmq';
+import { QUEUE_LIMITS } from '../limits.js';
 import type { Notice } from '../progress.js';
-import { QUEUE_LIMITS } from './limits.js';
 import { FIELDS, FINAL_FAULTS, faultOf, jobKey, type Ticket } from './protocol.js';
 import { type Connection, causeOf } from './redis.js';
 import { JobKey } from './sealing.js';
@@ -49,9 +49,12 @@ export class Consumer {
     this.#worker.on('error', () => {});
   }
 
+  ready(): Promise<void> {
+    return this.#worker.waitUntilReady();
+  }
+
   /** A shard is finished. A run, which may take hours, is handed back. Without Redis neither can be. */
-  async close(): Promise<void> {
-    const isCutOff = this.connection.redis.status !== 'ready';
+  async close(isCutOff: boolean): Promise<void> {
     if (isCutOff || this.trade.noun === 'run') this.#stopping.abort();
     await this.#worker.close(isCutOff);
   }

@@ -3,8 +3,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Queue } from 'bullmq';
 import type { Redis } from 'ioredis';
 import { abortError, BertmcnError, throwIfAborted } from '../errors.js';
+import { QUEUE_LIMITS } from '../limits.js';
 import type { Notice } from '../progress.js';
-import { QUEUE_LIMITS } from './limits.js';
 import { type Address, addressOf, type QueueOptions } from './options.js';
 import {
   describeNeeds,
@@ -252,10 +252,10 @@ export class Job implements AsyncDisposable {
     if (sealed) return this.#settle(part, sealed, fields);
     const fault = fields.has(faultField) && (await this.#read<Fault>(faultField));
     if (!fault) return;
-    // The caller's own mistake reads as it does without workers.
-    const where = FINAL_FAULTS.includes(fault.code)
-      ? ''
-      : `${part.name}: failed ${QUEUE_LIMITS.attempts} times, last on worker ${fault.worker}: `;
+    const tries = FINAL_FAULTS.includes(fault.code) ? '' : ` ${QUEUE_LIMITS.attempts} times, last`;
+    // A wrong option, or a run's own fault, reads as it does without workers.
+    const isOwn = fault.code === 'INVALID_OPTION' || (!tries && !this.needs.model);
+    const where = isOwn ? '' : `${part.name}: failed${tries} on worker ${fault.worker}: `;
     await this.#settle(part, new BertmcnError(fault.code, where + fault.message), fields);
   }
 

@@ -60,7 +60,7 @@ export const FIELDS = {
 
 /** Redis or the workers cannot do a job. */
 export function unavailable(message: string): BertmcnError {
-  return new BertmcnError('DEVICE_UNAVAILABLE', message);
+  return new BertmcnError('WORKERS_UNAVAILABLE', message);
 }
 
 export function faultOf(error: unknown, worker: string): Fault {

@@ -1,7 +1,7 @@
 import type { Redis, RedisOptions } from 'ioredis';
 import { BertmcnError, messageOf, systemCode, throwIfAborted } from '../errors.js';
+import { QUEUE_LIMITS } from '../limits.js';
 import type { Observed } from '../progress.js';
-import { QUEUE_LIMITS } from './limits.js';
 import type { Address } from './options.js';
 import { unavailable } from './protocol.js';
 

@@ -1,7 +1,7 @@
 // Which workers are there, and what they have.
 import type { Redis } from 'ioredis';
+import { QUEUE_LIMITS } from '../limits.js';
 import { PACKAGE } from '../package.js';
-import { QUEUE_LIMITS } from './limits.js';
 import { describeNeeds, type Needs } from './protocol.js';
 
 export interface Presence extends Needs {

@@ -12,7 +12,7 @@ import {
 import { promisify } from 'node:util';
 import { constants, deflateRaw, inflateRaw } from 'node:zlib';
 import { BertmcnError } from '../errors.js';
-import { QUEUE_LIMITS } from './limits.js';
+import { QUEUE_LIMITS } from '../limits.js';
 
 const CIPHER = 'aes-256-gcm';
 const NONCE_BYTES = 12;

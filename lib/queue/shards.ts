@@ -1,10 +1,10 @@
 import { throwIfAborted } from '../errors.js';
+import { QUEUE_LIMITS } from '../limits.js';
 import type { Precision } from '../native.js';
 import { mapAhead } from '../runtime/map-ahead.js';
 import type { Task } from '../tasks/saved.js';
 import { modelIdOf } from './identity.js';
 import { Job } from './job.js';
-import { QUEUE_LIMITS } from './limits.js';
 import type { QueueOptions } from './options.js';
 import type { Shard } from './protocol.js';
 

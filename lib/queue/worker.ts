@@ -2,6 +2,8 @@ import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
 import { z } from 'zod';
 import { BertmcnError } from '../errors.js';
+import { QUEUE_LIMITS } from '../limits.js';
+import { loadAddon } from '../native.js';
 import { callbackSchema, parseOptions } from '../options.js';
 import { PACKAGE } from '../package.js';
 import type { Notice, Observed, Progress } from '../progress.js';
@@ -11,7 +13,6 @@ import { Predictor } from '../tasks/normalize/predictor.js';
 import { PairClassifier } from '../tasks/pairs/classifier.js';
 import { Tagger } from '../tasks/tag/tagger.js';
 import { Consumer } from './consumer.js';
-import { QUEUE_LIMITS } from './limits.js';
 import { addressOf, type QueueOptions, redisSchema } from './options.js';
 import { describeNeeds, unavailable } from './protocol.js';
 import { causeOf, connect } from './redis.js';
@@ -32,7 +33,7 @@ export interface WorkerOptions
 
 export interface Worker extends AsyncDisposable {
   /** Finishes its shard, hands back its run, and leaves. The models stay the caller's to dispose. */
-  dispose(): Promise<void>;
+  close(): Promise<void>;
 }
 
 const workerSchema = z.strictObject({
@@ -49,12 +50,12 @@ const workerSchema = z.strictObject({
 });
 
 /**
- * Starts to take work from Redis, until it is disposed. It outlasts Redis's restarts.
- * Rejects with `DEVICE_UNAVAILABLE` where Redis cannot be used, and with `SETUP_REQUIRED` without bullmq and ioredis.
+ * Starts to take work from Redis, until it is closed. It outlasts Redis's restarts.
+ * Rejects with `WORKERS_UNAVAILABLE` where Redis cannot be used, and with `SETUP_REQUIRED` without bullmq and ioredis.
  *
  * @example
  * const worker = await startWorker({ redis: 'redis://queue.internal', model: await load('my-model') });
- * process.once('SIGTERM', () => worker.dispose());
+ * process.once('SIGTERM', () => worker.close());
  */
 export async function startWorker(options?: WorkerOptions): Promise<Worker> {
   const parsed = parseOptions('startWorker', workerSchema, options);
@@ -66,6 +67,8 @@ export async function startWorker(options?: WorkerOptions): Promise<Worker> {
     );
   }
   const address = addressOf(parsed.redis);
+  // A worker that could do no run fails now, and takes none.
+  await loadAddon();
   await choosePlacement(parsed);
   const { publicKey, privateKey } = await createKeyPair();
   let leaveBy = Infinity;
@@ -79,6 +82,9 @@ export async function startWorker(options?: WorkerOptions): Promise<Worker> {
   const presence = { ...self, ...equipment, version: PACKAGE.version, queues, publicKey };
 
   let trouble: string | undefined;
+  function note(error: unknown): void {
+    trouble = `Cannot use Redis at ${address.name}: ${causeOf(error)}.`;
+  }
   async function beat(): Promise<void> {
     const earlier = trouble;
     try {
@@ -87,16 +93,18 @@ export async function startWorker(options?: WorkerOptions): Promise<Worker> {
         tell('warning', `A job refused this worker: ${reason}.`);
       trouble = undefined;
     } catch (error) {
-      trouble = `Cannot use Redis at ${address.name}: ${causeOf(error)}.`;
+      note(error);
     }
     if (earlier && !trouble) tell('info', 'Redis is back.');
   }
-  await beat();
+  const consumers = trades.map((trade) => new Consumer(trade, { ...self, privateKey, tell }, connection));
+  const stop = (isCutOff: boolean) => Promise.all(consumers.map((consumer) => consumer.close(isCutOff)));
+  await Promise.all(consumers.map((consumer) => consumer.ready())).then(beat, note);
   if (trouble) {
+    await stop(true);
     redis.disconnect();
     throw unavailable(trouble);
   }
-  const consumers = trades.map((trade) => new Consumer(trade, { ...self, privateKey, tell }, connection));
   const heartbeat = setInterval(async () => {
     const earlier = trouble;
     await beat();
@@ -107,12 +115,12 @@ export async function startWorker(options?: WorkerOptions): Promise<Worker> {
 
   async function leave(): Promise<void> {
     leaveBy = performance.now() + QUEUE_LIMITS.leaseMs;
-    await Promise.all(consumers.map((consumer) => consumer.close()));
+    await stop(redis.status !== 'ready');
     clearInterval(heartbeat);
     if (redis.status === 'ready') await withdraw(redis, presence).catch(() => {});
     redis.disconnect();
   }
   let left: Promise<void> | undefined;
-  const dispose = () => (left ??= leave());
-  return { dispose, [Symbol.asyncDispose]: dispose };
+  const close = () => (left ??= leave());
+  return { close, [Symbol.asyncDispose]: close };
 }

@@ -2,7 +2,11 @@ import { BertmcnError } from '../errors.js';
 import { LIMITS } from '../limits.js';
 
 /** What the unanswered calls on one model may hold. */
-export const BACKLOG = { calls: LIMITS.waitingCalls, texts: 500_000, characters: 50_000_000 };
+const BACKLOG = {
+  calls: LIMITS.waitingCalls,
+  texts: LIMITS.waitingTexts,
+  characters: LIMITS.waitingCharacters,
+};
 /** However large a call is, it counts as at most this share of a limit, so that others still get in beside it. */
 export const LARGEST_SHARE = 1 / 4;
 

@@ -1,5 +1,4 @@
-import { abortError, BertmcnError, throwIfAborted } from '../errors.js';
-import { LIMITS } from '../limits.js';
+import { abortError, throwIfAborted } from '../errors.js';
 import { onAbort } from './on-abort.js';
 
 export interface Request<Settings, Item = string> {
@@ -10,6 +9,13 @@ export interface Request<Settings, Item = string> {
 const USUAL_TOKENS = 8;
 /** A call of more items than this is bulk work. */
 export const SMALL_CALL = 16;
+
+/** Whether a call is still wanted, and which lane it waits in. */
+export interface Urgency {
+  signal?: AbortSignal;
+  /** By default its size decides. A stream submits an item at a time, and is bulk work all the same. */
+  isBulk?: boolean;
+}
 
 interface BatcherOptions<Settings, Result, Item> {
   batchTokens: number;
@@ -25,8 +31,7 @@ interface Call<Settings, Result, Item> {
   items: readonly Item[];
   settings: Settings;
   unwatch?(): void;
-  /** Whether it counts towards `LIMITS.waitingCalls`. */
-  limited: boolean;
+  isBulk: boolean;
   /** How many of the items have gone into batches, and how many have come back. */
   taken: number;
   finished: number;
@@ -46,7 +51,6 @@ export class Batcher<Settings, Result, Item = string> {
   readonly #bulk = new Set<Call<Settings, Result, Item>>();
   #smallLed = false;
   #waitingTokens = 0;
-  #waitingLimited = 0;
   #running = 0;
   #scheduled = false;
 
@@ -54,24 +58,18 @@ export class Batcher<Settings, Result, Item = string> {
     this.#options = options;
   }
 
-  /** A caller that bounds its own calls, as a stream does, is not `limited`: it is never refused, and refuses nobody. */
   submit(
     items: readonly Item[],
     settings: Settings,
-    signal?: AbortSignal,
-    limited = true,
+    { signal, isBulk = items.length > SMALL_CALL }: Urgency = {},
   ): Promise<Result[]> {
     return new Promise((resolve, reject) => {
       throwIfAborted(signal);
       if (items.length === 0) return resolve([]);
-      if (limited && this.#waitingLimited >= LIMITS.waitingCalls) {
-        const advice = 'Await some of them, pass many phrases in one call, or use predictStream.';
-        throw new BertmcnError('QUEUE_FULL', `${LIMITS.waitingCalls} calls are waiting already. ${advice}`);
-      }
       const call: Call<Settings, Result, Item> = {
         items,
         settings,
-        limited,
+        isBulk,
         taken: 0,
         finished: 0,
         results: new Array(items.length),
@@ -89,20 +87,18 @@ export class Batcher<Settings, Result, Item = string> {
     return this.#options.tokensOf(items[taken]) + USUAL_TOKENS * (items.length - taken - 1);
   }
 
-  #laneOf({ limited, items }: Call<Settings, Result, Item>): Set<Call<Settings, Result, Item>> {
-    return limited && items.length <= SMALL_CALL ? this.#small : this.#bulk;
+  #laneOf({ isBulk }: Call<Settings, Result, Item>): Set<Call<Settings, Result, Item>> {
+    return isBulk ? this.#bulk : this.#small;
   }
 
   #enqueue(call: Call<Settings, Result, Item>): void {
     this.#laneOf(call).add(call);
     this.#waitingTokens += this.#tokensLeft(call);
-    this.#waitingLimited += Number(call.limited);
   }
 
   #dequeue(call: Call<Settings, Result, Item>): void {
     if (!this.#laneOf(call).delete(call)) return;
     this.#waitingTokens -= this.#tokensLeft(call);
-    this.#waitingLimited -= Number(call.limited);
   }
 
   #fail(call: Call<Settings, Result, Item>, error: unknown): void {

@@ -3,8 +3,8 @@ import type { Server, ServerResponse } from 'node:http';
 import { type AddressInfo, Server as NetServer } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { BertmcnError, messageOf, systemCode } from '../errors.js';
+import { SERVER_LIMITS } from '../limits.js';
 import { whenOver } from './exchange.js';
-import { SERVER_LIMITS } from './limits.js';
 
 /** Milliseconds with no request, after which an open connection is taken to have none on its way. */
 const QUIET = 200;

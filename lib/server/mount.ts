@@ -1,12 +1,12 @@
 import type { FastifyInstance, FastifyReply, FastifyRequest, RouteOptions } from 'fastify';
 import { z } from 'zod';
 import { BertmcnError } from '../errors.js';
+import { SERVER_LIMITS } from '../limits.js';
 import { parseOptions } from '../options.js';
 import { Admission, type Place } from './admission.js';
 import { keyCheck } from './api-key.js';
 import { whenOver } from './exchange.js';
 import { failureOf, QUEUE_FULL, refuse, UNAUTHORIZED } from './failures.js';
-import { SERVER_LIMITS } from './limits.js';
 import { Metrics } from './metrics.js';
 import { openApiDocument } from './openapi.js';
 import { type Route, route, type Service, takesJson } from './route.js';

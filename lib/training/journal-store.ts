@@ -14,7 +14,7 @@ import { TRAINEE_FILES, type Trainee } from './trainee.js';
 const MANIFEST_FILE = 'checkpoint.json';
 /** In V8's format, which unlike JSON keeps typed arrays and infinities as they are. */
 const STATE_FILE = 'state.bin';
-/** Goes up with any change to the files or to what a step does. No other version is read. */
+/** Goes up with any change to the files. Every earlier version must stay readable. */
 const FORMAT_VERSION = 1;
 
 export const JOURNAL_FOLDER: FolderKind = {

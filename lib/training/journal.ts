@@ -44,17 +44,11 @@ export class Journal implements AsyncDisposable {
     return this.#saved?.reached;
   }
 
-  /** Whether the trainee at work is one whose steps cannot be saved. */
-  get isLosing(): boolean {
-    return this.#trainee?.isResumable === false;
-  }
-
   /** Runs `work`, unless an earlier process has. Its result must hold no text. A trainee that it starts ends with it. */
   async once<Result>(part: string, work: () => Promise<Result>): Promise<Result> {
     const known = this.#state.results.get(part);
     if (known) return deserialize(known);
     const before = this.#trainee;
-    if (this.isLosing) return work();
     if (!before) this.#part = part;
     const result = await work();
     this.#state.results.set(part, serialize(result));
@@ -80,7 +74,6 @@ export class Journal implements AsyncDisposable {
     const { places, hasBest } = this.#state;
     const isNew = !this.#trainee;
     this.#trainee ??= trainee.share();
-    if (!trainee.isResumable) return start;
     const place = places.get(stage);
     if (!place || !this.earlier) {
       places.set(stage, start);

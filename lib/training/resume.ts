@@ -91,8 +91,6 @@ export async function resumably<Result>(
       const code = error instanceof BertmcnError && error.code;
       // These two come only between steps. Any other fault may have left one half done.
       if (code === 'ABORTED' || code === 'OUTPUT_REFUSED') await journal.save();
-      if (code === 'ABORTED' && journal.isLosing)
-        tell('Steps that train the word embeddings are not saved, so a rerun takes them again.');
       if (journal.reached && code !== 'DIVERGED' && code !== 'BAD_CHECKPOINT') {
         const again = resume ? 'Run the same again' : 'Run it again without resume: false (--no-resume)';
         tell(`The run is saved at ${journal.reached}, in ${path}. ${again} to carry on.`);

@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { WORD_EMBEDDINGS } from '../checkpoint/keys.js';
 import { readSafetensors, writeSafetensors } from '../checkpoint/safetensors.js';
 import { BertmcnError } from '../errors.js';
 import type { Addon, Targets, Tensors, Tokens, Trainer, VectorTargets } from '../native.js';
@@ -71,11 +72,6 @@ export class Trainee implements AsyncDisposable {
     await this.forget();
     await this.addon.release(this.trainer);
     await this.encoder[Symbol.asyncDispose]();
-  }
-
-  /** The addon does not give out the moments of single rows of the word table. */
-  get isResumable(): boolean {
-    return !trainsWordRows(this.config);
   }
 
   /** Refuses a step that cannot fit in memory. A GPU's allocator refuses by itself. */
@@ -172,11 +168,12 @@ export class Trainee implements AsyncDisposable {
   }
 
   #momentShapes(): Shapes {
-    return new Map(
-      [...this.shapes].flatMap(([name, shape]) =>
-        ['mean', 'square'].map((kind) => [`${kind}.${name}`, shape]),
-      ),
-    );
+    const shapes: Shapes = new Map();
+    for (const [name, shape] of this.shapes) {
+      shapes.set(`mean.${name}`, shape).set(`square.${name}`, shape);
+      if (name === WORD_EMBEDDINGS && trainsWordRows(this.config)) shapes.set(`order.${name}`, [shape[0]]);
+    }
+    return shapes;
   }
 
   async #read(file: string, into: Tensors, shapes: Shapes): Promise<void> {

@@ -106,15 +106,16 @@ int64_t Tensors::bytes() const {
 }
 
 void Tensors::read(const std::string& name, const TensorSource& source, at::ScalarType dtype) {
+  const auto refuse = [&](const char* cause) {
+    throw Failure("BAD_CHECKPOINT", source.file + ": " + name + cause + ". Get a fresh copy of it.");
+  };
+  if (at::isFloatingType(dtype) && !at::isFloatingType(source.dtype)) refuse(" holds integers, not weights");
   const int64_t extent = at::detail::computeStorageNbytes(source.shape, source.strides, /*itemsize=*/1);
   const Tensor stored = at::empty({extent}, source.dtype);
   File(source.file, O_RDONLY).read(stored, source.offset);
   const Tensor tensor = stored.as_strided(source.shape, source.strides).to(dtype).contiguous();
   // One bad row of a table would otherwise fail only the batches that use it.
-  if (!allFinite(tensor)) {
-    throw Failure("BAD_CHECKPOINT",
-                  source.file + ": " + name + " holds NaN or infinity. Get a fresh copy of it.");
-  }
+  if (!allFinite(tensor)) refuse(" holds NaN or infinity");
   set(name, tensor);
 }
 

@@ -67,7 +67,7 @@ void Trainer::recall() {
 }
 
 void Trainer::exportMoments(Tensors& store) const {
-  TORCH_CHECK(!words_, "the moments of single rows are not saved");
+  if (words_) words_->exportMoments(store, wordTable_);
   for (const auto& [name, parameter] : parameters_) {
     store.set("mean." + name, parameter.mean);
     store.set("square." + name, parameter.square);
@@ -75,6 +75,7 @@ void Trainer::exportMoments(Tensors& store) const {
 }
 
 void Trainer::importMoments(const Tensors& store, int64_t steps) {
+  if (words_) words_->importMoments(store, wordTable_);
   for (auto& [name, parameter] : parameters_) {
     parameter.mean.copy_(store.get("mean." + name, parameter.value.sizes()));
     parameter.square.copy_(store.get("square." + name, parameter.value.sizes()));

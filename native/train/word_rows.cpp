@@ -31,4 +31,25 @@ void WordRows::add(const std::vector<int64_t>& fresh) {
   parameter.square = at::cat({parameter.square, at::zeros_like(rows)});
 }
 
+void WordRows::exportMoments(Tensors& store, const std::string& name) const {
+  store.set("mean." + name, spread(parameter.mean));
+  store.set("square." + name, spread(parameter.square));
+  store.set("order." + name, at::tensor(rowOf_).to(at::kFloat));
+}
+
+void WordRows::importMoments(const Tensors& store, const std::string& name) {
+  const Tensor order = store.get("order." + name, {table_.size(0)}).cpu();
+  const Tensor used = order.ge(0).nonzero().squeeze(1);
+  const Tensor ids = used.index_select(0, order.index_select(0, used).argsort());
+  const auto rowsOf = [&](const Tensor& whole) {
+    return whole.index_select(0, ids.to(whole.device())).to(table_.options());
+  };
+  parameter.mean = rowsOf(store.get("mean." + name, table_.sizes()));
+  parameter.square = rowsOf(store.get("square." + name, table_.sizes()));
+  parameter.value = rowsOf(table_).requires_grad_();
+  ids_ = ids.to(ids_.device());
+  std::ranges::fill(rowOf_, -1);
+  for (int64_t row = 0; const int64_t id : elements<int64_t>(ids)) rowOf_[id] = row++;
+}
+
 }  // namespace bertmcn

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "model/batch.h"
+#include "runtime/tensors.h"
 #include "train/optimizer.h"
 
 namespace bertmcn {
@@ -19,12 +20,18 @@ class WordRows {
   void pull() { parameter.value.copy_(table_.index_select(0, ids_)); }
 
   // The gradient as the whole table would have it.
-  Tensor gradient() const { return at::zeros_like(table_).index_copy_(0, ids_, parameter.value.grad()); }
+  Tensor gradient() const { return spread(parameter.value.grad()); }
+
+  // The moments go as the whole table would have them. With them goes `order.NAME`, each token's row or -1,
+  // since the order of the rows decides how the gradients' norm rounds.
+  void exportMoments(Tensors& store, const std::string& name) const;
+  void importMoments(const Tensors& store, const std::string& name);
 
   Parameter parameter;
 
  private:
   void add(const std::vector<int64_t>& ids);
+  Tensor spread(const Tensor& rows) const { return at::zeros_like(table_).index_copy_(0, ids_, rows); }
 
   const Tensor table_;
   Tensor ids_;                  // the token of each row in use

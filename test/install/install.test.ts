@@ -1,5 +1,6 @@
 // Installs the package as a user would, outside the checkout. It takes minutes: `npm run test:install`.
-import { spawnSync } from 'node:child_process';
+import { spawn, spawnSync } from 'node:child_process';
+import { once } from 'node:events';
 import { chmod, cp, mkdir, mkdtemp, readdir, readFile, rename, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
@@ -81,6 +82,12 @@ run("the tarball has today's addon, and passes publint and attw", async (t) => {
   }
 });
 
+run('every entry point loads both ways, without the optional peers', async (t) => {
+  t.false(await exists(join(app.cwd, 'node_modules/bullmq')));
+  const { stdout, stderr } = await succeed(['node', 'entry-points.cjs'], app);
+  t.deepEqual([stdout, stderr], ['bertmcn\nbertmcn/experiments\nbertmcn/queue\nbertmcn/server\n', '']);
+});
+
 run('the library names "bertmcn setup", and the command line fetches libtorch with a notice', async (t) => {
   const root = (await findLibtorch())?.root ?? '';
   const site = await serve(t, async (_, response) => (await zipLibtorch(root)).pipe(response));
@@ -117,6 +124,26 @@ runAsRoot('it runs as another user, read-only, offline and without Python', asyn
   const command = ['node_modules/.bin/bertmcn', ...PREDICT.slice(3)];
   t.regex((await succeed([...confined(), ...command], app)).stdout, ANSWER);
   t.deepEqual(await answers(app, confined()), ['Insomnia', 'Insomnia']);
+});
+
+run('the server serves its page, and ends well on SIGTERM', async (t) => {
+  const server = spawn('node_modules/.bin/bertmcn', ['serve', 'starter', '--port', '0'], app);
+  t.teardown(() => server.kill('SIGKILL'));
+  const ended = once(server, 'exit');
+  const url = await new Promise<string>((resolve, reject) => {
+    let output = '';
+    for (const stream of [server.stdout, server.stderr]) {
+      stream.on('data', (text) => {
+        output += text;
+        const [address] = /http:\/\/127\.0\.0\.1:\d+(?=\D)/.exec(output) ?? [];
+        if (address) resolve(address);
+      });
+    }
+    ended.then(() => reject(new Error(output)));
+  });
+  for (const path of ['/ready', '/']) t.is((await fetch(url + path)).status, 200, path);
+  server.kill('SIGTERM');
+  t.deepEqual(await ended, [0, null]);
 });
 
 run("a user's strict TypeScript compiles, as ESM and as CommonJS", async (t) => {

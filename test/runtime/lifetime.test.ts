@@ -1,8 +1,9 @@
 import test from 'ava';
 import type { Prediction } from '../../lib/index.js';
+import { LIMITS } from '../../lib/limits.js';
 import { scratchFile } from '../data/support.js';
 import { confidenceGap, indexTiny, TESTING, TRAINING, textsOf } from '../tasks/support.js';
-import { play } from './play.js';
+import { play } from './support.js';
 
 interface Predicted {
   kernels: string;
@@ -51,3 +52,30 @@ test.serial(
     t.deepEqual((await play<Predicted[]>(['workers', folder])).map(agrees), [true, true, true, true]);
   },
 );
+
+for (const [verb, length, admitted] of [
+  ['predict', 10, LIMITS.waitingCalls],
+  ['embed', 5000, LIMITS.waitingCharacters / 5000],
+  ['annotate', 100, LIMITS.waitingCalls],
+] as const) {
+  test.serial(
+    `200,000 un-awaited calls to ${verb} are refused past the limit, in bounded memory`,
+    async (t) => {
+      const { endings, heapMb, later } = await play(['flood', folder, verb, '200000', String(length)]);
+      t.deepEqual(
+        [endings.QUEUE_FULL, endings.answered + (endings.ABORTED ?? 0)],
+        [200_000 - admitted, admitted],
+      );
+      t.true(heapMb < 500, `${heapMb} MB`);
+      t.is(later, 'S5');
+    },
+  );
+}
+
+test.serial('1,000 load and dispose cycles hold memory, threads and files flat', async (t) => {
+  const [before, after] = await play(['cycles', folder, '1000']);
+  t.log(before, after);
+  t.deepEqual([after.threads, after.files], [before.threads, before.files]);
+  // One model that stayed behind in each cycle would be over 100 MB.
+  t.true(after.heapMb - before.heapMb < 5 && after.nativeMb - before.nativeMb < 25);
+});

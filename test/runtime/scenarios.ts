@@ -138,6 +138,30 @@ const SCENARIOS: Record<string, (...parameters: string[]) => Promise<unknown>> =
     return { predictions: await model.predict([PHRASES[0], ...PHRASES]) };
   },
 
+  /** Calls that nobody awaits until all are made. Gives how they ended, and the most heap in use meanwhile. */
+  async flood(verb, count, length) {
+    const model = await open({ cache: 0 });
+    const endings: Record<string, number> = {};
+    const tally = (ending: string) => (endings[ending] = (endings[ending] ?? 0) + 1);
+    let waiting = Number(count);
+    const stop = new AbortController();
+    for (let made = 0; made < Number(count); made++) {
+      const text = Buffer.alloc(Number(length), `${made} rash `).toString();
+      model[verb](text, { signal: stop.signal })
+        .then(
+          () => tally('answered'),
+          ({ code }) => tally(code),
+        )
+        .finally(() => waiting--);
+    }
+    while (!endings.answered) await sleep(20);
+    await collectGarbage();
+    const heapMb = process.memoryUsage().heapUsed / 2 ** 20;
+    stop.abort();
+    while (waiting > 0) await sleep(20);
+    return { endings, heapMb, later: (await model.predict('Rash')).concept?.id };
+  },
+
   /** What the process holds after a warm-up, and after the cycles. `dispose` is left out for 'forget'. */
   async cycles(count, ending = 'dispose') {
     const cycle = async (times: number) => {

@@ -2,6 +2,7 @@ import { getEventListeners } from 'node:events';
 import { setImmediate } from 'node:timers/promises';
 import test from 'ava';
 import { LIMITS } from '../../lib/limits.js';
+import { Backlog } from '../../lib/runtime/backlog.js';
 import { Batcher } from '../../lib/runtime/batcher.js';
 import { mapAhead } from '../../lib/runtime/map-ahead.js';
 import { estimateTokens } from '../../lib/text/batches.js';
@@ -26,7 +27,7 @@ function letterBatcher() {
     },
   });
   const submit = async (letters: string, signal?: AbortSignal, group = 0) =>
-    (await batcher.submit([...letters], group, signal)).join('');
+    (await batcher.submit([...letters], group, { signal })).join('');
   return { batches, load, submit };
 }
 
@@ -76,14 +77,19 @@ test('aborted calls are skipped, and a shared signal has one listener while it i
   t.deepEqual([batches, listeners()], [['a', 'z'], 0]);
 });
 
-test('a full queue refuses at once, and recovers', async (t) => {
-  const run = async (requests: { item: string }[]) => requests.map(({ item }) => item);
-  const batcher = new Batcher({ batchTokens: Infinity, tokensOf: () => 1, run });
-  const waiting = Array.from({ length: LIMITS.waitingCalls }, () => batcher.submit(['a'], undefined));
-  await t.throwsAsync(batcher.submit(['b'], undefined), { code: 'QUEUE_FULL' });
-  const streamed = batcher.submit(['s'], undefined, undefined, false);
-  t.deepEqual([await waiting.at(-1), await streamed], [['a'], ['s']]);
-  t.deepEqual(await batcher.submit(['c'], undefined), ['c']);
+test('a backlog refuses by calls, texts or characters, lets others in beside one huge call, and recovers', (t) => {
+  for (const [input, admitted, measure] of [
+    ['a', LIMITS.waitingCalls, /calls are waiting/],
+    [new Array(1000).fill('a'), LIMITS.waitingTexts / 1000, /texts are waiting/],
+    [{ first: 'a'.repeat(600), second: 'b'.repeat(1400) }, LIMITS.waitingCharacters / 2000, /characters/],
+    [new Array(2 * LIMITS.waitingTexts).fill('a'), 4, /texts are waiting/],
+  ] as const) {
+    const backlog = new Backlog();
+    const [leave] = Array.from({ length: admitted }, () => backlog.admit(input));
+    t.throws(() => backlog.admit('b'), { code: 'QUEUE_FULL', message: measure });
+    leave();
+    t.notThrows(() => backlog.admit('b'));
+  }
 });
 
 test('mapAhead keeps order when later items finish first, and reads no further than its window', async (t) => {

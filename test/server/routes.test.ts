@@ -2,8 +2,8 @@ import { createRequire } from 'node:module';
 import test from 'ava';
 import Fastify from 'fastify';
 import { z } from 'zod';
+import { SERVER_LIMITS } from '../../lib/limits.js';
 import { fastifyBertmcn, serve } from '../../lib/server/index.js';
-import { SERVER_LIMITS } from '../../lib/server/limits.js';
 import { fails } from '../tasks/support.js';
 import { clientOf, SYSTEM, started, tinyModel } from './support.js';
 

@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import { BertmcnError } from '../../errors.js';
+import { SERVER_LIMITS } from '../../limits.js';
 import { annotateSchema } from '../../tasks/annotate/options.js';
 import { Model } from '../../tasks/normalize/model.js';
 import { predictSchema } from '../../tasks/normalize/predictor.js';
-import { SERVER_LIMITS } from '../limits.js';
 import { route } from '../route.js';
 import { mentionSchema, predictionSchema } from '../schemas.js';
 

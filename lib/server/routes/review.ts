@@ -12,10 +12,9 @@ import { openTable, type Table } from '../../data/table.js';
 import { BertmcnError, dataError } from '../../errors.js';
 import { forEachPaced } from '../../io/pace.js';
 import { packagePath } from '../../io/paths.js';
-import { requireLength } from '../../limits.js';
+import { requireLength, SERVER_LIMITS } from '../../limits.js';
 import type { Progress } from '../../progress.js';
 import { matchKey } from '../../text/keys.js';
-import { SERVER_LIMITS } from '../limits.js';
 import { type Call, route } from '../route.js';
 import { noInput } from '../schemas.js';
 

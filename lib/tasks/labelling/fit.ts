@@ -81,7 +81,7 @@ export async function fitLabeller<Source, Item extends Located>(
   async function validate(): Promise<Validation> {
     await encoder.prepare('fp32');
     return curriculum.validate(checks, labels, encoder, (sequences) =>
-      batcher.submit(sequences, undefined, signal),
+      batcher.submit(sequences, undefined, { signal }),
     );
   }
   const course: Course = {

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { parseOptions, requirePath, signalSchema } from '../../options.js';
 import type { Observed } from '../../progress.js';
-import { Batcher } from '../../runtime/batcher.js';
+import { Batcher, type Urgency } from '../../runtime/batcher.js';
 import type { Encoder } from '../../runtime/encoder.js';
 import { Lifetime } from '../../runtime/lifetime.js';
 import { streamResults } from '../../runtime/stream.js';
@@ -66,10 +66,10 @@ export abstract class Labeller<Task extends 'tag' | 'pairs', Item, Result> exten
     return this.admit(input, async () => {
       const { signal } = parseOptions('predict', signalOnly, options);
       if (!Array.isArray(input))
-        return (await this.#label([this.check(input, 'predict: the input')], signal))[0];
+        return (await this.#label([this.check(input, 'predict: the input')], { signal }))[0];
       return this.#label(
         Array.from(input, (item, index) => this.check(item, `predict: the input at index ${index}`)),
-        signal,
+        { signal },
       );
     });
   }
@@ -78,9 +78,10 @@ export abstract class Labeller<Task extends 'tag' | 'pairs', Item, Result> exten
   protected async *stream<Id>(items: unknown, options: unknown): AsyncGenerator<Result & { id?: Id }, void> {
     const { signal } = parseOptions('predictStream', signalOnly, options);
     yield* streamResults<Id, Result>(items, { window: STREAM_WINDOW, signal }, (item, number, abandoned) =>
-      this.guard(
-        async () => (await this.#label([this.check(item, `predictStream: item ${number}`)], abandoned))[0],
-      ),
+      this.guard(async () => {
+        const checked = this.check(item, `predictStream: item ${number}`);
+        return (await this.#label([checked], { signal: abandoned, isBulk: true }))[0];
+      }),
     );
   }
 
@@ -89,15 +90,19 @@ export abstract class Labeller<Task extends 'tag' | 'pairs', Item, Result> exten
     const results: Result[] = [];
     while (results.length < items.length) {
       results.push(
-        ...(await this.#label(items.slice(results.length, results.length + EVALUATION_STEP), signal)),
+        ...(await this.#label(items.slice(results.length, results.length + EVALUATION_STEP), { signal })),
       );
       onProgress?.({ type: 'encode', stage: 'evaluate', done: results.length, total: items.length });
     }
     return results;
   }
 
-  #label(items: Item[], signal?: AbortSignal): Promise<Result[]> {
-    const classifyAll: Classify = (sequences) => this.#batcher.submit(sequences, undefined, signal);
-    return this.#turns.map(items, (some) => this.label(some, this.#parts.encoder, classifyAll), signal);
+  #label(items: Item[], urgency: Urgency): Promise<Result[]> {
+    const classifyAll: Classify = (sequences) => this.#batcher.submit(sequences, undefined, urgency);
+    return this.#turns.map(
+      items,
+      (some) => this.label(some, this.#parts.encoder, classifyAll),
+      urgency.signal,
+    );
   }
 }

@@ -4,6 +4,7 @@ import { observedShape, parseOptions, requirePath, signalSchema } from '../../op
 import type { Observed } from '../../progress.js';
 import { Batcher } from '../../runtime/batcher.js';
 import { mapAhead } from '../../runtime/map-ahead.js';
+import { Turns } from '../../runtime/turns.js';
 import { estimateTokens } from '../../text/batches.js';
 import { annotateText } from '../annotate/annotate.js';
 import { type AnnotateOptions, annotateSchema } from '../annotate/options.js';
@@ -32,13 +33,14 @@ const calibrateSchema = z.strictObject({
 const embedSchema = z.strictObject({ signal: signalSchema.optional() });
 
 const DEFAULT_CACHE = 10_000;
-/** Texts that `annotate` works on at once. */
+/** Texts of one call that `annotate` works on at once. With more, other callers would wait behind them all. */
 const TEXTS_AHEAD = 16;
 
 /** A trained model. It never changes: `calibrate` and `update` return new ones, each to be disposed. */
 export class Model extends Predictor<ModelInfo> {
   readonly #parts: ModelParts;
   readonly #embedder: Batcher<undefined, Float32Array>;
+  readonly #turns = new Turns();
 
   /** Takes over one share of the parts' tensors. @internal */
   constructor(parts: ModelParts) {
@@ -84,17 +86,14 @@ export class Model extends Predictor<ModelInfo> {
   annotate(text: string, options?: AnnotateOptions): Promise<Mention[]>;
   annotate(texts: readonly string[], options?: AnnotateOptions): Promise<Mention[][]>;
   annotate(input: string | readonly string[], options?: AnnotateOptions): Promise<Mention[] | Mention[][]> {
-    return this.guard(async () => {
+    return this.admit(input, async () => {
       const parsed = parseOptions('annotate', annotateSchema, options);
       const texts = await checkTexts('annotate', input, 'text');
       const linker = await this.linker(parsed);
+      const inTurn = (text: string) =>
+        this.#turns.map([text], async () => [await annotateText(text, linker, parsed)], parsed.signal);
       const annotated: Mention[][] = [];
-      for await (const mentions of mapAhead(
-        texts,
-        (text) => annotateText(text, linker, parsed),
-        TEXTS_AHEAD,
-        parsed.signal,
-      ))
+      for await (const [mentions] of mapAhead(texts, inTurn, TEXTS_AHEAD, parsed.signal))
         annotated.push(mentions);
       return typeof input === 'string' ? annotated[0] : annotated;
     });
@@ -107,9 +106,9 @@ export class Model extends Predictor<ModelInfo> {
     input: string | readonly string[],
     options?: { signal?: AbortSignal },
   ): Promise<Float32Array | Float32Array[]> {
-    return this.guard(async () => {
+    return this.admit(input, async () => {
       const { signal } = parseOptions('embed', embedSchema, options);
-      const vectors = await this.#embedder.submit(await checkTexts('embed', input), undefined, signal);
+      const vectors = await this.#embedder.submit(await checkTexts('embed', input), undefined, { signal });
       return typeof input === 'string' ? vectors[0] : vectors;
     });
   }

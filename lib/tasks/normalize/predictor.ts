@@ -3,11 +3,11 @@ import { type ColumnOptions, readExamples, tableOptionsShape } from '../../data/
 import { BertmcnError } from '../../errors.js';
 import { forEachPaced } from '../../io/pace.js';
 import { LIMITS, requireDocumentLength, requireLength } from '../../limits.js';
-import { describe, isIterable, observedShape, parseOptions, signalSchema } from '../../options.js';
+import { describe, observedShape, parseOptions, signalSchema } from '../../options.js';
 import type { Observed } from '../../progress.js';
 import { Batcher, type Request } from '../../runtime/batcher.js';
 import { Lifetime } from '../../runtime/lifetime.js';
-import { mapAhead } from '../../runtime/map-ahead.js';
+import { streamResults } from '../../runtime/stream.js';
 import type { Terminology } from '../../terminology/terminology.js';
 import { estimateTokens } from '../../text/batches.js';
 import { fingerprint } from '../../text/keys.js';
@@ -66,12 +66,17 @@ const STREAM_WINDOW = 2048;
 /** Phrases between two of `evaluate`'s progress events. */
 const EVALUATION_STEP = 512;
 
-export function checkText(text: unknown, where: string, kind: 'phrase' | 'text' = 'phrase'): string {
+function checkText(text: unknown, where: string, kind: 'phrase' | 'text' = 'phrase'): string {
   if (typeof text !== 'string') {
     throw new BertmcnError('INVALID_OPTION', `${where} must be a string, but got ${describe(text)}.`);
   }
   (kind === 'text' ? requireDocumentLength : requireLength)(text, where);
   return text;
+}
+
+/** Of a stream's item: a string, or `{ id, text }`. */
+export function textOf(item: unknown, where: string, kind?: 'phrase' | 'text'): string {
+  return checkText(typeof item === 'string' ? item : Object(item).text, where, kind);
 }
 
 /** A copy, so that the caller may go on to change the array. */
@@ -125,10 +130,10 @@ export class Predictor<Info extends PredictorInfo = PredictorInfo> extends Lifet
   predict(phrase: string, options?: PredictOptions): Promise<Prediction>;
   predict(phrases: readonly string[], options?: PredictOptions): Promise<Prediction[]>;
   predict(input: string | readonly string[], options?: PredictOptions): Promise<Prediction | Prediction[]> {
-    return this.guard(async () => {
+    return this.admit(input, async () => {
       const parsed = parseOptions('predict', predictSchema, options);
       const texts = await checkTexts('predict', input);
-      const predictions = await this.#batcher.submit(texts, await this.#settings(parsed), parsed.signal);
+      const predictions = await this.#batcher.submit(texts, await this.#settings(parsed), parsed);
       return typeof input === 'string' ? predictions[0] : predictions;
     });
   }
@@ -144,28 +149,14 @@ export class Predictor<Info extends PredictorInfo = PredictorInfo> extends Lifet
     options?: PredictOptions,
   ): AsyncGenerator<Prediction & { id?: Id }, void> {
     const parsed = parseOptions('predictStream', predictSchema, options);
-    if (!isIterable(items)) {
-      throw new BertmcnError(
-        'INVALID_OPTION',
-        `predictStream: expected an iterable of phrases, but got ${describe(items)}.`,
-      );
-    }
     const settings = await this.guard(() => this.#settings(parsed));
-    const abandoned = new AbortController();
-    let count = 0;
-    const predictOne = (item: string | { id?: Id; text: string }) =>
+    const pace = { window: STREAM_WINDOW, signal: parsed.signal };
+    yield* streamResults<Id, Prediction>(items, pace, (item, number, abandoned) =>
       this.guard(async () => {
-        const { id, text }: { id?: Id; text?: unknown } =
-          typeof item === 'string' ? { text: item } : Object(item);
-        const texts = [checkText(text, `predictStream: the text of item ${++count}`)];
-        const [prediction] = await this.#batcher.submit(texts, settings, abandoned.signal, false);
-        return id === undefined ? prediction : { id, ...prediction };
-      });
-    try {
-      yield* mapAhead(items, predictOne, STREAM_WINDOW, parsed.signal);
-    } finally {
-      abandoned.abort();
-    }
+        const texts = [textOf(item, `predictStream: the text of item ${number}`)];
+        return (await this.#batcher.submit(texts, settings, { signal: abandoned, isBulk: true }))[0];
+      }),
+    );
   }
 
   /**
@@ -203,10 +194,12 @@ export class Predictor<Info extends PredictorInfo = PredictorInfo> extends Lifet
       );
     };
     const lookUp = async (phrases: string[]) =>
-      (await this.#batcher.submit(phrases, settings, options.signal, false)).map((prediction, index) => {
-        const known = prediction.status !== 'no-match' && isKnown(phrases[index]);
-        return { prediction, known, resemblance: known ? 1 : (this.#resemblances.get(prediction) ?? 0) };
-      });
+      (await this.#batcher.submit(phrases, settings, { signal: options.signal, isBulk: true })).map(
+        (prediction, index) => {
+          const known = prediction.status !== 'no-match' && isKnown(phrases[index]);
+          return { prediction, known, resemblance: known ? 1 : (this.#resemblances.get(prediction) ?? 0) };
+        },
+      );
     return { isKnown, lookUp, findsParaphrases: this.#knowledge.kind === 'concept' };
   }
 
@@ -220,7 +213,7 @@ export class Predictor<Info extends PredictorInfo = PredictorInfo> extends Lifet
       const texts = phrases
         .slice(predictions.length, predictions.length + EVALUATION_STEP)
         .map(({ text }) => text);
-      predictions.push(...(await this.#batcher.submit(texts, settings, parsed.signal)));
+      predictions.push(...(await this.#batcher.submit(texts, settings, parsed)));
       parsed.onProgress?.({
         type: 'encode',
         stage: 'evaluate',

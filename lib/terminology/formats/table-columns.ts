@@ -60,17 +60,31 @@ function chosenColumns(columns: string[], options: TerminologyOptions): Partial<
   return chosen;
 }
 
+/** A header's key without the number of `synonym 2`. */
+function stemOf(column: string): string {
+  return headerKey(column).replace(/\d+$/, '');
+}
+
+/** The list that a column of this name adds to, unless an option has chosen that list's column. */
+export function listCalled(
+  column: string,
+  options: TerminologyOptions,
+): (typeof LIST_COLUMNS)[number] | undefined {
+  const chosen: Partial<Record<Role, keyof TerminologyOptions>> = OPTIONS;
+  const list = LIST_COLUMNS.find((role) => NAMES[role].split(' ').includes(stemOf(column)));
+  const option = list && chosen[list];
+  return option && options[option] !== undefined ? undefined : list;
+}
+
 /** Columns are taken from the options, then by their names, then by what they hold. */
 export function findLayout(table: Table, columns: string[], options: TerminologyOptions): Layout {
   const chosen = chosenColumns(columns, options);
-  const keys = columns.map((column) => (table.hasHeader ? headerKey(column) : ''));
+  const keys = columns.map((column) => (table.hasHeader ? stemOf(column) : ''));
   const free = new Set(columns.keys());
   for (const index of Object.values(chosen)) free.delete(index);
   const take = (index: number | undefined) => (index !== undefined && free.delete(index) ? index : undefined);
   const named = (role: Role) =>
-    NAMES[role]
-      .split(' ')
-      .flatMap((name) => [...free].filter((index) => keys[index].replace(/\d+$/, '') === name));
+    NAMES[role].split(' ').flatMap((name) => [...free].filter((index) => keys[index] === name));
   const holdsIds = (index: number) => isIdColumn(table.sample, index);
   const firstOfWords = () =>
     [...free].find((index) => !holdsIds(index) && table.sample.some((row) => cellAt(row, index)));

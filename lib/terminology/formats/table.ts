@@ -11,7 +11,7 @@ import { type TerminologyOptions, warn } from '../options.js';
 import type { ReleaseFile } from '../release.js';
 import type { TerminologyConcept } from '../types.js';
 import type { Reader } from './reader.js';
-import { findLayout, headerNames, type Layout, LIST_COLUMNS } from './table-columns.js';
+import { findLayout, headerNames, type Layout, LIST_COLUMNS, listCalled } from './table-columns.js';
 
 export const readTable: Reader = async (file, options) => ({
   info: {},
@@ -29,7 +29,7 @@ async function* conceptsOf(
   const table = await openTable(source, { header, delimiter, sheet, encoding, signal, onProgress, ...hints });
   try {
     if (table.sample.length === 0) return;
-    let layout = findLayout(table, table.columns, options);
+    const layout = findLayout(table, table.columns, options);
     reportLayout(table, layout, options);
     const keys = new Set(table.columns);
     const hasDottedCodes = table.sample.some((row) => isDottedCode(cellAt(row, layout.id)));
@@ -37,12 +37,12 @@ async function* conceptsOf(
       if (isBlank(row)) continue;
       if (row.json && row.cells.length > table.columns.length) {
         // In JSON Lines, a key can first appear long after the rows that were sampled.
-        const known = keys.size;
-        for (const key of row.json.keys()) keys.add(key);
+        for (const key of row.json.keys()) {
+          const list = keys.has(key) ? undefined : listCalled(key, options);
+          if (list) layout[list].push(keys.add(key).size - 1);
+        }
         if (keys.size > LIMITS.columns) throw tooManyColumns(`${table.name}:${row.line}`);
         fillCells(row, keys);
-        if (keys.size > known)
-          layout = { ...findLayout(table, [...keys], options), id: layout.id, name: layout.name };
       }
       const isHeaderAgain =
         table.hasHeader && table.columns.every((name, at) => cellAt(row, at) === name.trim());

@@ -63,7 +63,7 @@ async function compare(): Promise<number> {
   using client = await Client.open(port, 64, requests);
   await client.keepBusy(SECONDS);
   await bulkRate();
-  const rounds = [];
+  const rounds: (Awaited<ReturnType<typeof timed>> & { bulk: number })[] = [];
   for (let round = 0; round < Number(values.rounds); round++)
     rounds.push({ bulk: await bulkRate(), ...(await timed(() => client.keepBusy(SECONDS))) });
   const ratios = rounds.map(({ answered, bulk }) => (100 * answered) / bulk);

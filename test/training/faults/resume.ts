@@ -7,7 +7,7 @@ import { labelledPairs, taggedTexts } from '../../tasks/labelling/support.js';
 import { CONCEPTS, fails, fixture, TINY_BERT, TRAINING, VALIDATION } from '../../tasks/support.js';
 import { contentOf, TASKS } from './support.js';
 
-const { normalize, tag, pairs, pretrain } = TASKS;
+const { normalize, tag, pairs, pretrain, distill } = TASKS;
 const MPNET = fixture('encoders', 'tiny-mpnet');
 
 /** The tiny encoder with dropout, so that a step's seed matters. */
@@ -44,6 +44,13 @@ const RUNS = {
   'early stopping': [normalize, { ...STOPS_EARLY, validation: VALIDATION.slice(0, 40) }],
   'a classifier with a highway': [normalize, { ...HELD_OUT, head: 'classifier', freeze: 0 }],
   "MPNet's frozen layers": [normalize, { ...HELD_OUT, encoder: MPNET }],
+  'word embeddings too': [normalize, { ...HELD_OUT, freeze: false }],
+  "the paper's recipe": [normalize, { recipe: 'bertmcn', encoder: DROPPING, epochs: 2 }],
+  'a tagger with no frozen layer': [
+    tag,
+    { ...STOPS_EARLY, freeze: false, validation: taggedTexts(10, 'checks') },
+  ],
+  'a student': [distill, { steps: 12 }],
   'a tagger': [tag, { ...STOPS_EARLY, freeze: 1, validation: taggedTexts(10, 'checks') }],
   pairs: [pairs, { ...STOPS_EARLY, freeze: 0, validation: labelledPairs(20, 'checks') }],
   'pre-training BERT': [pretrain, { encoder: DROPPING, terminology: ONE_TOKEN_NAMES }],
@@ -107,16 +114,6 @@ test('what a kill would leave at any step is the old model, and a checkpoint tha
       (at) => `Carrying on from step ${at}.`,
     ),
   ]);
-});
-
-test('finished out-of-fold runs are kept where all layers are trained', async (t) => {
-  const options = { maxErrorRate: 0.2, folds: 2, freeze: false };
-  const [whole, output, { events, onProgress }] = [scratchFile('out'), scratchFile('out'), recorder()];
-  await normalize.run({ ...options, output: whole });
-  await abort(t, normalize.run, { ...options, output }, ({ fold }) => fold === 2);
-  await normalize.run({ ...options, output, onProgress });
-  t.deepEqual([...new Set(stepsIn(events).map(({ fold }) => fold))], [2, undefined]);
-  t.deepEqual(contentOf(output), contentOf(whole));
 });
 
 test('a short run writes no checkpoint, nor does one that is aborted before its first step', async (t) => {
