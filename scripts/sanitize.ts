@@ -50,7 +50,7 @@ const env = {
   LD_PRELOAD: execFileSync(process.env.CXX ?? 'c++', ['-print-file-name=libasan.so'], {
     encoding: 'utf8',
   }).trim(),
-  // Node and libtorch keep memory until they exit. test/runtime/memory.test.ts looks for leaks instead.
+  // Node and libtorch keep memory until they exit. test/runtime/lifetime.test.ts looks for leaks instead.
   ASAN_OPTIONS: `${log}:detect_leaks=0:allocator_may_return_null=1:handle_abort=1:malloc_context_size=8`,
   UBSAN_OPTIONS: `${log}:print_stacktrace=1`,
 };

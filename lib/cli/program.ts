@@ -8,7 +8,7 @@ import { pretrainFlags } from './pretrain-flags.js';
 import { queueFlags, workerFlags } from './queue-flags.js';
 import { serveFlags } from './serve-flags.js';
 import { escapeControls } from './text.js';
-import { trainFlags } from './train-flags.js';
+import { resumeFlags, trainFlags } from './train-flags.js';
 
 const { group, list, number, text, toggle } = flags;
 
@@ -181,6 +181,7 @@ export function createProgram(context: Context): Command {
     'make a smaller, faster student of a model',
     flags.outputFolder(),
     studentFlags(),
+    resumeFlags(),
     flags.columnFlags({ labelled: true }),
   )
     .argument('<model>', `the teacher: ${MODEL}`)
