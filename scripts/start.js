@@ -13,8 +13,8 @@ const POST = "No headache, but my mum gets migraines and I couldn't sleep";
 const ADVICE = `
 The starter model is a demonstration, not for clinical decisions.
 Try your own phrases:  npm start -- "ears keep ringing" "no energy at all"
-Try a whole post:      node dist/cli/main.js annotate starter "I feel sick but have no fever"
-See all the commands:  node dist/cli/main.js --help`;
+Try a whole post:      npx bertmcn annotate starter "I feel sick but have no fever"
+See all the commands:  npx bertmcn --help`;
 
 bootstrap();
 

@@ -9,6 +9,8 @@ export interface Request<Settings, Item = string> {
 const USUAL_TOKENS = 8;
 /** A call of more items than this is bulk work. */
 export const SMALL_CALL = 16;
+/** For some batches after a small call, bulk work gets only a share of each, so that the next one waits less. */
+const SHORTENED = { batches: 64, share: 1 / 8 };
 
 /** Whether a call is still wanted, and which lane it waits in. */
 export interface Urgency {
@@ -50,6 +52,7 @@ export class Batcher<Settings, Result, Item = string> {
   readonly #small = new Set<Call<Settings, Result, Item>>();
   readonly #bulk = new Set<Call<Settings, Result, Item>>();
   #smallLed = false;
+  #shortBatches = 0;
   #waitingTokens = 0;
   #running = 0;
   #scheduled = false;
@@ -77,6 +80,7 @@ export class Batcher<Settings, Result, Item = string> {
         reject,
       };
       this.#enqueue(call);
+      if (!isBulk) this.#shortBatches = SHORTENED.batches;
       if (signal) call.unwatch = onAbort(signal, () => this.#fail(call, abortError(signal)));
       this.#schedule();
     });
@@ -129,12 +133,15 @@ export class Batcher<Settings, Result, Item = string> {
     const batch: { call: Call<Settings, Result, Item>; index: number }[] = [];
     let tokens = 0;
     this.#smallLed = this.#small.size > 0 && (this.#bulk.size === 0 || !this.#smallLed);
+    // Many small calls do not crowd bulk work out: it gets as much as they ask for.
+    const shortened = Math.max(SHORTENED.share * batchTokens, USUAL_TOKENS * this.#small.size);
+    const bulkTokens = this.#shortBatches-- > 0 ? shortened : batchTokens;
     for (const lane of this.#smallLed ? [this.#small, this.#bulk] : [this.#bulk, this.#small]) {
+      const most = lane === this.#bulk ? Math.min(batchTokens, tokens + bulkTokens) : batchTokens;
       for (const call of lane) {
-        if (tokens >= batchTokens || (batch.length > 0 && !compatible(batch[0].call.settings, call.settings)))
-          break;
+        if (tokens >= most || (batch.length > 0 && !compatible(batch[0].call.settings, call.settings))) break;
         this.#dequeue(call);
-        while (call.taken < call.items.length && tokens < batchTokens) {
+        while (call.taken < call.items.length && tokens < most) {
           tokens += tokensOf(call.items[call.taken]);
           batch.push({ call, index: call.taken++ });
         }

@@ -2,6 +2,14 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
 
 const pipelined = new WeakMap<Socket, Set<() => void>>();
+const leavings = new WeakMap<Socket, AbortController>();
+
+/** To be aborted when the client leaves. A connection's requests share one, as it is slow to make. */
+export function leavingOf({ socket }: IncomingMessage): AbortController {
+  const leaving = leavings.get(socket) ?? new AbortController();
+  leavings.set(socket, leaving);
+  return leaving;
+}
 
 /**
  * Calls `end` once, when a response has gone out or its client has left. Node closes only the response that a

@@ -5,7 +5,7 @@ import { SERVER_LIMITS } from '../limits.js';
 import { parseOptions } from '../options.js';
 import { Admission, type Place } from './admission.js';
 import { keyCheck } from './api-key.js';
-import { whenOver } from './exchange.js';
+import { leavingOf, whenOver } from './exchange.js';
 import { failureOf, QUEUE_FULL, refuse, UNAUTHORIZED } from './failures.js';
 import { Metrics } from './metrics.js';
 import { openApiDocument } from './openapi.js';
@@ -25,7 +25,7 @@ interface Settings extends Omit<Service, 'metrics'> {
 }
 
 interface Visit extends Place {
-  leaving?: AbortController;
+  leaving: AbortController;
   hasLeft: boolean;
 }
 
@@ -74,14 +74,14 @@ export function mount(app: FastifyInstance, settings: Settings): Metrics {
     request: FastifyRequest,
     reply: FastifyReply,
   ): boolean {
-    const visit: Visit = { weight: 0, hasLeft: false };
+    const visit: Visit = { weight: 0, hasLeft: false, leaving: leavingOf(request.raw) };
     const start = performance.now();
     const { raw } = reply;
     visits.set(request, visit);
     const end = () => {
       admission.release(visit);
       visit.hasLeft = !raw.writableEnded;
-      if (visit.hasLeft) visit.leaving?.abort();
+      if (visit.hasLeft) visit.leaving.abort();
       metrics.countRequest(name, visit.hasLeft ? 499 : raw.statusCode, (performance.now() - start) / 1000);
     };
     whenOver(request.raw, raw, end);
@@ -107,7 +107,6 @@ export function mount(app: FastifyInstance, settings: Settings): Metrics {
         const visit = visits.get(request);
         if (!visit || visit.hasLeft) throw new BertmcnError('ABORTED', 'The client has left.');
         const given = takesJson(one) ? request.body : { ...Object(request.query), ...Object(request.params) };
-        visit.leaving = new AbortController();
         const weigh = (phrases: number) => {
           if (!visit.hasLeft && !admission.admit(visit, phrases))
             throw new BertmcnError('QUEUE_FULL', QUEUE_FULL.message);

@@ -9,11 +9,11 @@ import { estimateTokens } from '../../lib/text/batches.js';
 import { collect } from '../data/support.js';
 
 /** Upper-cases letters, four to a batch. A batch with `!` fails, and only calls of one group share a batch. */
-function letterBatcher() {
+function letterBatcher(batchTokens = 12) {
   const batches: string[] = [];
   const load = { running: 0, most: 0 };
   const batcher = new Batcher<number, string>({
-    batchTokens: 12,
+    batchTokens,
     tokensOf: (text) => estimateTokens(text, 64),
     compatible: (a, b) => a === b,
     async run(requests) {
@@ -44,6 +44,18 @@ test('long calls take turns, two batches at a time, and a short one is not kept 
   t.deepEqual(results, ['ABCDEFGHIJKL', 'MNOPQRST', 'Z']);
   t.deepEqual(batches, ['abcd', 'mnop', 'zefg', 'qrst', 'hijk', 'l']);
   t.is(load.most, 2);
+});
+
+test('bulk batches are short while small calls come, and grow again when they stop', async (t) => {
+  const { batches, submit } = letterBatcher(240);
+  const bulk = submit('b'.repeat(2000));
+  await setImmediate();
+  await submit('s');
+  const before = batches.findIndex((batch) => batch.includes('s'));
+  await submit('s');
+  await bulk;
+  const sizes = batches.map((batch) => batch.replace('s', '').length);
+  t.deepEqual([sizes[0], new Set(sizes.slice(before, before + 64)), sizes.at(-2)], [80, new Set([10]), 80]);
 });
 
 test('incompatible calls get batches of their own', async (t) => {
@@ -112,5 +124,5 @@ test('small calls and bulk work lead by turns, however much of either waits', as
   const { batches, submit } = letterBatcher();
   const bulk = ['a', 'b', 'c'].map((letter) => submit(letter.repeat(20)));
   await Promise.all([...bulk, ...[...'123456789'].map((digit) => submit(digit))]);
-  t.deepEqual(batches.slice(0, 6), ['1234', 'aaaa', '5678', 'bbbb', '9ccc', 'aaaa']);
+  t.deepEqual(batches.slice(0, 4), ['1234', 'aaaa', '5678', 'bbb9']);
 });

@@ -15,13 +15,13 @@ function textSchema(description: string) {
   return z.union([z.string(), z.array(z.string())], { error }).describe(description);
 }
 
-function measure(text: string | string[]): { count: number; characters: number } {
-  const texts = [text].flat();
+function measure(text: string | string[]): { texts: string[]; characters: number } {
+  const texts = typeof text === 'string' ? [text] : text;
   if (texts.length > SERVER_LIMITS.requestPhrases) {
     const cause = `The request has ${texts.length} texts, and the limit is ${SERVER_LIMITS.requestPhrases}`;
     throw new BertmcnError('LIMIT_EXCEEDED', `${cause}. Send them in parts.`);
   }
-  return { count: texts.length, characters: texts.reduce((sum, { length }) => sum + length, 0) };
+  return { texts, characters: texts.reduce((sum, { length }) => sum + length, 0) };
 }
 
 /** Long lists of candidates weigh on memory, and on the time that it takes to write them. */
@@ -44,9 +44,10 @@ export const codingRoutes = [
     input: predictSchema.omit({ signal: true }).extend({ text: textSchema('A phrase, or an array of them') }),
     output: z.union([predictionSchema, z.array(predictionSchema)]),
     async handle({ text, ...options }, { model, metrics, signal, weigh }) {
-      const { count, characters } = measure(text);
-      weigh(Math.max(count, characters / CHARACTERS.predicted, weightOfCandidates(count, options.topK)));
-      const predictions = await model().predict([text].flat(), { ...options, signal });
+      const { texts, characters } = measure(text);
+      const candidates = weightOfCandidates(texts.length, options.topK);
+      weigh(Math.max(texts.length, characters / CHARACTERS.predicted, candidates));
+      const predictions = await model().predict(texts, { ...options, signal });
       metrics.countPredictions(predictions);
       return typeof text === 'string' ? predictions[0] : predictions;
     },
@@ -62,13 +63,13 @@ export const codingRoutes = [
       .extend({ text: textSchema('A text, or an array of them') }),
     output: z.union([z.array(mentionSchema), z.array(z.array(mentionSchema))]),
     async handle({ text, ...options }, { model, tagger, metrics, signal, weigh }) {
-      const { count, characters } = measure(text);
+      const { texts, characters } = measure(text);
       const candidates = weightOfCandidates(characters / CHARACTERS.mention, options.topK);
-      weigh(Math.max(count, characters / CHARACTERS.annotated, candidates));
+      weigh(Math.max(texts.length, characters / CHARACTERS.annotated, candidates));
       const current = model();
       if (!(current instanceof Model))
         throw new BertmcnError('UNSUPPORTED', 'A TorchScript model cannot annotate. Use predict.');
-      const mentions = await current.annotate([text].flat(), { ...options, tagger, signal });
+      const mentions = await current.annotate(texts, { ...options, tagger, signal });
       metrics.countPredictions(mentions.flat());
       return typeof text === 'string' ? mentions[0] : mentions;
     },
