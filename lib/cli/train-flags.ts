@@ -64,7 +64,7 @@ export function trainFlags(): Option[] {
     ...group(
       'Answers',
       maxErrorRate(),
-      number('--folds <n>', 'extra models that measure it, with no --validation'),
+      number('--fold-count <n>', 'extra models that measure it, with no --validation'),
       number('--min-confidence <fraction>', 'a threshold with no guarantee, instead'),
       toggle('--no-exact-match', "let the model score even a concept's own name"),
     ),

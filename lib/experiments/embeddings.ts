@@ -56,7 +56,7 @@ const PAPER_WORDS = ['feet', 'kidney', 'mass', 'bleeding', 'school', 'war'];
 /** More dots would hide each other. */
 const MOST_PROJECTED = 3000;
 
-const embeddingsSchema = z.strictObject({
+export const embeddingsSchema = z.strictObject({
   encoders: z.array(z.string().min(1)).min(1),
   words: z.array(z.string().trim().min(1).max(200)).min(1).default(PAPER_WORDS),
   topK: z.int().min(1).max(LIMITS.topK).default(5),

@@ -15,7 +15,7 @@ export interface RunOptions
       | 'tokenTable'
       | 'casing'
       | 'maxErrorRate'
-      | 'folds'
+      | 'foldCount'
       | 'minConfidence'
       | 'mixedPrecision'
     > {

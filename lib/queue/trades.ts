@@ -13,7 +13,7 @@ type Streaming = { predictStream(items: never[], options: object): AsyncIterable
 export function equipmentOf({ model, tagger }: WorkerOptions): Needs {
   const info = model?.info;
   return {
-    model: info && { task: 'task' in info ? info.task : 'normalize', modelId: info.modelId },
+    model: info && { task: info.task, modelId: info.modelId },
     taggerId: tagger?.info.modelId,
   };
 }

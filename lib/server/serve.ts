@@ -33,7 +33,7 @@ export interface Server extends AsyncDisposable {
   close(): Promise<void>;
 }
 
-const serveSchema = z.strictObject({
+export const serveSchema = z.strictObject({
   host: z.string().min(1).default('127.0.0.1'),
   port: z.int().min(0).max(65_535).default(8080),
   drainDelay: z.number().min(0).max(3600).default(0),

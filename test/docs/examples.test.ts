@@ -74,6 +74,8 @@ test.before(async (t) => {
   const enter = terminal(t, samples);
   await enter(shell('bertmcn train train.csv --terminology hp.obo --output my-model'));
   await enter(shell('bertmcn train train.conll --task tag --output my-tagger'));
+  for (const name of ['coded.csv', 'coded.xlsx'])
+    await enter(shell(`bertmcn predict my-model --input reports.csv --output ${name}`));
 });
 
 test('each reason for leaving a command out still has one', (t) => {

@@ -68,11 +68,7 @@ export async function sampleFolder(): Promise<string> {
     Promise.all(names.map((name) => writeTable(join(folder, name), {}, columns, cells)));
   await table(['train.csv', 'train.tsv', 'mine.csv'], ['text', 'concept'], train);
   await table(['dev.csv', 'dev.tsv'], ['text', 'concept'], dev);
-  await table(
-    ['test.csv', 'test.tsv', 'corrections.csv', 'coded.csv', 'coded.xlsx'],
-    ['text', 'concept'],
-    dev.slice(0, 9),
-  );
+  await table(['test.csv', 'test.tsv', 'corrections.csv'], ['text', 'concept'], dev.slice(0, 9));
   const unlabelled = ['reports.csv', 'reports.xlsx', 'posts.csv', 'notes.csv', 'messages.csv'];
   await table(
     unlabelled,

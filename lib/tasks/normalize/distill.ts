@@ -44,7 +44,7 @@ export interface DistillOptions extends ColumnOptions, ResumeOptions, Observed {
   output?: string;
 }
 
-const distillSchema = z.strictObject({
+export const distillSchema = z.strictObject({
   teacher: z.custom<Model>((value) => value instanceof Model, 'expected a model from train or load'),
   phrases: sourceSchema<Phrases>('strings or { text }').optional(),
   validation: examplesSchema,

@@ -25,7 +25,7 @@ export interface CalibrateOptions extends ColumnOptions, Observed {
   maxErrorRate?: number;
 }
 
-const calibrateSchema = z.strictObject({
+export const calibrateSchema = z.strictObject({
   maxErrorRate: maxErrorRateSchema,
   ...tableOptionsShape,
   ...observedShape,

@@ -103,6 +103,7 @@ export function infoOf(parts: ModelParts): ModelInfo {
     stale,
   });
   return {
+    task: 'normalize',
     modelId: precision === 'fp32' ? parts.modelId : `${parts.modelId}-${precision}`,
     precision,
     head: head.kind,

@@ -156,6 +156,7 @@ export async function loadTorchScript(file: string, options: TorchScriptOptions)
 
   const resources = opening.keep();
   const info = {
+    task: 'normalize' as const,
     modelId,
     head: 'torchscript' as const,
     concepts,

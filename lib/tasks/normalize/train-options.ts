@@ -84,7 +84,7 @@ export interface TrainOptions
   /** Picks `minConfidence` so that at most this share of answers is wrong, from `validation` or out of fold. */
   maxErrorRate?: number;
   /** How many extra models give the out-of-fold predictions. Default 3. */
-  folds?: number;
+  foldCount?: number;
   /** A threshold with no guarantee, instead of `maxErrorRate`. Default 0.5 or 0. */
   minConfidence?: number;
   /** Saves the examples' text, and shows it as `matched`. Default `false`: only vectors and hashes are kept. */
@@ -135,7 +135,7 @@ export const trainSchema = recipeSchema.extend({
   recipe: z.enum(['bertmcn', 'accurate']).optional(),
   casing: z.enum(['cased', 'uncased']).optional(),
   maxErrorRate: maxErrorRateSchema,
-  folds: z.int().min(2).max(20).optional(),
+  foldCount: z.int().min(2).max(20).optional(),
   minConfidence: z.number().min(0).max(1).optional(),
   keepExamples: z.boolean().optional(),
   mixedPrecision: z.boolean().optional(),
@@ -146,7 +146,7 @@ export const trainSchema = recipeSchema.extend({
   ...observedShape,
 });
 
-const resumableSchema = trainSchema.extend(resumeShape);
+export const resumableSchema = trainSchema.extend(resumeShape);
 
 function refuse(cause: string): never {
   throw new BertmcnError('INVALID_OPTION', `train: ${cause}.`);
@@ -180,7 +180,8 @@ export async function parseTrainOptions(given: unknown): Promise<TrainOptions> {
 }
 
 export type TrainSettings = Required<
-  Omit<RecipeOptions, 'encoder'> & Pick<TrainOptions, 'folds' | 'minConfidence' | 'mixedPrecision' | 'seed'>
+  Omit<RecipeOptions, 'encoder'> &
+    Pick<TrainOptions, 'foldCount' | 'minConfidence' | 'mixedPrecision' | 'seed'>
 >;
 
 /** A classifier starts from random rows, which a few steps do not move far enough. */
@@ -214,7 +215,7 @@ export function settle(
     synonymsPerEpoch: options.synonymsPerEpoch ?? 4000,
     maxTokens: maxTokens ?? Math.min(64, longestInput(config)),
     exactMatch: options.exactMatch ?? true,
-    folds: options.folds ?? 3,
+    foldCount: options.foldCount ?? 3,
     minConfidence: options.minConfidence ?? DEFAULT_MIN_CONFIDENCE[head],
     mixedPrecision: options.mixedPrecision ?? true,
     seed: options.seed ?? 1,

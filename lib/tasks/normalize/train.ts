@@ -87,9 +87,9 @@ async function testOutOfFold(run: Run): Promise<Trials> {
   const { corpus, settings } = run;
   const shuffled = new Random(settings.seed, 'folds').sample(corpus.phrases);
   const trials: Trials = new Map();
-  for (let fold = 1; fold <= settings.folds; fold++) {
-    const learnt = shuffled.filter((_, place) => place % settings.folds !== fold - 1);
-    const phrases = shuffled.filter((_, place) => place % settings.folds === fold - 1);
+  for (let fold = 1; fold <= settings.foldCount; fold++) {
+    const learnt = shuffled.filter((_, place) => place % settings.foldCount !== fold - 1);
+    const phrases = shuffled.filter((_, place) => place % settings.foldCount === fold - 1);
     const tried = await test(run, { part: `out-of-fold run ${fold}`, learnt, phrases }, async (rank) => {
       await using encoder = await openEncoder(run);
       await using learner = new Learner(encoder, corpus.catalog, { ...settings, fold });
@@ -205,14 +205,14 @@ async function carryOut(run: Run, given: TrainOptions, settled: TrainSettings): 
 async function identifyRun(
   { checkpoint, corpus, settings }: Run,
   given: TrainOptions,
-  { exactMatch, minConfidence, folds, ...options }: TrainSettings,
+  { exactMatch, minConfidence, foldCount, ...options }: TrainSettings,
 ): Promise<RunIdentity> {
   const inputs = {
     data: corpus.hashes.dataHash,
     validationData: corpus.hashes.validationHash,
     terminology: await hashItems(corpus.catalog.concepts, undefined, settings.signal),
   };
-  const outOfFold = isOutOfFold(given) && { folds, maxErrorRate: 'given' };
+  const outOfFold = isOutOfFold(given) && { foldCount, maxErrorRate: 'given' };
   return withEncoder(
     { task: 'normalize', inputs, options: { ...options, ...outOfFold } },
     checkpoint,

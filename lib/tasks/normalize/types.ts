@@ -89,6 +89,7 @@ export interface CalibrationInfo {
 }
 
 export interface PredictorInfo {
+  task: 'normalize';
   modelId: string;
   head: 'concept' | 'classifier' | 'torchscript';
   concepts: number;

@@ -47,7 +47,7 @@ export interface UpdateOptions extends ColumnOptions, Observed {
   followReplacements?: boolean;
 }
 
-const updateSchema = z.strictObject({
+export const updateSchema = z.strictObject({
   terminology: terminologySchema,
   add: terminologySchema,
   retire: z.array(z.string().min(1)).optional(),

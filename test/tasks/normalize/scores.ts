@@ -202,7 +202,7 @@ test('calibrate can be aborted up to its last batch', async (t) => {
 
 test('with no validation data, maxErrorRate is measured out of fold', async (t) => {
   const { events, onProgress } = recorder();
-  const options = { head: 'classifier', ...LEARNS, maxErrorRate: 0.1, folds: 2 } as const;
+  const options = { head: 'classifier', ...LEARNS, maxErrorRate: 0.1, foldCount: 2 } as const;
   await using model = await trainTiny({ data: TRAINING, ...options, onProgress });
   const folds = events.flatMap((event) => (event.type === 'epoch' ? [event.fold] : []));
   t.deepEqual([...new Set(folds)], [1, 2, undefined]);

@@ -40,7 +40,7 @@ const ONE_TOKEN_NAMES = [{ id: '1', name: 'and', synonyms: ['pain', 'hea', 'fee'
 const RUNS = {
   'synonyms and the held-out pass': [normalize, HELD_OUT],
   'synonyms alone': [normalize, { data: undefined, terminology: CONCEPTS, epochs: 3 }],
-  'out-of-fold runs': [normalize, { maxErrorRate: 0.2, folds: 2, batchSize: 32 }],
+  'out-of-fold runs': [normalize, { maxErrorRate: 0.2, foldCount: 2, batchSize: 32 }],
   'early stopping': [normalize, { ...STOPS_EARLY, validation: VALIDATION.slice(0, 40) }],
   'a classifier with a highway': [normalize, { ...HELD_OUT, head: 'classifier', freeze: 0 }],
   "MPNet's frozen layers": [normalize, { ...HELD_OUT, encoder: MPNET }],
@@ -177,7 +177,7 @@ test('pre-training refuses another corpus, and does not repeat a finished run', 
 });
 
 test('a checkpoint holds no text, and a damaged or newer one says how to go on', async (t) => {
-  const options = { maxErrorRate: 0.2, folds: 2, keepExamples: true, output: scratchFile('out') };
+  const options = { maxErrorRate: 0.2, foldCount: 2, keepExamples: true, output: scratchFile('out') };
   await abort(t, normalize.run, options, ({ fold }) => fold === 2);
   const folder = `${options.output}.checkpoint`;
   const words = /migraine|tummy|queasy|exhausted|morning/;

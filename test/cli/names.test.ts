@@ -1,0 +1,45 @@
+import test from 'ava';
+import { createProgram } from '../../lib/cli/program.js';
+import { embeddingsSchema } from '../../lib/experiments/embeddings.js';
+import { experimentSchema } from '../../lib/experiments/experiment.js';
+import { serveSchema } from '../../lib/server/serve.js';
+import { annotateSchema } from '../../lib/tasks/annotate/options.js';
+import { distillSchema } from '../../lib/tasks/normalize/distill.js';
+import { calibrateSchema } from '../../lib/tasks/normalize/model.js';
+import { predictSchema } from '../../lib/tasks/normalize/predictor.js';
+import { resumableSchema } from '../../lib/tasks/normalize/train-options.js';
+import { updateSchema } from '../../lib/tasks/normalize/update.js';
+import { pairsSchema } from '../../lib/tasks/pairs/train.js';
+import { pretrainSchema } from '../../lib/tasks/pretrain/options.js';
+import { tagSchema } from '../../lib/tasks/tag/train.js';
+
+const COMMANDS = {
+  train: [resumableSchema, tagSchema, pairsSchema],
+  predict: [predictSchema],
+  evaluate: [predictSchema],
+  annotate: [annotateSchema],
+  calibrate: [calibrateSchema],
+  update: [updateSchema],
+  distill: [distillSchema],
+  pretrain: [pretrainSchema],
+  experiment: [experimentSchema],
+  embeddings: [embeddingsSchema],
+  serve: [serveSchema],
+};
+const ONLY_IN_CODE = ['signal', 'onProgress'];
+const ARGUMENTS = { teacher: 'model', encoders: 'encoder' };
+
+test("each of the library's options is a flag or an argument of its command, by the same name", (t) => {
+  const { commands } = createProgram({ streams: {} });
+  const missing = Object.entries(COMMANDS).flatMap(([name, schemas]) => {
+    const { options, registeredArguments } = commands.find((command) => command.name() === name);
+    const known = [
+      ...ONLY_IN_CODE,
+      ...options.map((option) => option.attributeName()),
+      ...registeredArguments.map((argument) => argument.name()),
+    ];
+    const keys = schemas.flatMap(({ shape }) => Object.keys(shape));
+    return keys.filter((key) => !known.includes(ARGUMENTS[key] ?? key)).map((key) => `${name}: ${key}`);
+  });
+  t.deepEqual(missing, []);
+});
