@@ -30,6 +30,7 @@ const ISSUES: Record<number, string> = {
   400: 'invalid',
   401: 'login',
   404: 'not-found',
+  405: 'not-supported',
   413: 'too-long',
   415: 'not-supported',
   429: 'throttled',
@@ -47,6 +48,16 @@ export const UNAUTHORIZED: Failure = {
   code: 'UNAUTHORIZED',
   message: 'The API key is missing or wrong. Send it as "Authorization: Bearer KEY".',
 };
+
+export const NO_ROUTE: Failure = {
+  status: 404,
+  code: 'NOT_FOUND',
+  message: 'There is no such route. /openapi.json lists them.',
+};
+
+export function wrongMethod(allowed: string): Failure {
+  return { status: 405, code: 'UNSUPPORTED', message: `This route takes only ${allowed}.` };
+}
 
 export function failureOf(error: unknown, bodyLimit: number): Failure {
   if (error instanceof BertmcnError)

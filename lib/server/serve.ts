@@ -6,7 +6,7 @@ import { load, type Predictor } from '../index.js';
 import { SERVER_LIMITS } from '../limits.js';
 import { observedShape, parseOptions, requirePath } from '../options.js';
 import type { Observed } from '../progress.js';
-import { failureOf, refuse } from './failures.js';
+import { failureOf, NO_ROUTE, refuse, wrongMethod } from './failures.js';
 import { Listener } from './listener.js';
 import { mount } from './mount.js';
 import { requireSendable, type ServiceOptions, serviceShape } from './plugin.js';
@@ -40,6 +40,8 @@ export const serveSchema = z.strictObject({
   ...serviceShape,
   ...observedShape,
 });
+
+const METHODS = ['GET', 'HEAD', 'POST'] as const;
 
 let processRegistry: Registry | undefined;
 
@@ -126,8 +128,9 @@ export async function serve(
     if (metric) registry.registerMetric(metric);
   }
   app.setNotFoundHandler(({ url }, reply) => {
-    const message = 'There is no such route, or not for this method. /openapi.json lists them.';
-    refuse(url, reply, { status: 404, code: 'NOT_FOUND', message });
+    const allowed = METHODS.filter((method) => app.findRoute({ method, url })).join(', ');
+    if (allowed) reply.header('allow', allowed);
+    refuse(url, reply, allowed ? wrongMethod(allowed) : NO_ROUTE);
   });
 
   try {

@@ -68,7 +68,9 @@ test('a bad request gets its status, a code and a remedy', async (t) => {
     headers: { 'content-type': 'application/x-www-form-urlencoded' },
   });
   t.deepEqual([form.status, /application\/json/.test(form.text)], [415, true]);
-  t.is((await call('/predict')).json.error.code, 'NOT_FOUND');
+  const wrong = await call('/predict?text=pain');
+  t.deepEqual([wrong.status, wrong.json.error.message], [405, 'This route takes only POST.']);
+  t.is((await call('/predicts')).json.error.code, 'NOT_FOUND');
   t.is((await call('/concepts/%zz')).status, 400);
   t.is((await call('/review/..%2Fserve.ts')).status, 404);
   t.true((await call('/predict', { text: 'pain '.repeat(200) })).json.truncated);
