@@ -1,11 +1,10 @@
 import { readFile } from 'node:fs/promises';
 import type { IncomingHttpHeaders } from 'node:http';
-import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { BertmcnError } from '../errors.js';
 import { download } from '../io/download.js';
 import { describeStatus, exchange, type HttpOptions, header, withRetries } from '../io/http.js';
-import { userCache } from '../io/paths.js';
+import { homeFolder, userCache } from '../io/paths.js';
 import type { Observed } from '../progress.js';
 
 export const COMMIT = /^[0-9a-f]{40}$/;
@@ -14,7 +13,7 @@ const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 function pathFrom(variable: string): string | undefined {
   const value = process.env[variable];
-  return value ? resolve(value.replace(/^~(?=\/|$)/, homedir())) : undefined;
+  return value ? resolve(value.replace(/^~(?=\/|$)/, homeFolder)) : undefined;
 }
 
 function hubHome(): string {

@@ -7,9 +7,18 @@ export function packagePath(...parts: string[]): string {
   return join(fileURLToPath(new URL('../..', import.meta.url)), ...parts);
 }
 
+/** A container's user may have none. It is then the root, as in Docker, and not a folder that others can write to. */
+export function homeFolder(): string {
+  try {
+    return homedir() || '/';
+  } catch {
+    return '/';
+  }
+}
+
 /** The user's cache folder, which other tools share. */
 export function userCache(): string {
-  return process.env.XDG_CACHE_HOME || join(homedir(), '.cache');
+  return process.env.XDG_CACHE_HOME || join(homeFolder(), '.cache');
 }
 
 /** A path inside our cache, which holds libtorch, downloaded terminologies and the starter model. */

@@ -213,7 +213,7 @@ test("the paper's recipes are valid, leave no option to a default, and have a pl
       const settings = method.kind === 'normalize' ? settle(method.options, checkpoint, 100) : method.options;
       const unstated = Object.keys(settings).filter((option) => !(option in options));
       t.deepEqual(
-        unstated.filter((option) => !['synonymsPerEpoch', 'folds', 'seed', 'casing'].includes(option)),
+        unstated.filter((option) => !['synonymsPerEpoch', 'foldCount', 'seed', 'casing'].includes(option)),
         [],
         name,
       );
