@@ -9,6 +9,7 @@ import { leavingOf, whenOver } from './exchange.js';
 import { failureOf, QUEUE_FULL, refuse, UNAUTHORIZED } from './failures.js';
 import { Metrics } from './metrics.js';
 import { openApiDocument } from './openapi.js';
+import { Refusals } from './refusals.js';
 import { type Route, route, type Service, takesJson } from './route.js';
 import { codingRoutes } from './routes/coding.js';
 import { conceptRoutes } from './routes/concepts.js';
@@ -64,6 +65,8 @@ function allRoutes({ routes = [], apiKey }: Settings): Route[] {
 export function mount(app: FastifyInstance, settings: Settings): Metrics {
   const { model, tagger, isDraining, apiKey, onFailure } = settings;
   const admission = new Admission(settings.maxQueue);
+  const refusals = new Refusals();
+  app.server.on('connection', () => refusals.noteConnection());
   const metrics = new Metrics(admission, model);
   const hasKey = apiKey === undefined ? () => true : keyCheck(apiKey);
   const visits = new WeakMap<FastifyRequest, Visit>();
@@ -90,7 +93,7 @@ export function mount(app: FastifyInstance, settings: Settings): Metrics {
     const weight = Number(request.headers['content-length'] ?? unknownLength) / BYTES_PER_PHRASE;
     if (access !== 'open' && !hasKey(request.headers)) refuse(url, reply, UNAUTHORIZED);
     else if (access === 'queued' && !visit.hasLeft && !admission.admit(visit, weight))
-      refuse(url, reply, QUEUE_FULL);
+      refusals.add(() => refuse(url, reply, QUEUE_FULL));
     else return true;
     return false;
   }

@@ -1,10 +1,12 @@
 import { once } from 'node:events';
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { setImmediate } from 'node:timers/promises';
 import test from 'ava';
 import { load } from '../../lib/index.js';
 import { SERVER_LIMITS } from '../../lib/limits.js';
 import { Admission } from '../../lib/server/admission.js';
+import { Refusals } from '../../lib/server/refusals.js';
 import { start } from '../cli/support.js';
 import { scratchFolder } from '../data/support.js';
 import { fails, ONE_CORE } from '../tasks/support.js';
@@ -45,6 +47,21 @@ test('bulk requests are also bounded by their weight, of which no one request ta
   t.true(admission.admit(places[7], 1));
   for (const place of [...places, ...places]) admission.release(place);
   t.deepEqual(admission.lanes, { small: { requests: 0, weight: 0 }, bulk: { requests: 0, weight: 0 } });
+});
+
+test('while connections come, refusals go out a few a turn and in order, and only so many wait', async (t) => {
+  const [refusals, sent] = [new Refusals(), []];
+  refusals.add(() => sent.push('at once'));
+  refusals.noteConnection();
+  for (let number = 0; number < 4098; number++) refusals.add(() => sent.push(number));
+  t.deepEqual(sent.splice(0), ['at once', 4096, 4097]);
+  for (let turn = 1; turn <= 10; turn++) {
+    await setImmediate();
+    t.is(sent.length, 16 * turn);
+    refusals.noteConnection();
+  }
+  await until(() => sent.length === 4096);
+  t.deepEqual(sent, [...Array(4096).keys()]);
 });
 
 test('a client that leaves has its work dropped and its places freed, pipelined or half sent', async (t) => {
