@@ -11,7 +11,7 @@ export interface Example {
 /** The commands that are not run, by the reason. */
 export const NOT_RUN = {
   "they need the papers' data, or measure for minutes":
-    /--data-folder|^\$RUN |experiment table-4|scripts\/bench\//,
+    /--data-folder|^\$RUN | umls-minilm |experiment table-4|scripts\/bench\//,
   'they need Python': /^python |pip install/,
   'they need a Docker engine': /^docker /,
   'they need a GPU': /--cuda|test:gpu/,

@@ -9,6 +9,8 @@ import { scratchFolder } from '../data/support.js';
 import { conllFile, labelledPairs, taggedTexts } from '../tasks/labelling/support.js';
 import { fixture, TINY_BERT } from '../tasks/support.js';
 
+const RETIRED_IN_THE_DOCS = 'HP:0002321';
+
 const tableOf = (name: string) =>
   readFileSync(packagePath('models/starter', name), 'utf8')
     .trim()
@@ -68,7 +70,9 @@ export async function sampleFolder(): Promise<string> {
     Promise.all(names.map((name) => writeTable(join(folder, name), {}, columns, cells)));
   await table(['train.csv', 'train.tsv', 'mine.csv'], ['text', 'concept'], train);
   await table(['dev.csv', 'dev.tsv'], ['text', 'concept'], dev);
-  await table(['test.csv', 'test.tsv', 'corrections.csv'], ['text', 'concept'], dev.slice(0, 9));
+  await table(['test.csv', 'test.tsv'], ['text', 'concept'], dev.slice(0, 9));
+  const corrections = dev.filter(([, id]) => id !== RETIRED_IN_THE_DOCS).slice(0, 9);
+  await table(['corrections.csv'], ['text', 'concept'], corrections);
   const unlabelled = ['reports.csv', 'reports.xlsx', 'posts.csv', 'notes.csv', 'messages.csv'];
   await table(
     unlabelled,
