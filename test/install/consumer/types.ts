@@ -19,6 +19,8 @@ export async function use(): Promise<Prediction | ErrorCode | ExperimentReport> 
     await load('starter', { precision: 'fp64' });
     return await model.predict('awake all night');
   } catch (error) {
-    return error instanceof BertmcnError ? error.code : experiment({ data: 'train.csv', output: 'results' });
+    return error instanceof BertmcnError
+      ? error.code
+      : experiment({ dataSets: [{ data: 'train.csv' }], output: 'results' });
   }
 }
