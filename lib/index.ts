@@ -2,20 +2,20 @@ export type { Entity, TaggedText } from './data/annotated/types.js';
 export type { ColumnOptions, Example } from './data/examples.js';
 export type { LabelledPair, Pair } from './data/pairs.js';
 export { BertmcnError, type ErrorCode } from './errors.js';
-export type { Precision } from './native.js';
+export type { Precision } from './model/addon.js';
 export type { Progress } from './progress.js';
 export type { Cues } from './tasks/annotate/cues.js';
 export { type Bundle, toFhirBundle } from './tasks/annotate/fhir-bundle.js';
 export type { AnnotateOptions } from './tasks/annotate/options.js';
 export type { Mention } from './tasks/annotate/types.js';
+export { type DistillOptions, distill } from './tasks/distill/distill.js';
 export type { LabellerInfo } from './tasks/labelling/parts.js';
 export { type LoadOptions, load } from './tasks/load.js';
-export { type DistillOptions, distill } from './tasks/normalize/distill.js';
 export { type CodeableConcept, toCodeableConcept } from './tasks/normalize/fhir.js';
 export type { CalibrateOptions, Model } from './tasks/normalize/model.js';
-export type { EvaluateOptions, PredictOptions, Predictor } from './tasks/normalize/predictor.js';
-export { loadTorchScript, type TorchScriptOptions } from './tasks/normalize/torchscript.js';
-export type { TrainOptions } from './tasks/normalize/train-options.js';
+export type { EvaluateOptions, PredictOptions, Predictor } from './tasks/normalize/predict/predictor.js';
+export { loadTorchScript, type TorchScriptOptions } from './tasks/normalize/predict/torchscript.js';
+export type { TrainOptions } from './tasks/normalize/train/options.js';
 export type {
   Candidate,
   Concept,
@@ -24,8 +24,8 @@ export type {
   Prediction,
   Status,
 } from './tasks/normalize/types.js';
-export type { UpdateOptions } from './tasks/normalize/update.js';
-export type { UpdateReport } from './tasks/normalize/update-report.js';
+export type { UpdateReport } from './tasks/normalize/update/report.js';
+export type { UpdateOptions } from './tasks/normalize/update/update.js';
 export type { PairClassifier, PairEvaluation, PairPrediction } from './tasks/pairs/classifier.js';
 export type { PairsOptions } from './tasks/pairs/train.js';
 export type { PretrainOptions } from './tasks/pretrain/options.js';

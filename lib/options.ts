@@ -10,7 +10,7 @@ export function callbackSchema<Event>(): z.ZodType<(event: Event) => void> {
   return z.custom<(event: Event) => void>((value) => typeof value === 'function', 'expected a function');
 }
 
-export const observedShape = {
+export const progressOptionsShape = {
   signal: signalSchema.optional(),
   onProgress: callbackSchema<Progress>().optional(),
 };

@@ -55,7 +55,7 @@ export interface EncodeProgress {
 export type Progress = DownloadProgress | Notice | StepProgress | EpochProgress | EncodeProgress;
 
 /** The options that every long operation takes. */
-export interface Observed {
+export interface ProgressOptions {
   /** Stops the operation, which then rejects with the code `ABORTED`. */
   signal?: AbortSignal;
   /** Called with each progress event and notice. The library itself prints nothing. */
@@ -63,7 +63,10 @@ export interface Observed {
 }
 
 /** Passes every event on, and keeps the epochs of the model that is returned in `history`. */
-export function recording({ signal, onProgress }: Observed): Observed & { history: EpochRecord[] } {
+export function recording({
+  signal,
+  onProgress,
+}: ProgressOptions): ProgressOptions & { history: EpochRecord[] } {
   const history: EpochRecord[] = [];
   function record(event: Progress): void {
     if (event.type === 'epoch' && event.stage === 'train' && event.fold === undefined) {
@@ -76,7 +79,7 @@ export function recording({ signal, onProgress }: Observed): Observed & { histor
 }
 
 /** Passes every event on, but each warning only once. */
-export function warningOnce({ signal, onProgress }: Observed): Observed {
+export function warningOnce({ signal, onProgress }: ProgressOptions): ProgressOptions {
   const given = new Set<string>();
   function pass(event: Progress): void {
     if (event.type === 'notice' && event.level === 'warning') {

@@ -17,7 +17,7 @@ const REPORTS = join(FOLDER, 'reports');
 
 const PROBE = `
 import { readFileSync } from 'node:fs';
-const { kernels } = await (await (await import('./lib/native.ts')).loadAddon()).describeRuntime();
+const { kernels } = await (await (await import('./lib/model/addon.ts')).loadAddon()).describeRuntime();
 if (!readFileSync('/proc/self/maps', 'utf8').includes(process.env.BERTMCN_PREBUILD))
   throw new Error('Another addon than the sanitized one was loaded.');
 console.log(kernels);`;
@@ -50,7 +50,7 @@ const env = {
   LD_PRELOAD: execFileSync(process.env.CXX ?? 'c++', ['-print-file-name=libasan.so'], {
     encoding: 'utf8',
   }).trim(),
-  // Node and libtorch keep memory until they exit. test/runtime/lifetime.test.ts looks for leaks instead.
+  // Node and libtorch keep memory until they exit. test/serving/lifetime.test.ts looks for leaks instead.
   ASAN_OPTIONS: `${log}:detect_leaks=0:allocator_may_return_null=1:handle_abort=1:malloc_context_size=8`,
   UBSAN_OPTIONS: `${log}:print_stacktrace=1`,
 };

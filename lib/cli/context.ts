@@ -1,6 +1,6 @@
 import { type Readable, Writable } from 'node:stream';
 import { BertmcnError, fileError } from '../errors.js';
-import type { Observed } from '../progress.js';
+import type { ProgressOptions } from '../progress.js';
 import { type Output, Reporter } from './reporter.js';
 import { escapeControls } from './text.js';
 
@@ -31,12 +31,12 @@ export class Context {
   readonly streams: Streams;
   readonly reporter: Reporter;
   /** For the library's long operations. */
-  readonly observed: Observed;
+  readonly progress: ProgressOptions;
 
   constructor(streams: Streams, signal?: AbortSignal) {
     this.streams = streams;
     this.reporter = new Reporter(streams.stderr);
-    this.observed = { signal, onProgress: (event) => this.reporter.show(event) };
+    this.progress = { signal, onProgress: (event) => this.reporter.show(event) };
   }
 
   /** Writes lines of results, and waits until they are taken. */

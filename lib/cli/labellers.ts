@@ -28,7 +28,7 @@ export async function openLabeller<Flags extends PredictorFlags>(
     throw wrongCall(
       `${flagOf(stray)} is not for ${task === 'tag' ? 'a tagger' : 'a classifier of pairs'}. Leave it out.`,
     );
-  const options = { ...device, ...context.observed };
+  const options = { ...device, ...context.progress };
   const open = (): Promise<Tagger | PairClassifier> =>
     task === 'tag' ? load(path, { ...options, task }) : load(path, { ...options, task });
   return { model: await withSetup(context, open), rest };

@@ -1,7 +1,7 @@
 // How `annotate` writes what it finds.
-import { type Cell, distinctNames } from '../data/cell.js';
-import { type Target, writeChunks, writeRows } from '../data/output.js';
-import { writeTable } from '../data/write.js';
+import { type Cell, distinctNames } from '../data/tables/cell.js';
+import { type Target, writeChunks, writeRows } from '../data/tables/output.js';
+import { writeTable } from '../data/tables/write.js';
 import { type Mention, toFhirBundle } from '../index.js';
 import { describeAttributes, PAGE_END, PAGE_START, postHtml } from '../tasks/annotate/html.js';
 import type { ANNOTATE_FORMATS } from './annotate-flags.js';

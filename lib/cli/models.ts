@@ -36,13 +36,13 @@ export async function withSetup<Result>(context: Context, work: () => Promise<Re
     if (libtorch && (await addonIsCurrent())) throw error;
     const missing = libtorch ? 'The addon is not built for this system' : 'libtorch is not installed';
     context.reporter.notice('warning', `${missing}. Running "bertmcn setup" first.`);
-    await setup(context.observed);
+    await setup(context.progress);
     return work();
   }
 }
 
 export function openModel(context: Context, folder: string, flags: LoadOptions): Promise<Model> {
-  return withSetup(context, () => load(folder, { task: 'normalize', ...flags, ...context.observed }));
+  return withSetup(context, () => load(folder, { task: 'normalize', ...flags, ...context.progress }));
 }
 
 /** The task of a saved tagger or classifier of pairs. What anything else is shows when it is opened. */
@@ -74,7 +74,7 @@ export async function openPredictor(
   if (precision !== undefined)
     throw wrongCall('A TorchScript file runs as it was exported. Leave --precision out.');
   return withSetup(context, () =>
-    loadTorchScript(path, { ...others, tokenizer, labels, ...context.observed }),
+    loadTorchScript(path, { ...others, tokenizer, labels, ...context.progress }),
   );
 }
 
@@ -85,7 +85,7 @@ export async function checkOutput(folder: string): Promise<void> {
 }
 
 /** An interrupted command leaves the output as it was. */
-export function saveModel({ observed }: Context, model: Model, folder: string): Promise<void> {
-  throwIfAborted(observed.signal);
+export function saveModel({ progress }: Context, model: Model, folder: string): Promise<void> {
+  throwIfAborted(progress.signal);
   return model.save(folder);
 }

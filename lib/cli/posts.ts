@@ -1,15 +1,15 @@
 import { relative } from 'node:path';
 import type { Source } from '../data/bytes.js';
-import { type ColumnOptions, phraseTableOptions } from '../data/column-options.js';
-import { findTextColumn } from '../data/columns.js';
 import { filesUnder } from '../data/files-under.js';
-import { formatOfPath } from '../data/format.js';
-import { openTable } from '../data/table.js';
+import { type ColumnOptions, phraseTableOptions } from '../data/tables/column-options.js';
+import { findTextColumn } from '../data/tables/columns.js';
+import { formatOfPath } from '../data/tables/format.js';
+import { openTable } from '../data/tables/table.js';
 import { readLines, readText } from '../data/text.js';
 import { refuseOtherFormat } from '../data/whole-file.js';
 import { dataError } from '../errors.js';
 import { requireDocumentLength } from '../limits.js';
-import type { Observed } from '../progress.js';
+import type { ProgressOptions } from '../progress.js';
 
 export interface Post {
   text: string;
@@ -19,7 +19,7 @@ export interface Post {
   fields?: [string, string][];
 }
 
-type Options = ColumnOptions & Observed & { lines?: boolean };
+type Options = ColumnOptions & ProgressOptions & { lines?: boolean };
 
 async function* tablePosts(source: Source, options: Options): AsyncIterable<Post> {
   const table = await openTable(source, phraseTableOptions(options));

@@ -1,15 +1,15 @@
 // `predict` for taggers and classifiers of pairs.
 import type { Source } from '../data/bytes.js';
-import type { Cell } from '../data/cell.js';
-import type { ColumnOptions } from '../data/column-options.js';
-import type { TableFormat } from '../data/format.js';
-import { type Target, writeRows } from '../data/output.js';
 import { findPairColumns, openPairTable, type PairColumnOptions } from '../data/pair-columns.js';
 import { textsOf } from '../data/phrases.js';
-import { cellAt } from '../data/row.js';
-import { writeTable } from '../data/write.js';
+import type { Cell } from '../data/tables/cell.js';
+import type { ColumnOptions } from '../data/tables/column-options.js';
+import type { TableFormat } from '../data/tables/format.js';
+import { type Target, writeRows } from '../data/tables/output.js';
+import { cellAt } from '../data/tables/row.js';
+import { writeTable } from '../data/tables/write.js';
 import type { Pair, PairPrediction, TagPrediction } from '../index.js';
-import type { Observed } from '../progress.js';
+import type { ProgressOptions } from '../progress.js';
 import { inShards } from '../queue/shards.js';
 import { Tagger } from '../tasks/tag/tagger.js';
 import { type Context, wrongCall } from './context.js';
@@ -41,12 +41,12 @@ const COLUMNS = {
   pairs: ['line', 'first', 'second', 'label', 'confidence', 'truncated'],
 };
 
-async function* textsIn({ texts, source }: Request, options: Flags & Observed) {
+async function* textsIn({ texts, source }: Request, options: Flags & ProgressOptions) {
   if (source) for await (const { text, line } of textsOf(source, options)) yield { id: line, text };
   else yield* texts.map((text, at) => ({ id: at + 1, text }));
 }
 
-async function* pairsIn({ texts, source }: Request, options: Flags & Observed) {
+async function* pairsIn({ texts, source }: Request, options: Flags & ProgressOptions) {
   if (!source) {
     yield { id: 1, first: texts[0], second: texts[1] };
     return;
@@ -96,10 +96,10 @@ function linesOf(result: Result): string[] {
 const flagsFor = ({ task }: Request) => [...TABLE_FLAGS, ...COLUMN_FLAGS[task]];
 
 async function* labelHere(context: Context, request: Request, flags: Flags): AsyncIterable<Result> {
-  const { signal } = context.observed;
+  const { signal } = context.progress;
   const opened = await openLabeller(context, request.path, request.task, flags, flagsFor(request));
   await using model = opened.model;
-  const options = { ...opened.rest, ...context.observed };
+  const options = { ...opened.rest, ...context.progress };
   yield* model instanceof Tagger
     ? model.predictStream(textsIn(request, options), { signal })
     : model.predictStream(pairsIn(request, options), { signal });
@@ -115,7 +115,7 @@ async function* labelOnWorkers(
   const { precision, ...reading } = flags;
   const stray = Object.keys(reading).find((name) => !flagsFor(request).includes(name));
   if (stray) throw wrongCall(`${flagOf(stray)} is not for this model. Leave it out.`);
-  const items = (task === 'tag' ? textsIn : pairsIn)(request, { ...reading, ...context.observed });
+  const items = (task === 'tag' ? textsIn : pairsIn)(request, { ...reading, ...context.progress });
   const labelled = inShards<{ id: number } & ({ text: string } | Pair), Result>(items, {
     ...remote,
     task,
@@ -129,7 +129,7 @@ async function* labelOnWorkers(
 
 export async function predictLabels(context: Context, request: Request, flags: Flags): Promise<void> {
   const { task, source, target, style, format, remote } = request;
-  const { signal } = context.observed;
+  const { signal } = context.progress;
   if (task === 'pairs' && !source && request.texts.length !== 2)
     throw wrongCall('Give the two texts of one pair, or a table of pairs as --input.');
   const results = remote

@@ -1,4 +1,4 @@
-import type { Cell } from '../data/cell.js';
+import type { Cell } from '../data/tables/cell.js';
 import { type Concept, type Prediction, toCodeableConcept } from '../index.js';
 import { align, excerpt, percent, printable } from './text.js';
 

@@ -1,7 +1,7 @@
 import type { Source } from '../data/bytes.js';
-import type { Target } from '../data/output.js';
-import { openTable } from '../data/table.js';
-import { refuseSameFile } from '../data/write.js';
+import type { Target } from '../data/tables/output.js';
+import { openTable } from '../data/tables/table.js';
+import { refuseSameFile } from '../data/tables/write.js';
 import { checkOutputFile } from '../io/output-file.js';
 import { wrongCall } from './context.js';
 

@@ -40,7 +40,7 @@ function withOwnFlags(message: string): string {
 
 /** Takes out the flags that say how to read `--terminology`. It is read later, after the quick checks. */
 export function takeTerminology<Flags extends TerminologyFlags & { terminology?: string }>(
-  { observed, reporter }: Context,
+  { progress, reporter }: Context,
   flags: Flags,
 ): [read: () => Promise<Terminology | undefined>, rest: Omit<Flags, Name>] {
   const source = flags.terminology;
@@ -56,7 +56,7 @@ export function takeTerminology<Flags extends TerminologyFlags & { terminology?:
   async function read(): Promise<Terminology | undefined> {
     if (source === undefined) return undefined;
     reporter.notice('info', `Reading ${source}.`);
-    return loadTerminology(source, { ...options, ...observed, onProgress }).catch((error: unknown) => {
+    return loadTerminology(source, { ...options, ...progress, onProgress }).catch((error: unknown) => {
       throw error instanceof BertmcnError ? new BertmcnError(error.code, withOwnFlags(error.message)) : error;
     });
   }

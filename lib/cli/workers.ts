@@ -1,7 +1,7 @@
 // What `predict`, `annotate` and `experiment` have in common when workers do their work.
 import { type Source, sourceName } from '../data/bytes.js';
 import type { Prediction, PredictOptions } from '../index.js';
-import type { Precision } from '../native.js';
+import type { Precision } from '../model/addon.js';
 import { type Progress, warningOnce } from '../progress.js';
 import { addressOf, type QueueOptions } from '../queue/options.js';
 import { inShards, type Order, rangeOf } from '../queue/shards.js';
@@ -19,7 +19,7 @@ export interface QueueFlags {
  * BERTMCN_REDIS_URL counts only for bulk work, so a phrase can still be tried by hand.
  */
 export function takeQueue<Flags extends QueueFlags>(
-  { observed, reporter }: Context,
+  { progress, reporter }: Context,
   flags: Flags,
   isBulk: boolean,
 ): [queue: QueueOptions | undefined, rest: Omit<Flags, keyof QueueFlags>] {
@@ -34,7 +34,7 @@ export function takeQueue<Flags extends QueueFlags>(
   const [hardware, others] = split(rest as PredictorFlags, DEVICE_FLAGS);
   for (const name of Object.keys(hardware))
     reporter.notice('info', `${flagOf(name)} is ignored: each worker has its own.`);
-  return [{ redis, wait, ...warningOnce(observed) }, others as typeof rest];
+  return [{ redis, wait, ...warningOnce(progress) }, others as typeof rest];
 }
 
 /** A model that the workers have. */

@@ -2,12 +2,12 @@ import { SaxesParser } from 'saxes';
 import { BertmcnError, dataError, messageOf, throwIfAborted } from '../errors.js';
 import { limitError, requireNesting } from '../io/bounds.js';
 import { LIMITS } from '../limits.js';
-import type { Observed } from '../progress.js';
-import { brief } from './cell.js';
-import type { ColumnOptions } from './column-options.js';
+import type { ProgressOptions } from '../progress.js';
 import { filesUnder } from './files-under.js';
-import { formatOfPath } from './format.js';
 import { textsOf } from './phrases.js';
+import { brief } from './tables/cell.js';
+import type { ColumnOptions } from './tables/column-options.js';
+import { formatOfPath } from './tables/format.js';
 import { readLines, readText } from './text.js';
 import { refuseOtherFormat } from './whole-file.js';
 
@@ -24,7 +24,7 @@ const XML_ELEMENTS = ['Answer', 'TEXT', 'AbstractText'];
 const PLAIN = /\.(txt|text|md)(\.gz)?$/i;
 const XML = /\.xml(\.gz)?$/i;
 
-async function* xmlPassages(file: string, options: ColumnOptions & Observed): Passages {
+async function* xmlPassages(file: string, options: ColumnOptions & ProgressOptions): Passages {
   const wanted = options.textColumn === undefined ? XML_ELEMENTS : [String(options.textColumn)];
   const found: (string | null)[] = [];
   const parser = new SaxesParser();
@@ -64,7 +64,11 @@ async function* xmlPassages(file: string, options: ColumnOptions & Observed): Pa
   }
 }
 
-async function* filePassages(file: string, inFolder: boolean, options: ColumnOptions & Observed): Passages {
+async function* filePassages(
+  file: string,
+  inFolder: boolean,
+  options: ColumnOptions & ProgressOptions,
+): Passages {
   if (XML.test(file)) yield* xmlPassages(file, options);
   else if (formatOfPath(file) || (!inFolder && options.textColumn !== undefined)) {
     for await (const { text } of textsOf(file, options)) yield [text, null];
@@ -76,7 +80,7 @@ async function* filePassages(file: string, inFolder: boolean, options: ColumnOpt
 }
 
 /** Streams a corpus. In plain text a blank line ends a document; in a table each row is one. */
-export async function* readCorpus(corpus: Corpus, options: ColumnOptions & Observed): Passages {
+export async function* readCorpus(corpus: Corpus, options: ColumnOptions & ProgressOptions): Passages {
   if (typeof corpus === 'string') {
     const { files, isFolder } = await filesUnder(corpus);
     for (const file of files) {

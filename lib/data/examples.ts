@@ -1,10 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
 import { BertmcnError, dataError, throwIfAborted } from '../errors.js';
 import { forEachPaced } from '../io/pace.js';
-import type { Observed } from '../progress.js';
-import { brief } from './cell.js';
-import { type ColumnOptions, phraseTableOptions } from './column-options.js';
-import { type ExampleColumns, findExampleColumns } from './columns.js';
+import type { ProgressOptions } from '../progress.js';
 import {
   isDottedCode,
   isMissing,
@@ -14,13 +11,16 @@ import {
   unwrapId,
   withoutZeroFraction,
 } from './ids.js';
-import { arrayCells } from './jsonl.js';
-import { cellAt, isBlank, ROWS_PER_TURN, type Row } from './row.js';
-import { openTable, type Table } from './table.js';
+import { brief } from './tables/cell.js';
+import { type ColumnOptions, phraseTableOptions } from './tables/column-options.js';
+import { type ExampleColumns, findExampleColumns } from './tables/columns.js';
+import { arrayCells } from './tables/jsonl.js';
+import { cellAt, isBlank, ROWS_PER_TURN, type Row } from './tables/row.js';
+import { openTable, type Table } from './tables/table.js';
 
-export { type ColumnOptions, tableOptionsShape } from './column-options.js';
-export { findTextColumn } from './columns.js';
 export { refuseRoundedId } from './ids.js';
+export { type ColumnOptions, tableOptionsShape } from './tables/column-options.js';
+export { findTextColumn } from './tables/columns.js';
 
 /** A phrase with its answer. */
 export interface Example {
@@ -47,7 +47,7 @@ export class ReadExamples implements Iterable<Example> {
   }
 }
 
-interface ExampleOptions extends ColumnOptions, Observed {
+interface ExampleOptions extends ColumnOptions, ProgressOptions {
   /** Reads a blank concept as "no concept", and allows a table with no rows. */
   blankIsNone?: boolean;
 }

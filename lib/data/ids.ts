@@ -1,6 +1,6 @@
 import { dataError } from '../errors.js';
-import { brief } from './cell.js';
-import { cellAt, type Row } from './row.js';
+import { brief } from './tables/cell.js';
+import { cellAt, type Row } from './tables/row.js';
 
 const NO_CONCEPT = /^(none|concept[_ -]?less|cui[_ -]?less|nil|-)$/i;
 /** How R, pandas, databases and spreadsheets write an empty cell. */

@@ -1,11 +1,11 @@
 import { dataError } from '../errors.js';
-import type { Observed } from '../progress.js';
-import { brief } from './cell.js';
-import { CONCEPT_NAMES, NAME_NAMES } from './column-names.js';
-import { headerKey } from './header.js';
+import type { ProgressOptions } from '../progress.js';
 import { idOfCell, isCounter, isDottedCode, isIdColumn } from './ids.js';
-import { cellAt, isBlank, type Row } from './row.js';
-import { openTable } from './table.js';
+import { brief } from './tables/cell.js';
+import { CONCEPT_NAMES, NAME_NAMES } from './tables/column-names.js';
+import { headerKey } from './tables/header.js';
+import { cellAt, isBlank, type Row } from './tables/row.js';
+import { openTable } from './tables/table.js';
 
 export interface Label {
   id: string;
@@ -18,11 +18,11 @@ export function labelsName(source: string | string[]): string {
   return typeof source === 'string' ? source : 'the labels';
 }
 
-async function rowsOf(source: string | string[], observed: Observed): Promise<Row[]> {
+async function rowsOf(source: string | string[], progress: ProgressOptions): Promise<Row[]> {
   if (typeof source !== 'string')
     return source.map((text, at) => ({ line: at + 1, cells: text.split('\t') }));
   // A first label such as `other`, above codes, would pass for a header. Only known names make one here.
-  const table = await openTable(source, { ...observed, header: false });
+  const table = await openTable(source, { ...progress, header: false });
   const isList = table.format === 'csv' && !table.delimiter;
   const rows: Row[] = [];
   for await (const row of table.rows) {
@@ -43,9 +43,9 @@ function findColumns(rows: Row[]): { id: number; name: number } {
 }
 
 /** A classifier's labels in the order of its outputs, from an array, a list or a table of ids and names. */
-export async function readLabels(source: string | string[], observed: Observed): Promise<Label[]> {
+export async function readLabels(source: string | string[], progress: ProgressOptions): Promise<Label[]> {
   const file = labelsName(source);
-  const rows = await rowsOf(source, observed);
+  const rows = await rowsOf(source, progress);
   const columns = findColumns(rows);
   const hasDottedCodes =
     typeof source !== 'string' || rows.some((row) => isDottedCode(cellAt(row, columns.id)));

@@ -1,16 +1,16 @@
 import { dataError } from '../errors.js';
-import type { Observed } from '../progress.js';
+import type { ProgressOptions } from '../progress.js';
 import type { Source } from './bytes.js';
-import { brief } from './cell.js';
+import { brief } from './tables/cell.js';
 import {
   type ColumnOptions,
   chosenNames,
   columnsCalled,
   nameOrNumber,
   tableOptionsShape,
-} from './column-options.js';
-import { cellAt } from './row.js';
-import { openTable, type Table } from './table.js';
+} from './tables/column-options.js';
+import { cellAt } from './tables/row.js';
+import { openTable, type Table } from './tables/table.js';
 
 /** How to read a table of pairs. Each column is a header name, or a number from 1. */
 export interface PairColumnOptions
@@ -39,7 +39,7 @@ const NAMES = {
 };
 type Role = keyof typeof NAMES;
 
-export function openPairTable(source: Source, options: PairColumnOptions & Observed): Promise<Table> {
+export function openPairTable(source: Source, options: PairColumnOptions & ProgressOptions): Promise<Table> {
   const { firstColumn, secondColumn, labelColumn, delimiter, encoding, sheet, header, signal, onProgress } =
     options;
   const headerNames = [

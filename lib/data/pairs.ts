@@ -2,9 +2,9 @@ import { setImmediate } from 'node:timers/promises';
 import { BertmcnError, dataError, throwIfAborted } from '../errors.js';
 import { requireLength } from '../limits.js';
 import { describe, isIterable } from '../options.js';
-import type { Observed } from '../progress.js';
+import type { ProgressOptions } from '../progress.js';
 import { findPairColumns, openPairTable, type PairColumnOptions } from './pair-columns.js';
-import { cellAt, isBlank, ROWS_PER_TURN } from './row.js';
+import { cellAt, isBlank, ROWS_PER_TURN } from './tables/row.js';
 import { lineCounter, readStart, readWhole, unescapeXml, xmlTags } from './whole-file.js';
 
 export { type PairColumnOptions, pairOptionsShape } from './pair-columns.js';
@@ -41,7 +41,7 @@ export function labelKey(label: LabelledPair['label']): string {
     .replace(/(?<=\p{L})\.$/u, '');
 }
 
-async function* tableRows(file: string, options: PairColumnOptions & Observed): Rows {
+async function* tableRows(file: string, options: PairColumnOptions & ProgressOptions): Rows {
   const table = await openPairTable(file, options);
   try {
     if (table.sample.length === 0) return;
@@ -69,7 +69,7 @@ async function* tableRows(file: string, options: PairColumnOptions & Observed): 
 }
 
 /** `<pair value="true"><chq>...</chq><faq>...</faq></pair>` */
-async function* rqeRows(file: string, options: PairColumnOptions & Observed): Rows {
+async function* rqeRows(file: string, options: PairColumnOptions & ProgressOptions): Rows {
   const xml = await readWhole(file, options);
   const lineAt = lineCounter(xml);
   let pair: Omit<PairRow, 'source'> | undefined;
@@ -106,7 +106,7 @@ async function* itemRows(items: Iterable<unknown> | AsyncIterable<unknown>): Row
   }
 }
 
-async function rowsOf(source: LabelledPairs, options: PairColumnOptions & Observed): Promise<Rows> {
+async function rowsOf(source: LabelledPairs, options: PairColumnOptions & ProgressOptions): Promise<Rows> {
   if (isIterable(source)) return itemRows(source);
   if (typeof source !== 'string') {
     throw new BertmcnError(
@@ -122,7 +122,7 @@ async function rowsOf(source: LabelledPairs, options: PairColumnOptions & Observ
 /** Reads labelled pairs, and checks every one. A label is spelt as it first comes. */
 export async function readPairs(
   source: LabelledPairs,
-  options: PairColumnOptions & Observed,
+  options: PairColumnOptions & ProgressOptions,
 ): Promise<PairRow[]> {
   const name = typeof source === 'string' ? source : ITERABLE;
   const [pairs, skipped] = [[] as PairRow[], [] as number[]];

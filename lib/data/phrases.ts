@@ -1,12 +1,12 @@
 import { setImmediate } from 'node:timers/promises';
 import { BertmcnError, dataError, throwIfAborted } from '../errors.js';
 import { LIMITS, requireLength } from '../limits.js';
-import type { Observed } from '../progress.js';
+import type { ProgressOptions } from '../progress.js';
 import { type Source, sourceName } from './bytes.js';
-import { type ColumnOptions, phraseTableOptions } from './column-options.js';
-import { findTextColumn } from './columns.js';
-import { ROWS_PER_TURN, type TextAt } from './row.js';
-import { openTable } from './table.js';
+import { type ColumnOptions, phraseTableOptions } from './tables/column-options.js';
+import { findTextColumn } from './tables/columns.js';
+import { ROWS_PER_TURN, type TextAt } from './tables/row.js';
+import { openTable } from './tables/table.js';
 
 type Item = string | { text: string };
 
@@ -16,7 +16,10 @@ export type Phrases = string | Iterable<Item> | AsyncIterable<Item>;
 const ITERABLE = 'the phrases';
 
 /** The phrase of each of a table's rows, blank ones too. */
-export async function* textsOf(source: Source, options: ColumnOptions & Observed): AsyncIterable<TextAt> {
+export async function* textsOf(
+  source: Source,
+  options: ColumnOptions & ProgressOptions,
+): AsyncIterable<TextAt> {
   const table = await openTable(source, phraseTableOptions(options));
   try {
     const column = await findTextColumn(table, options);
@@ -37,7 +40,10 @@ async function* itemsOf(items: Iterable<unknown> | AsyncIterable<unknown>): Asyn
 }
 
 /** The distinct phrases that are not blank. */
-export async function readPhrases(source: Phrases, options: ColumnOptions & Observed): Promise<string[]> {
+export async function readPhrases(
+  source: Phrases,
+  options: ColumnOptions & ProgressOptions,
+): Promise<string[]> {
   const isTable = typeof source === 'string';
   const name = isTable ? sourceName(source) : ITERABLE;
   const phrases = new Set<string>();

@@ -1,5 +1,5 @@
 import { dataError } from '../errors.js';
-import type { TokenEntry } from '../text/token-table.js';
+import type { TokenEntry } from '../tokenizer/token-table.js';
 import { readLines } from './text.js';
 
 const BARE_TOKEN = /^([^|]*|(##)?\|+)$/;

@@ -2,7 +2,7 @@ import { BertmcnError, dataError } from '../errors.js';
 import { statIfExists } from '../io/files.js';
 import { LIMITS } from '../limits.js';
 import { openBytes } from './bytes.js';
-import { otherFormat } from './format.js';
+import { otherFormat } from './tables/format.js';
 import { readText } from './text.js';
 
 const NAMED_SIGNS: Record<string, string> = { amp: '&', lt: '<', gt: '>', quot: '"', apos: "'" };

@@ -1,6 +1,6 @@
 import { BertmcnError } from '../errors.js';
-import type { Observed } from '../progress.js';
-import type { DeviceOptions } from '../runtime/device.js';
+import type { DeviceOptions } from '../model/device.js';
+import type { ProgressOptions } from '../progress.js';
 import { shareRight } from './analysis.js';
 import { asObstacle, RUN_OBSTACLES, type StudyPlan } from './plan.js';
 import { execute, type Run, type RunResult, requireSameFiles } from './run.js';
@@ -11,7 +11,7 @@ export interface Runner {
   atOnce: number;
   execute(
     run: Run,
-    options: DeviceOptions & Observed & { name: string; onStart(): void },
+    options: DeviceOptions & ProgressOptions & { name: string; onStart(): void },
   ): Promise<RunResult>;
 }
 
@@ -28,7 +28,7 @@ const IN_PROCESS: Runner = {
 export async function carryOut(
   plans: StudyPlan[],
   store: RunStore,
-  options: DeviceOptions & Observed & { reportOnly?: boolean },
+  options: DeviceOptions & ProgressOptions & { reportOnly?: boolean },
   runner = IN_PROCESS,
 ): Promise<void> {
   const tell = (message: string, level: 'info' | 'warning' = 'info') =>

@@ -8,7 +8,7 @@ import { BertmcnError } from '../errors.js';
 import { exists, readJson } from '../io/files.js';
 import { packagePath } from '../io/paths.js';
 import { parseOptions } from '../options.js';
-import type { Observed } from '../progress.js';
+import type { ProgressOptions } from '../progress.js';
 import { examplesSchema, terminologySchema } from '../tasks/normalize/sources.js';
 import { TASKS, type Task } from '../tasks/saved.js';
 import type { TerminologySource } from '../terminology/load.js';
@@ -132,7 +132,7 @@ function choose(set: NamedDataSet, numbers: number[], wanted = numbers): number[
 export async function readFolds(
   set: NamedDataSet,
   wanted: number[] | undefined,
-  { signal, onProgress }: Observed,
+  { signal, onProgress }: ProgressOptions,
 ): Promise<Fold[]> {
   const {
     name,

@@ -1,15 +1,15 @@
 import { z } from 'zod';
 import { BertmcnError } from '../errors.js';
 import { LIMITS } from '../limits.js';
-import { observedShape, parseOptions } from '../options.js';
+import { type DeviceOptions, deviceOptionsShape } from '../model/device.js';
+import { parseOptions, progressOptionsShape } from '../options.js';
 import { PACKAGE } from '../package.js';
-import type { Observed } from '../progress.js';
-import { type DeviceOptions, deviceOptionsShape } from '../runtime/device.js';
+import type { ProgressOptions } from '../progress.js';
 import { terminologySchema } from '../tasks/normalize/sources.js';
 import { chooseTokenTable } from '../tasks/pretrain/knowledge.js';
 import { originOf } from '../tasks/saved.js';
 import { loadTerminology, type TerminologySource } from '../terminology/load.js';
-import { TokenTable } from '../text/token-table.js';
+import { TokenTable } from '../tokenizer/token-table.js';
 import { Random } from '../training/random.js';
 import { PROJECTION_NEIGHBOURS, project } from './projection.js';
 import { embeddingsDocument } from './report/embeddings-document.js';
@@ -18,7 +18,7 @@ import { readSemanticGroups } from './semantic-groups.js';
 import { meanOf } from './statistics.js';
 import { type Neighbour, WordSpace } from './word-space.js';
 
-export interface EmbeddingsOptions extends Pick<DeviceOptions, 'threads'>, Observed {
+export interface EmbeddingsOptions extends Pick<DeviceOptions, 'threads'>, ProgressOptions {
   /** Presets, hub ids or folders, such as an encoder before and after `pretrain`. */
   encoders: string[];
   /** Words to list the neighbours of. Default: the six of the UmlsBERT paper. */
@@ -65,7 +65,7 @@ export const embeddingsSchema = z.strictObject({
   semanticGroups: z.string().min(1).optional(),
   output: z.string().min(1).optional(),
   threads: deviceOptionsShape.threads,
-  ...observedShape,
+  ...progressOptionsShape,
 });
 
 function summarizeRanks(ranks: number[]): EncoderEmbeddings['sameConcept'] {

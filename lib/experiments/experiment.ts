@@ -1,9 +1,9 @@
 import { join } from 'node:path';
 import { z } from 'zod';
 import { exists } from '../io/files.js';
-import { observedShape, parseOptions } from '../options.js';
-import { type Observed, warningOnce } from '../progress.js';
-import { type DeviceOptions, deviceOptionsShape } from '../runtime/device.js';
+import { type DeviceOptions, deviceOptionsShape } from '../model/device.js';
+import { parseOptions, progressOptionsShape } from '../options.js';
+import { type ProgressOptions, warningOnce } from '../progress.js';
 import { carryOut, type Runner } from './carry-out.js';
 import { dataSetsSchema } from './data-sets.js';
 import { planStudies, type StudyChoices } from './plan.js';
@@ -13,7 +13,7 @@ import { RunStore } from './run-store.js';
 import { gridSchema, PAPER_STUDIES, type Study, seedsSchema } from './study.js';
 import { type ExperimentReport, summarize } from './summary.js';
 
-export interface ExperimentOptions extends StudyChoices, DeviceOptions, Observed {
+export interface ExperimentOptions extends StudyChoices, DeviceOptions, ProgressOptions {
   /** Built-in names, JSON files or objects. Default: all of the BertMCN paper's, or on your own data, `'cross-validation'`. */
   study?: string | Study | (string | Study)[];
   /** The folder for the runs and the report. Runs that it holds already are not done again. */
@@ -40,7 +40,7 @@ export const experimentSchema = z.strictObject({
   grid: gridSchema.optional(),
   variants: z.array(z.string()).min(1).optional(),
   ...deviceOptionsShape,
-  ...observedShape,
+  ...progressOptionsShape,
 });
 
 /**

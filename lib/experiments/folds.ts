@@ -1,7 +1,7 @@
 import { dataError } from '../errors.js';
 import { forEachPaced } from '../io/pace.js';
 import { append } from '../terminology/collect.js';
-import { fingerprint } from '../text/keys.js';
+import { fingerprint } from '../tokenizer/keys.js';
 import { Random } from '../training/random.js';
 import type { RowSet } from './rows.js';
 

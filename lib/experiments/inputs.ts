@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
-import { identifyEncoder } from '../checkpoint/identity.js';
 import { type ExampleSet, readExamples } from '../data/examples.js';
 import { hashFile } from '../io/checksum.js';
 import { forEachPaced } from '../io/pace.js';
-import type { Observed } from '../progress.js';
+import { identifyEncoder } from '../pretrained/identity.js';
+import type { ProgressOptions } from '../progress.js';
 import { Catalog } from '../tasks/normalize/catalog.js';
 import { hashExamples, resolveKnownPhrases, terminologyOfLabels } from '../tasks/normalize/phrases.js';
 import { loadTerminology, type TerminologySource } from '../terminology/load.js';
@@ -23,14 +23,14 @@ function once<Key, Value>(compute: Memo<Key, Value>): Memo<Key, Value> {
 
 /** What runs read, each opened and hashed once. */
 export class Inputs {
-  constructor(private readonly observed: Observed) {}
+  constructor(private readonly progress: ProgressOptions) {}
 
-  readonly hashOfFile = once((path: string) => hashFile(path, this.observed.signal));
-  readonly overrides = once((path: string) => readExamples(path, { ...this.observed, blankIsNone: true }));
+  readonly hashOfFile = once((path: string) => hashFile(path, this.progress.signal));
+  readonly overrides = once((path: string) => readExamples(path, { ...this.progress, blankIsNone: true }));
   readonly hashOfRows = once(async (set: RowSet) => {
     if (!set.examples[0]?.item) return hashExamples(set);
     const hash = createHash('sha256');
-    await forEachPaced(set.examples, ({ item }) => hash.update(JSON.stringify(item)), this.observed.signal);
+    await forEachPaced(set.examples, ({ item }) => hash.update(JSON.stringify(item)), this.progress.signal);
     return hash.digest('hex');
   });
 
@@ -39,19 +39,19 @@ export class Inputs {
     await forEachPaced(
       catalog.concepts,
       (concept) => hash.update(JSON.stringify(concept)),
-      this.observed.signal,
+      this.progress.signal,
     );
     return hash.digest('hex');
   });
 
-  readonly identityOfEncoder = once((encoder: string) => identifyEncoder(encoder, this.observed));
+  readonly identityOfEncoder = once((encoder: string) => identifyEncoder(encoder, this.progress));
 
   readonly #ofTerminology = once(async (source: TerminologySource) =>
-    Catalog.of(await loadTerminology(source, this.observed), this.observed.signal),
+    Catalog.of(await loadTerminology(source, this.progress), this.progress.signal),
   );
 
   readonly #ofLabels = once(async (train: ExampleSet) =>
-    Catalog.of(await terminologyOfLabels(train), this.observed.signal),
+    Catalog.of(await terminologyOfLabels(train), this.progress.signal),
   );
 
   /** The concepts of a run. An id in `train` that the terminology lacks is an error with its file and line. */

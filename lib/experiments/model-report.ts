@@ -1,11 +1,11 @@
 import { basename } from 'node:path';
-import { refuseSameFile } from '../data/write.js';
+import { refuseSameFile } from '../data/tables/write.js';
 import { BertmcnError } from '../errors.js';
 import { describe, requirePath } from '../options.js';
 import { PACKAGE } from '../package.js';
-import { scorePredictions } from '../tasks/normalize/evaluate.js';
-import type { Examples } from '../tasks/normalize/exact.js';
-import { type EvaluateOptions, Predictor } from '../tasks/normalize/predictor.js';
+import { scorePredictions } from '../tasks/normalize/predict/evaluate.js';
+import type { Examples } from '../tasks/normalize/predict/exact.js';
+import { type EvaluateOptions, Predictor } from '../tasks/normalize/predict/predictor.js';
 import type { Evaluation } from '../tasks/normalize/types.js';
 import { analyse } from './analysis.js';
 import { outcomesOf } from './outcomes.js';

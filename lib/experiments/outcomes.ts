@@ -1,5 +1,5 @@
 import { forEachPaced } from '../io/pace.js';
-import { judge, type Sitting } from '../tasks/normalize/evaluate.js';
+import { type EvaluationRun, judge } from '../tasks/normalize/predict/evaluate.js';
 
 /** How one test row went. It holds no text. */
 export interface Outcome {
@@ -15,7 +15,12 @@ export interface Outcome {
   seen?: boolean;
 }
 
-export async function outcomesOf({ phrases, predictions, catalog, hasSeen }: Sitting): Promise<Outcome[]> {
+export async function outcomesOf({
+  phrases,
+  predictions,
+  catalog,
+  hasSeen,
+}: EvaluationRun): Promise<Outcome[]> {
   const outcomes: Outcome[] = [];
   await forEachPaced(phrases, (phrase, index) => {
     const { status, confidence, candidates } = predictions[index];

@@ -1,5 +1,5 @@
 import { BertmcnError, type ErrorCode } from '../errors.js';
-import type { Observed } from '../progress.js';
+import type { ProgressOptions } from '../progress.js';
 import { type DataSet, describeLayout, findDataSet, type NamedDataSet, readFolds } from './data-sets.js';
 import type { Fold } from './folds.js';
 import { Inputs } from './inputs.js';
@@ -72,7 +72,7 @@ async function openStudies(sources: (string | Study)[], choices: StudyChoices) {
 /** Reads and checks everything, so that a fault shows before the first run and not hours later. */
 export async function planStudies(
   sources: (string | Study)[],
-  choices: StudyChoices & Observed,
+  choices: StudyChoices & ProgressOptions,
 ): Promise<StudyPlan[]> {
   const inputs = new Inputs({ signal: choices.signal, onProgress: choices.onProgress });
   const read = new Map<string | DataSet, Omit<Table, 'cells'>>();

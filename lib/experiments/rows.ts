@@ -2,8 +2,8 @@ import { type AnnotatedOptions, readAnnotated, type TaggedTexts } from '../data/
 import type { TaggedText } from '../data/annotated/types.js';
 import { type ColumnOptions, type ExampleSet, readExamples } from '../data/examples.js';
 import { type LabelledPair, type LabelledPairs, type PairColumnOptions, readPairs } from '../data/pairs.js';
-import type { Observed } from '../progress.js';
-import type { Examples } from '../tasks/normalize/exact.js';
+import type { ProgressOptions } from '../progress.js';
+import type { Examples } from '../tasks/normalize/predict/exact.js';
 import type { Task } from '../tasks/saved.js';
 
 /** What `train` takes as data, for any task. */
@@ -20,7 +20,7 @@ export interface RowSet extends ExampleSet {
 export async function readRows(
   task: Task,
   source: Rows,
-  options: ColumnOptions & PairColumnOptions & AnnotatedOptions & Observed,
+  options: ColumnOptions & PairColumnOptions & AnnotatedOptions & ProgressOptions,
 ): Promise<RowSet> {
   if (task === 'normalize') return readExamples(source as Examples, options);
   const set = { source: typeof source === 'string' ? source : 'the data', names: new Map() };

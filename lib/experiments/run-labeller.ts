@@ -1,18 +1,18 @@
 import type { TaggedText } from '../data/annotated/types.js';
 import { type LabelledPair, labelKey } from '../data/pairs.js';
-import type { Observed } from '../progress.js';
-import type { DeviceOptions } from '../runtime/device.js';
+import type { DeviceOptions } from '../model/device.js';
+import type { ProgressOptions } from '../progress.js';
 import type { LabellingOptions } from '../tasks/labelling/options.js';
 import type { LabellerInfo } from '../tasks/labelling/parts.js';
 import { entityKey, scoreEntities } from '../tasks/tag/evaluate.js';
 import { train } from '../tasks/train.js';
-import { fingerprint } from '../text/keys.js';
+import { fingerprint } from '../tokenizer/keys.js';
 import type { Fold } from './folds.js';
 import type { Outcome } from './outcomes.js';
 import type { RowSet } from './rows.js';
 import type { RunResult } from './run.js';
 
-type Options = LabellingOptions & DeviceOptions & Observed;
+type Options = LabellingOptions & DeviceOptions & ProgressOptions;
 type Tried = Pick<RunResult, 'f1' | 'outcomes' | 'seconds'> & { info: LabellerInfo };
 
 function itemsOf<Item>({ examples }: RowSet): Item[] {

@@ -1,10 +1,10 @@
 import { access, constants, mkdir, readdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { z } from 'zod';
-import { writeTable } from '../data/write.js';
+import { writeTable } from '../data/tables/write.js';
 import { BertmcnError, fileError } from '../errors.js';
 import { exists, readJson, replaceFile, statIfExists } from '../io/files.js';
-import type { Observed } from '../progress.js';
+import type { ProgressOptions } from '../progress.js';
 import { historySchema } from '../tasks/saved.js';
 import type { Run, RunResult } from './run.js';
 
@@ -74,7 +74,7 @@ export class RunStore {
   }
 
   /** `undefined` where the run is still to do. A damaged result counts as none. */
-  async read({ key, fold }: Run, { onProgress }: Observed): Promise<RunResult | undefined> {
+  async read({ key, fold }: Run, { onProgress }: ProgressOptions): Promise<RunResult | undefined> {
     const file = this.#resultFile(key);
     if (!(await exists(file)) || !(await exists(join(this.folder, predictionsFile(key))))) return undefined;
     const whole = resultSchema.refine(({ outcomes }) => outcomes.length === fold.test.examples.length);

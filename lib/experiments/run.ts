@@ -1,15 +1,15 @@
 import { createHash } from 'node:crypto';
-import { openBareCheckpoint } from '../checkpoint/index.js';
 import { ReadExamples } from '../data/examples.js';
 import { BertmcnError } from '../errors.js';
+import { choosePlacement, type DeviceOptions } from '../model/device.js';
 import { parseOptions } from '../options.js';
 import { PACKAGE } from '../package.js';
-import { type EpochRecord, type Observed, recording } from '../progress.js';
-import { choosePlacement, type DeviceOptions } from '../runtime/device.js';
+import { openPretrainedWithoutTypes } from '../pretrained/index.js';
+import { type EpochRecord, type ProgressOptions, recording } from '../progress.js';
 import type { LabellingOptions } from '../tasks/labelling/options.js';
 import type { Catalog } from '../tasks/normalize/catalog.js';
-import { Predictor } from '../tasks/normalize/predictor.js';
-import { parseTrainOptions, type TrainOptions } from '../tasks/normalize/train-options.js';
+import { Predictor } from '../tasks/normalize/predict/predictor.js';
+import { parseTrainOptions, type TrainOptions } from '../tasks/normalize/train/options.js';
 import { pairsSchema } from '../tasks/pairs/train.js';
 import type { Task } from '../tasks/saved.js';
 import { tagSchema } from '../tasks/tag/train.js';
@@ -91,9 +91,9 @@ async function filesOf({ options }: Method, inputs: Inputs) {
 /** Hours may have passed since the run was planned, and it may have been planned on another machine. */
 export async function requireSameFiles(
   run: Pick<Run, 'method' | 'inputs'>,
-  observed: Observed,
+  progress: ProgressOptions,
 ): Promise<void> {
-  for (const { name, path, identity } of await filesOf(run.method, new Inputs(observed))) {
+  for (const { name, path, identity } of await filesOf(run.method, new Inputs(progress))) {
     if (identity === run.inputs.options[name]) continue;
     throw new BertmcnError(
       'BAD_CHECKPOINT',
@@ -139,27 +139,27 @@ export async function planRun(
 }
 
 /** Trains from fresh weights, and scores the fold's test rows. */
-export async function execute(run: Run, options: DeviceOptions & Observed): Promise<RunResult> {
+export async function execute(run: Run, options: DeviceOptions & ProgressOptions): Promise<RunResult> {
   const { method, fold, catalog, seed } = run;
   const { signal, device, threads } = options;
   const placement = await choosePlacement(options);
   // A model's own advice, such as to calibrate it, would repeat in every run.
-  const observed: Observed = {
+  const progress: ProgressOptions = {
     signal,
     onProgress: (event) =>
       (event.type !== 'notice' || event.level === 'warning') && options.onProgress?.(event),
   };
   if (method.kind === 'baseline') {
-    const { history, ...recorded } = recording(observed);
+    const { history, ...recorded } = recording(progress);
     const settings = { ...method.options, seed, placement, ...recorded };
     return { ...placement, history, ...(await runBaseline(fold, catalog, settings)) };
   }
   // Downloads are not part of a run's time.
-  await openBareCheckpoint(method.options.encoder, observed);
+  await openPretrainedWithoutTypes(method.options.encoder, progress);
   if (method.kind !== 'normalize') {
     return {
       ...placement,
-      ...(await runLabeller(method.kind, fold, { ...method.options, seed, device, threads, ...observed })),
+      ...(await runLabeller(method.kind, fold, { ...method.options, seed, device, threads, ...progress })),
     };
   }
   const start = performance.now();
@@ -172,9 +172,9 @@ export async function execute(run: Run, options: DeviceOptions & Observed): Prom
     seed,
     device,
     threads,
-    ...observed,
+    ...progress,
   });
   const seconds = (performance.now() - start) / 1000;
-  const outcomes = await outcomesOf(await Predictor.sit(model, new ReadExamples(fold.test), observed));
+  const outcomes = await outcomesOf(await Predictor.sit(model, new ReadExamples(fold.test), progress));
   return { ...placement, seconds, history: model.info.history, outcomes };
 }

@@ -1,15 +1,15 @@
-import { openBareCheckpoint } from '../checkpoint/index.js';
-import { SEMANTIC_TYPES, WORD_EMBEDDINGS } from '../checkpoint/keys.js';
-import type { Checkpoint } from '../checkpoint/types.js';
 import { throwIfAborted } from '../errors.js';
 import { forEachPaced } from '../io/pace.js';
-import { loadAddon, type Tensors } from '../native.js';
-import type { Observed } from '../progress.js';
-import { choosePlacement, type DeviceOptions } from '../runtime/device.js';
-import { Resources } from '../runtime/resources.js';
+import { loadAddon, type Tensors } from '../model/addon.js';
+import { choosePlacement, type DeviceOptions } from '../model/device.js';
+import { Resources } from '../model/resources.js';
+import { openPretrainedWithoutTypes } from '../pretrained/index.js';
+import { SEMANTIC_TYPES, WORD_EMBEDDINGS } from '../pretrained/keys.js';
+import type { PretrainedEncoder } from '../pretrained/types.js';
+import type { ProgressOptions } from '../progress.js';
 import { chooseTokenTable } from '../tasks/pretrain/knowledge.js';
-import type { TokenTable } from '../text/token-table.js';
-import { Vocabulary } from '../text/vocabulary.js';
+import type { TokenTable } from '../tokenizer/token-table.js';
+import { Vocabulary } from '../tokenizer/vocabulary.js';
 import { pack } from './baselines/numbering.js';
 
 export interface Neighbour {
@@ -28,7 +28,7 @@ export class WordSpace implements AsyncDisposable {
   private constructor(
     private readonly resources: Resources,
     private readonly tensors: Tensors,
-    readonly checkpoint: Checkpoint,
+    readonly checkpoint: PretrainedEncoder,
     readonly vocabulary: Vocabulary,
     /** The table that its semantic-type embeddings were trained with, or that its folder has. */
     readonly ownTable: TokenTable | undefined,
@@ -36,9 +36,12 @@ export class WordSpace implements AsyncDisposable {
     this.#words = [...vocabulary.tokens.keys()].filter((id) => vocabulary.wordOf(id));
   }
 
-  static async open(encoder: string, options: Pick<DeviceOptions, 'threads'> & Observed): Promise<WordSpace> {
+  static async open(
+    encoder: string,
+    options: Pick<DeviceOptions, 'threads'> & ProgressOptions,
+  ): Promise<WordSpace> {
     const { signal, onProgress, threads } = options;
-    const { checkpoint } = await openBareCheckpoint(encoder, { signal, onProgress });
+    const { checkpoint } = await openPretrainedWithoutTypes(encoder, { signal, onProgress });
     const addon = await loadAddon();
     await using resources = new Resources(addon);
     const tensors = resources.hold(addon.createTensors(await choosePlacement({ device: 'cpu', threads })));

@@ -3,7 +3,7 @@ import type { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Dispatcher } from 'undici';
 import { BertmcnError, messageOf, systemCode, throwIfAborted } from '../errors.js';
-import type { Observed } from '../progress.js';
+import type { ProgressOptions } from '../progress.js';
 
 const CONNECT_MS = 10_000;
 const STALL_MS = 30_000;
@@ -15,7 +15,7 @@ const REDIRECT_STATUSES = [301, 302, 303, 307, 308];
 const TRANSIENT_STATUSES = [408, 425, 429, 500, 502, 503, 504];
 const BROKEN_CONNECTION = /^(ECONNRESET|EPIPE|UND_ERR_(SOCKET|BODY_TIMEOUT|RES_CONTENT_LENGTH_MISMATCH))$/;
 
-export interface HttpOptions extends Observed {
+export interface HttpOptions extends ProgressOptions {
   /** What is being fetched, for people. */
   name: string;
   /** Sent to the first address's origin only, so they may hold credentials. */

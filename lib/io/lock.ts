@@ -4,7 +4,7 @@ import { mkdir, readdir, readFile, rm, rmdir, utimes, writeFile } from 'node:fs/
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { BertmcnError, fileError, systemCode, throwIfAborted } from '../errors.js';
-import type { Observed } from '../progress.js';
+import type { ProgressOptions } from '../progress.js';
 import { exists, statIfExists } from './files.js';
 
 // A lock is a folder. A contender adds a file, its claim, and holds the lock if it then sees no other claim.
@@ -80,7 +80,7 @@ export type Confirm = () => Promise<void>;
 export async function withLock<Result>(
   path: string,
   work: (confirm: Confirm) => Promise<Result>,
-  { signal, onProgress }: Observed = {},
+  { signal, onProgress }: ProgressOptions = {},
 ): Promise<Result> {
   const folder = `${path}.lock`;
   const claim = `${identifyThread()}_${randomUUID()}`;
@@ -122,11 +122,11 @@ export async function makeOnce(
   path: string,
   isMade: () => Promise<boolean>,
   make: (confirm: Confirm) => Promise<void>,
-  observed?: Observed,
+  observed?: ProgressOptions,
 ): Promise<void> {
   if (await isMade()) return;
   try {
-    await withLock(path, async (confirm) => ((await isMade()) ? undefined : make(confirm)), observed);
+    await withLock(path, async (confirm) => ((await isMade()) ? undefined : make(confirm)), progress);
   } catch (error) {
     throwIfAborted(observed?.signal);
     // The process that we waited for may have finished in a folder that we can only read.

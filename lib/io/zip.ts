@@ -6,11 +6,11 @@ import { crc32 } from 'node:zlib';
 import yauzl, { type Entry, type ZipFile } from 'yauzl';
 import { BertmcnError, fileError, messageOf, throwIfAborted } from '../errors.js';
 import { LIMITS } from '../limits.js';
-import type { Observed } from '../progress.js';
+import type { ProgressOptions } from '../progress.js';
 
 const REPORT_EVERY_BYTES = 4 * 2 ** 20;
 
-interface UnzipOptions extends Observed {
+interface UnzipOptions extends ProgressOptions {
   /** What is being unpacked, for people. */
   name: string;
   /** An entry's path under the destination, or `undefined` to leave it out. */

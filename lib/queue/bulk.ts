@@ -1,11 +1,11 @@
 import { z } from 'zod';
 import { BertmcnError } from '../errors.js';
-import type { Precision } from '../native.js';
+import type { Precision } from '../model/addon.js';
+import { PRECISIONS } from '../model/precision.js';
 import { describe, isIterable, parseOptions, requirePath } from '../options.js';
-import { PRECISIONS } from '../runtime/precision.js';
 import { type AnnotateOptions, annotateSchema } from '../tasks/annotate/options.js';
 import type { Mention } from '../tasks/annotate/types.js';
-import { type PredictOptions, predictSchema, textOf } from '../tasks/normalize/predictor.js';
+import { type PredictOptions, predictSchema, textOf } from '../tasks/normalize/predict/predictor.js';
 import type { Prediction } from '../tasks/normalize/types.js';
 import { type QueueOptions, queueShape } from './options.js';
 import { inShards, rangeOf } from './shards.js';

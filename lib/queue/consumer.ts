@@ -2,9 +2,9 @@ import type { KeyObject } from 'node:crypto';
 import type { Job as Delivery, Worker } from 'bullmq';
 import { QUEUE_LIMITS } from '../limits.js';
 import type { Notice } from '../progress.js';
+import { JobKey } from './encryption.js';
 import { FIELDS, FINAL_FAULTS, faultOf, jobKey, type Ticket } from './protocol.js';
 import { type Connection, causeOf } from './redis.js';
-import { JobKey } from './sealing.js';
 
 /** What a worker does with the parts of one queue. */
 export interface Trade<Input = never> {

@@ -2,8 +2,8 @@ import { BertmcnError } from '../errors.js';
 import type { Runner } from '../experiments/carry-out.js';
 import type { ExperimentOptions } from '../experiments/experiment.js';
 import type { ExperimentReport } from '../experiments/summary.js';
+import type { DeviceOptions } from '../model/device.js';
 import { parseOptions } from '../options.js';
-import type { DeviceOptions } from '../runtime/device.js';
 import { Job } from './job.js';
 import { addressOf, type QueueOptions, queueShape } from './options.js';
 import type { RunReply } from './protocol.js';
@@ -23,7 +23,7 @@ export async function experimentOnWorkers(options: ExperimentOnWorkersOptions): 
   // The reports' plotting code is slow to load, and workers have no use for it.
   const [{ conduct, experimentSchema }, { shipRun }] = await Promise.all([
     import('../experiments/experiment.js'),
-    import('../experiments/ship.js'),
+    import('../experiments/serialize.js'),
   ]);
   const schema = experimentSchema.omit({ device: true, threads: true }).extend(queueShape);
   const { redis, wait, ...parsed } = parseOptions('experimentOnWorkers', schema, options);

@@ -2,9 +2,9 @@ import { join } from 'node:path';
 import { z } from 'zod';
 import { exists } from '../io/files.js';
 import { recoverFolder } from '../io/folder.js';
-import type { Precision } from '../native.js';
-import type { Observed } from '../progress.js';
-import { starterFolder } from '../tasks/normalize/load.js';
+import type { Precision } from '../model/addon.js';
+import type { ProgressOptions } from '../progress.js';
+import { starterFolder } from '../tasks/normalize/store/load.js';
 import { MANIFEST_FILE, readManifestAs, type Task } from '../tasks/saved.js';
 
 const MODEL_ID = /^([0-9a-f]{16})(-int8|-fp16)?$/;
@@ -13,7 +13,7 @@ const MODEL_ID = /^([0-9a-f]{16})(-int8|-fp16)?$/;
 export async function modelIdOf(
   model: string,
   task: Task,
-  { precision, signal, onProgress }: Observed & { precision?: Precision },
+  { precision, signal, onProgress }: ProgressOptions & { precision?: Precision },
 ): Promise<string> {
   const suffix = precision && precision !== 'fp32' ? `-${precision}` : '';
   const isSaved = await exists(join(model, MANIFEST_FILE));

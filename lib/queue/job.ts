@@ -5,6 +5,7 @@ import type { Redis } from 'ioredis';
 import { abortError, BertmcnError, throwIfAborted } from '../errors.js';
 import { QUEUE_LIMITS } from '../limits.js';
 import type { Notice } from '../progress.js';
+import { JobKey } from './encryption.js';
 import { type Address, addressOf, type QueueOptions } from './options.js';
 import {
   describeNeeds,
@@ -18,8 +19,7 @@ import {
   unavailable,
 } from './protocol.js';
 import { type Connection, causeOf, connect } from './redis.js';
-import { listWorkers, type Presence, refuse } from './roster.js';
-import { JobKey } from './sealing.js';
+import { listWorkers, type Presence, refuse } from './registry.js';
 
 /** A shard or a run. */
 export interface Part {

@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import { BertmcnError } from '../errors.js';
-import { observedShape } from '../options.js';
-import type { Observed } from '../progress.js';
+import { progressOptionsShape } from '../options.js';
+import type { ProgressOptions } from '../progress.js';
 
-export interface QueueOptions extends Observed {
+export interface QueueOptions extends ProgressOptions {
   /** `redis://host:port`, `rediss://` for TLS, or `unix:///path`. Default: `BERTMCN_REDIS_URL`. */
   redis?: string;
   /** Seconds to go on without Redis, or without a worker that can do the job. Default 60. */
@@ -21,7 +21,7 @@ export interface Address {
 /** `addressOf` checks it, as the usual message would repeat the password. */
 export const redisSchema = z.custom<string>().optional();
 
-export const queueShape = { redis: redisSchema, wait: z.number().min(0).optional(), ...observedShape };
+export const queueShape = { redis: redisSchema, wait: z.number().min(0).optional(), ...progressOptionsShape };
 
 const REDIS_PORT = 6379;
 

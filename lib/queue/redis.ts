@@ -1,7 +1,7 @@
 import type { Redis, RedisOptions } from 'ioredis';
 import { BertmcnError, messageOf, systemCode, throwIfAborted } from '../errors.js';
 import { QUEUE_LIMITS } from '../limits.js';
-import type { Observed } from '../progress.js';
+import type { ProgressOptions } from '../progress.js';
 import type { Address } from './options.js';
 import { unavailable } from './protocol.js';
 
@@ -31,7 +31,7 @@ export function causeOf(error: unknown): string {
 export async function connect(
   address: Address,
   settings: RedisOptions & { persists?: () => boolean },
-  { signal, onProgress }: Observed,
+  { signal, onProgress }: ProgressOptions,
 ): Promise<Connection> {
   const [bullmq, { Redis }] = await importPeers();
   throwIfAborted(signal);

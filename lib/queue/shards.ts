@@ -1,7 +1,7 @@
 import { throwIfAborted } from '../errors.js';
 import { QUEUE_LIMITS } from '../limits.js';
-import type { Precision } from '../native.js';
-import { mapAhead } from '../runtime/map-ahead.js';
+import type { Precision } from '../model/addon.js';
+import { mapAhead } from '../serving/map-ahead.js';
 import type { Task } from '../tasks/saved.js';
 import { modelIdOf } from './identity.js';
 import { Job } from './job.js';

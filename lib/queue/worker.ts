@@ -3,28 +3,28 @@ import { hostname } from 'node:os';
 import { z } from 'zod';
 import { BertmcnError } from '../errors.js';
 import { QUEUE_LIMITS } from '../limits.js';
-import { loadAddon } from '../native.js';
+import { loadAddon } from '../model/addon.js';
+import { choosePlacement, type DeviceOptions, deviceOptionsShape } from '../model/device.js';
 import { callbackSchema, parseOptions } from '../options.js';
 import { PACKAGE } from '../package.js';
-import type { Notice, Observed, Progress } from '../progress.js';
-import { choosePlacement, type DeviceOptions, deviceOptionsShape } from '../runtime/device.js';
+import type { Notice, Progress, ProgressOptions } from '../progress.js';
 import { Model } from '../tasks/normalize/model.js';
-import { Predictor } from '../tasks/normalize/predictor.js';
+import { Predictor } from '../tasks/normalize/predict/predictor.js';
 import { PairClassifier } from '../tasks/pairs/classifier.js';
 import { Tagger } from '../tasks/tag/tagger.js';
 import { Consumer } from './consumer.js';
+import { createKeyPair } from './encryption.js';
+import { equipmentOf, tradesOf } from './handlers.js';
 import { addressOf, type QueueOptions, redisSchema } from './options.js';
 import { describeNeeds, unavailable } from './protocol.js';
 import { causeOf, connect } from './redis.js';
-import { announce, withdraw } from './roster.js';
-import { createKeyPair } from './sealing.js';
-import { equipmentOf, tradesOf } from './trades.js';
+import { announce, withdraw } from './registry.js';
 
 /** `device` and `threads` are for experiments' runs. */
 export interface WorkerOptions
   extends Pick<QueueOptions, 'redis'>,
     DeviceOptions,
-    Pick<Observed, 'onProgress'> {
+    Pick<ProgressOptions, 'onProgress'> {
   /** Takes the shards of jobs for this model. Without one, it takes only experiments' runs. */
   model?: Predictor | Tagger | PairClassifier;
   /** Also takes those of jobs that annotate with this tagger. */

@@ -1,5 +1,5 @@
 import { SERVER_LIMITS } from '../limits.js';
-import { SMALL_CALL } from '../runtime/batcher.js';
+import { SMALL_CALL } from '../serving/batcher.js';
 
 /** A request's place in the queue. Its weight is about the number of phrases that it takes to answer. */
 export interface Place {

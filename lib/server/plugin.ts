@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { BertmcnError } from '../errors.js';
 import { parseOptions } from '../options.js';
 import { annotateSchema, type MentionTagger } from '../tasks/annotate/options.js';
-import { Predictor } from '../tasks/normalize/predictor.js';
+import { Predictor } from '../tasks/normalize/predict/predictor.js';
 import { mount } from './mount.js';
 
 export interface ServiceOptions {

@@ -4,8 +4,8 @@ import { z } from 'zod';
 import { BertmcnError, messageOf, throwIfAborted } from '../errors.js';
 import { load, type Predictor } from '../index.js';
 import { SERVER_LIMITS } from '../limits.js';
-import { observedShape, parseOptions, requirePath } from '../options.js';
-import type { Observed } from '../progress.js';
+import { parseOptions, progressOptionsShape, requirePath } from '../options.js';
+import type { ProgressOptions } from '../progress.js';
 import { failureOf, NO_ROUTE, refuse, wrongMethod } from './failures.js';
 import { Listener } from './listener.js';
 import { mount } from './mount.js';
@@ -15,7 +15,7 @@ import { noInput } from './schemas.js';
 import { ModelSlot } from './slot.js';
 
 /** `signal` stops the start. Once the server runs, `close` stops it. */
-export interface ServeOptions extends ServiceOptions, Observed {
+export interface ServeOptions extends ServiceOptions, ProgressOptions {
   /** Default `'127.0.0.1'`, which only this machine can reach. `'0.0.0.0'` is every network. */
   host?: string;
   /** `0` takes a free one. Default 8080. */
@@ -38,7 +38,7 @@ export const serveSchema = z.strictObject({
   port: z.int().min(0).max(65_535).default(8080),
   drainDelay: z.number().min(0).max(3600).default(0),
   ...serviceShape,
-  ...observedShape,
+  ...progressOptionsShape,
 });
 
 const METHODS = ['GET', 'HEAD', 'POST'] as const;

@@ -1,6 +1,6 @@
 import { BertmcnError } from '../errors.js';
 import { describe } from '../options.js';
-import { Predictor } from '../tasks/normalize/predictor.js';
+import { Predictor } from '../tasks/normalize/predict/predictor.js';
 
 type Open = () => Promise<Predictor>;
 

@@ -7,7 +7,7 @@ import { BertmcnError, fileError } from '../errors.js';
 import { exists } from '../io/files.js';
 import { type Confirm, makeOnce } from '../io/lock.js';
 import { packagePath } from '../io/paths.js';
-import type { Observed } from '../progress.js';
+import type { ProgressOptions } from '../progress.js';
 import { type Libtorch, TORCH_VERSION } from './libtorch.js';
 import { findBinary, unmetNeeds } from './prebuilt.js';
 import { run } from './run.js';
@@ -101,7 +101,7 @@ async function compile(
   libtorch: Libtorch,
   root: string,
   confirm: Confirm,
-  { signal, onProgress }: Observed,
+  { signal, onProgress }: ProgressOptions,
 ): Promise<void> {
   const reason = await whyBinaryIsUnfit(root);
   await requireTools(reason);
@@ -140,7 +140,7 @@ async function compile(
 /** Compiles the addon of the package at `root` with cmake-js, unless it is current. */
 export async function buildAddon(
   libtorch: Libtorch,
-  options: Observed = {},
+  options: ProgressOptions = {},
   root = packagePath(),
 ): Promise<void> {
   const make = (confirm: Confirm) => compile(libtorch, root, confirm, options);

@@ -5,7 +5,7 @@ import { BertmcnError, messageOf, systemCode } from '../errors.js';
 import { download } from '../io/download.js';
 import { type Confirm, makeOnce } from '../io/lock.js';
 import { unzip } from '../io/zip.js';
-import type { Observed } from '../progress.js';
+import type { ProgressOptions } from '../progress.js';
 import {
   cacheFolder,
   downloadsFolder,
@@ -24,13 +24,13 @@ const CPU_FILES =
   /^torch\/(include\/|lib\/lib(torch_cpu\.so$|c10\.so$|gomp))|^nvidia\/cu13\/lib\/lib(cudart|cupti)\.so\.13$/;
 const CUDA_FILES = /^torch\/include\/|^(torch|nvidia\/\w+)\/lib\/(?!libtorch_python)[^/]+\.so(\.\d+)*$/;
 
-export interface InstallOptions extends Observed {
+export interface InstallOptions extends ProgressOptions {
   /** Installs a copy that can use NVIDIA GPUs too. It takes several gigabytes. Default false. */
   cuda?: boolean;
 }
 
 /** Gives the paths of one source's archives. */
-type Source = (folders: WorkFolders, cuda: boolean, options: Observed) => Promise<string[]>;
+type Source = (folders: WorkFolders, cuda: boolean, options: ProgressOptions) => Promise<string[]>;
 
 function remove(path: string): Promise<void> {
   return rm(path, { recursive: true, force: true });
@@ -46,7 +46,12 @@ const fetchArchive: Source = async ({ saved }, cuda, { signal, onProgress }) => 
   return [archive];
 };
 
-async function unpack(archives: string[], folder: string, cuda: boolean, options: Observed): Promise<void> {
+async function unpack(
+  archives: string[],
+  folder: string,
+  cuda: boolean,
+  options: ProgressOptions,
+): Promise<void> {
   const place = (entry: string) => {
     const path = entry.replace(/^libtorch\//, 'torch/');
     return (cuda ? CUDA_FILES : CPU_FILES).test(path) ? path : undefined;
@@ -62,7 +67,12 @@ async function unpack(archives: string[], folder: string, cuda: boolean, options
 }
 
 /** Downloads and unpacks beside `folder`, then renames. A rerun after a crash reuses the downloads. */
-async function install(folder: string, cuda: boolean, confirm: Confirm, options: Observed): Promise<void> {
+async function install(
+  folder: string,
+  cuda: boolean,
+  confirm: Confirm,
+  options: ProgressOptions,
+): Promise<void> {
   const work = downloadsFolder(cuda);
   const failures: string[] = [];
   for (const [name, source] of Object.entries({ archive: fetchArchive, wheels: fetchWheels })) {

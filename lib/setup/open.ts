@@ -25,11 +25,11 @@ async function openLibrary(path: string): Promise<string | undefined> {
   return complaint;
 }
 
-let cudaObstacle: string | undefined;
+let whyCudaUnavailable: string | undefined;
 
 /** Why CUDA cannot be used, with the remedy, where `openLibtorch` already knows. */
 export function whyNoCuda(): string | undefined {
-  return cudaObstacle;
+  return whyCudaUnavailable;
 }
 
 /** Loads libtorch into the process, so that the addon finds it wherever it lies. */
@@ -49,12 +49,12 @@ export async function openLibtorch(): Promise<void> {
     );
   }
   // libtorch decides on first use whether it has CUDA, so this cannot wait until a model asks for it.
-  if (!hasNvidiaDriver()) cudaObstacle = 'this machine has no NVIDIA driver';
+  if (!hasNvidiaDriver()) whyCudaUnavailable = 'this machine has no NVIDIA driver';
   else if (!libtorch.cuda)
-    cudaObstacle = `libtorch in ${libtorch.root} has no CUDA. Run "bertmcn setup --cuda"`;
+    whyCudaUnavailable = `libtorch in ${libtorch.root} has no CUDA. Run "bertmcn setup --cuda"`;
   else {
     const failure = await openLibrary(join(libtorch.root, 'lib', 'libtorch_cuda.so'));
     if (failure)
-      cudaObstacle = `libtorch's CUDA library does not load (${failure}). Run "bertmcn setup --cuda"`;
+      whyCudaUnavailable = `libtorch's CUDA library does not load (${failure}). Run "bertmcn setup --cuda"`;
   }
 }

@@ -3,7 +3,7 @@ import { basename, join } from 'node:path';
 import { BertmcnError, fileError } from '../errors.js';
 import { matchesChecksum } from '../io/checksum.js';
 import { exists } from '../io/files.js';
-import type { Observed } from '../progress.js';
+import type { ProgressOptions } from '../progress.js';
 import { TORCH_VERSION } from './libtorch.js';
 import { run } from './run.js';
 
@@ -88,7 +88,11 @@ async function soundWheels(folder: string, signal?: AbortSignal): Promise<string
 }
 
 /** Gives the folder under `scratch` that pip has filled. */
-async function runPip(scratch: string, cuda: boolean, { signal, onProgress }: Observed): Promise<string> {
+async function runPip(
+  scratch: string,
+  cuda: boolean,
+  { signal, onProgress }: ProgressOptions,
+): Promise<string> {
   const pip = await findPip(signal);
   const folder = join(scratch, 'wheels');
   // The system's temporary folder is often small, and a killed pip would leave its files there for good.
@@ -133,7 +137,7 @@ async function runPip(scratch: string, cuda: boolean, { signal, onProgress }: Ob
 export async function fetchWheels(
   { saved, scratch }: WorkFolders,
   cuda: boolean,
-  options: Observed,
+  options: ProgressOptions,
 ): Promise<string[]> {
   let wheels = (await exists(saved)) ? await soundWheels(saved, options.signal) : 'none';
   if (typeof wheels === 'string') {

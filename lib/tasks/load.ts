@@ -2,19 +2,19 @@ import { join } from 'node:path';
 import { z } from 'zod';
 import { exists } from '../io/files.js';
 import { recoverFolder } from '../io/folder.js';
-import type { Precision } from '../native.js';
-import { observedShape, parseOptions, requirePath } from '../options.js';
-import type { Observed } from '../progress.js';
-import { type DeviceOptions, deviceOptionsShape } from '../runtime/device.js';
-import { PRECISIONS } from '../runtime/precision.js';
+import type { Precision } from '../model/addon.js';
+import { type DeviceOptions, deviceOptionsShape } from '../model/device.js';
+import { PRECISIONS } from '../model/precision.js';
+import { parseOptions, progressOptionsShape, requirePath } from '../options.js';
+import type { ProgressOptions } from '../progress.js';
 import { loadLabeller } from './labelling/store.js';
-import { loadNormalizer, starterFolder } from './normalize/load.js';
 import type { Model } from './normalize/model.js';
+import { loadNormalizer, starterFolder } from './normalize/store/load.js';
 import { PairClassifier } from './pairs/classifier.js';
 import { MANIFEST_FILE, readTask, TASKS, type Task, wrongTask } from './saved.js';
 import { Tagger } from './tag/tagger.js';
 
-export interface LoadOptions extends DeviceOptions, Observed {
+export interface LoadOptions extends DeviceOptions, ProgressOptions {
   /** `'int8'` on a CPU and `'fp16'` on CUDA are faster, and very nearly as accurate. Default `'fp32'`. */
   precision?: Precision;
   /** How many recent phrases a model of concepts answers from memory when they come again. `0` is none. Default 10,000. */
@@ -26,7 +26,7 @@ const loadSchema = z.strictObject({
   precision: z.enum(PRECISIONS).optional(),
   cache: z.int().min(0).max(1_000_000).optional(),
   ...deviceOptionsShape,
-  ...observedShape,
+  ...progressOptionsShape,
 });
 
 /**

@@ -1,12 +1,12 @@
 // What the saved models of all tasks have in common.
 import { basename, isAbsolute, join } from 'node:path';
 import { z } from 'zod';
-import { POOLING_FILE } from '../checkpoint/config.js';
-import { CHECKPOINT_FILES } from '../checkpoint/index.js';
-import type { Checkpoint } from '../checkpoint/types.js';
 import { BertmcnError } from '../errors.js';
 import { checkJson, exists, readJson } from '../io/files.js';
 import type { FolderKind } from '../io/folder.js';
+import { POOLING_FILE } from '../pretrained/config.js';
+import { PRETRAINED_FILES } from '../pretrained/index.js';
+import type { PretrainedEncoder } from '../pretrained/types.js';
 
 export const MANIFEST_FILE = 'bertmcn.json';
 export const HEAD_FILE = 'head.safetensors';
@@ -19,7 +19,7 @@ export const STUDENT_FOLDER = 'student';
 export const FORMAT_VERSION = 1;
 
 /** All that `Encoder.save` may write, at any depth. */
-export const ENCODER_ENTRIES = [...CHECKPOINT_FILES, POOLING_FILE];
+export const ENCODER_ENTRIES = [...PRETRAINED_FILES, POOLING_FILE];
 
 export const MODEL_FOLDER: FolderKind = {
   marker: MANIFEST_FILE,
@@ -64,7 +64,7 @@ export const manifestShape = {
 };
 
 /** What a model calls the encoder that it started from. A folder's path stays on its machine. */
-export function originOf({ name }: Checkpoint): string {
+export function originOf({ name }: PretrainedEncoder): string {
   return isAbsolute(name) ? basename(name) : name;
 }
 

@@ -1,6 +1,6 @@
 import type { Model } from './normalize/model.js';
-import { trainNormalizer } from './normalize/train.js';
-import type { TrainOptions } from './normalize/train-options.js';
+import type { TrainOptions } from './normalize/train/options.js';
+import { trainNormalizer } from './normalize/train/train.js';
 import type { PairClassifier } from './pairs/classifier.js';
 import { type PairsOptions, trainPairs } from './pairs/train.js';
 import type { Tagger } from './tag/tagger.js';

@@ -1,4 +1,4 @@
-import { brief } from '../data/cell.js';
+import { brief } from '../data/tables/cell.js';
 
 /** V8 copies substrings shorter than this, and makes longer ones point into their source. */
 const SHORTEST_SLICE = 13;

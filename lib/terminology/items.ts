@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { BertmcnError } from '../errors.js';
-import type { Observed } from '../progress.js';
+import type { ProgressOptions } from '../progress.js';
 import { sample } from './collect.js';
 import { warn } from './options.js';
 import type { TerminologyConcept } from './types.js';
@@ -30,7 +30,7 @@ export const conceptSchema = z.looseObject({
 /** A caller's own concepts, each checked. Other keys are reported once, since one may be a misspelling. */
 export async function* checkedConcepts(
   items: Iterable<unknown> | AsyncIterable<unknown>,
-  options: Observed,
+  options: ProgressOptions,
 ): AsyncIterable<TerminologyConcept> {
   const ignored = new Set<string>();
   let count = 0;

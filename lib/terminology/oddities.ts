@@ -1,4 +1,4 @@
-import type { Notice, Observed, Progress } from '../progress.js';
+import type { Notice, Progress, ProgressOptions } from '../progress.js';
 import { detach, sample } from './collect.js';
 
 const EXAMPLES = 3;
@@ -37,7 +37,7 @@ export class Oddities {
     }
   }
 
-  report(subject: string | undefined, { onProgress }: Observed): void {
+  report(subject: string | undefined, { onProgress }: ProgressOptions): void {
     for (const [kind, { count, examples }] of this.#found) {
       const [level, text] = KINDS[kind];
       const message = `${subject ?? 'Terminology'}: ${text}: ${count} (${sample(examples, EXAMPLES)}).`;

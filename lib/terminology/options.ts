@@ -1,15 +1,15 @@
 import { z } from 'zod';
-import { nameOrNumber } from '../data/column-options.js';
+import { nameOrNumber } from '../data/tables/column-options.js';
 import { BertmcnError } from '../errors.js';
 import { callbackSchema, signalSchema } from '../options.js';
-import type { Observed, Progress } from '../progress.js';
+import type { Progress, ProgressOptions } from '../progress.js';
 import { sample } from './collect.js';
 
 const FORMATS = ['rrf', 'rf2', 'meddra', 'obo', 'obo-json', 'fhir', 'medic', 'json', 'table'] as const;
 
 export type TerminologyFormat = (typeof FORMATS)[number];
 
-export interface TerminologyOptions extends Observed {
+export interface TerminologyOptions extends ProgressOptions {
   /** Default: found from the content. */
   format?: TerminologyFormat;
   /**
@@ -105,7 +105,7 @@ export function rejectInapplicable(options: TerminologyOptions, format: Terminol
   }
 }
 
-export function warn({ onProgress }: Observed, message: string): void {
+export function warn({ onProgress }: ProgressOptions, message: string): void {
   onProgress?.({ type: 'notice', level: 'warning', message });
 }
 

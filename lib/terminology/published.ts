@@ -1,6 +1,6 @@
 import { download } from '../io/download.js';
 import { cachePath } from '../io/paths.js';
-import type { Observed } from '../progress.js';
+import type { ProgressOptions } from '../progress.js';
 
 const OBO_LIBRARY = 'https://purl.obolibrary.org/obo';
 
@@ -30,7 +30,10 @@ export const PUBLISHED: ReadonlyMap<string, Published> = new Map([
 ]);
 
 /** The path of the cached copy, which is downloaded only if there is none. */
-export async function fetchPublished({ file }: Published, { signal, onProgress }: Observed): Promise<string> {
+export async function fetchPublished(
+  { file }: Published,
+  { signal, onProgress }: ProgressOptions,
+): Promise<string> {
   const path = cachePath('terminologies', file);
   const library = (process.env.BERTMCN_OBO_ENDPOINT || OBO_LIBRARY).replace(/\/+$/, '');
   await download(`${library}/${file}`, path, { name: file, signal, onProgress });

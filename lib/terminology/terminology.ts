@@ -1,7 +1,7 @@
 import { BertmcnError, throwIfAborted } from '../errors.js';
 import { forEachPaced } from '../io/pace.js';
 import { LIMITS } from '../limits.js';
-import type { Observed } from '../progress.js';
+import type { ProgressOptions } from '../progress.js';
 import { append, detach } from './collect.js';
 import { forEachItem } from './iterate.js';
 import { Oddities } from './oddities.js';
@@ -102,7 +102,7 @@ export async function buildTerminology(
   info: TerminologyInfo,
   concepts: Iterable<TerminologyConcept> | AsyncIterable<TerminologyConcept>,
   retired: Iterable<RetiredConcept>,
-  options: Observed = {},
+  options: ProgressOptions = {},
   source = info.name ?? 'The terminology',
 ): Promise<Terminology> {
   const { signal } = options;

@@ -1,8 +1,9 @@
 // Which tensors a trainer changes, and the least memory that this takes.
-import { isPooler, tensorShapes, WORD_EMBEDDINGS } from '../checkpoint/keys.js';
-import type { EncoderConfig } from '../checkpoint/types.js';
-import { elementCount } from '../checkpoint/weight-file.js';
-import type { Addon, Placement, Tokens } from '../native.js';
+
+import type { Addon, Placement, Tokens } from '../model/addon.js';
+import { isPooler, tensorShapes, WORD_EMBEDDINGS } from '../pretrained/keys.js';
+import type { EncoderConfig } from '../pretrained/types.js';
+import { elementCount } from '../pretrained/weight-file.js';
 import { measureRoom, requireMemory } from './memory.js';
 
 export type TrainerConfig = Parameters<Addon['createTrainer']>[1];

@@ -1,10 +1,10 @@
 import { BertmcnError, throwIfAborted } from '../errors.js';
-import type { Addon, Targets, Tokens, Trainer, VectorTargets } from '../native.js';
-import type { EpochProgress, Observed } from '../progress.js';
-import type { Journal } from './journal.js';
-import { addLoss, type Place, startingPlace } from './place.js';
+import type { Addon, Targets, Tokens, Trainer, VectorTargets } from '../model/addon.js';
+import type { EpochProgress, ProgressOptions } from '../progress.js';
+import type { Checkpointer } from './checkpointer.js';
 import { Random } from './random.js';
 import { Trainee } from './trainee.js';
+import { addLoss, type Place, startingPlace } from './trainer-state.js';
 
 export interface Batch<Wanted = Targets> {
   tokens: Tokens;
@@ -17,7 +17,7 @@ export type Validation = NonNullable<EpochProgress['validation']>;
 type AnyBatch = Batch<Targets | (() => Promise<VectorTargets>)>;
 
 /** What a task gives the loop. */
-export interface Course extends Pick<EpochProgress, 'stage' | 'fold' | 'epochs'> {
+export interface TrainingTask extends Pick<EpochProgress, 'stage' | 'fold' | 'epochs'> {
   stepsPerEpoch: number;
   /** `stepsPerEpoch` batches, the same ones whenever it is asked. Epochs count from 1. */
   batches(epoch: number): AsyncIterable<AnyBatch> | Iterable<Batch | Promise<Batch>>;
@@ -35,7 +35,7 @@ export interface Pupil {
   device: string;
 }
 
-export interface LoopSettings extends Observed {
+export interface LoopSettings extends ProgressOptions {
   learningRate: number;
   headLearningRate: number;
   warmup: number;
@@ -43,7 +43,7 @@ export interface LoopSettings extends Observed {
   maxGradientNorm: number;
   patience: number;
   seed: number;
-  journal?: Journal;
+  journal?: Checkpointer;
 }
 
 /** The share of the full learning rate at `step`, from 0: it rises linearly, then falls linearly. */
@@ -78,14 +78,19 @@ function diverged(loss: number, step: number): BertmcnError {
   return new BertmcnError('DIVERGED', `The loss became ${loss} at step ${step}. ${advice}`);
 }
 
-async function* batchesOf(course: Course, epoch: number, taken = 0): AsyncIterable<AnyBatch> {
+async function* batchesOf(course: TrainingTask, epoch: number, taken = 0): AsyncIterable<AnyBatch> {
   if (course.batchesAfter) return yield* course.batchesAfter(taken);
   let passed = 0;
   for await (const batch of course.batches(epoch)) if (passed++ >= taken) yield batch;
 }
 
 /** Shows a resumed trainee what it had seen, in the same order. */
-async function rehearse(trainee: Trainee, course: Course, place: Place, signal?: AbortSignal): Promise<void> {
+async function rehearse(
+  trainee: Trainee,
+  course: TrainingTask,
+  place: Place,
+  signal?: AbortSignal,
+): Promise<void> {
   if (!trainee.needsRehearsal) return;
   for (let epoch = 1, left = place.done; left > 0; epoch++) {
     for await (const { tokens } of batchesOf(course, epoch)) {
@@ -104,7 +109,7 @@ class Stepper {
 
   constructor(
     private readonly pupil: Pupil,
-    private readonly course: Course,
+    private readonly course: TrainingTask,
     private readonly settings: LoopSettings,
     private readonly place: Place,
   ) {
@@ -170,9 +175,9 @@ class Stepper {
 }
 
 /** Trains, from where the journal has it, and leaves the network at its best epoch. */
-export async function runCourse(
+export async function trainLoop(
   pupil: Pupil,
-  course: Course,
+  course: TrainingTask,
   settings: LoopSettings,
 ): Promise<Pick<Required<Place>, 'bestEpoch' | 'history' | 'curve'>> {
   const { stage, fold, epochs, stepsPerEpoch } = course;

@@ -5,10 +5,10 @@ import { BertmcnError } from '../errors.js';
 import { checkReplaceable, type FolderKind, realFolder, removeFolder, sibling } from '../io/folder.js';
 import { type Inputs, requireApart } from '../io/inputs.js';
 import { withLock } from '../io/lock.js';
-import type { Placement } from '../native.js';
-import type { Observed } from '../progress.js';
-import { Journal } from './journal.js';
-import { JOURNAL_FOLDER, readEntry } from './journal-store.js';
+import type { Placement } from '../model/addon.js';
+import type { ProgressOptions } from '../progress.js';
+import { JOURNAL_FOLDER, readEntry } from './checkpoint-store.js';
+import { Checkpointer } from './checkpointer.js';
 import { sizeOf } from './memory.js';
 import type { RunIdentity } from './run-identity.js';
 
@@ -25,7 +25,7 @@ export const resumeShape = {
   resume: z.boolean().optional(),
 };
 
-type RunOptions = ResumeOptions & Observed & { output?: string };
+type RunOptions = ResumeOptions & ProgressOptions & { output?: string };
 
 async function checkpointOf(output: string): Promise<string> {
   const folder = await realFolder(output);
@@ -71,7 +71,7 @@ export interface RunPlan {
 export async function resumably<Result>(
   { output, saveEvery, resume = true, signal, onProgress }: RunOptions,
   plan: RunPlan,
-  work: (journal?: Journal) => Promise<Result>,
+  work: (journal?: Checkpointer) => Promise<Result>,
 ): Promise<Result> {
   if (output === undefined) return work();
   const tell = (message: string) => onProgress?.({ type: 'notice', level: 'info', message });
@@ -86,7 +86,7 @@ export async function resumably<Result>(
     if (earlier) tell(`Carrying on from ${earlier.reached}.`);
     if (earlier && earlier.placement !== placement)
       tell(`It began on ${earlier.placement}, so on ${placement} it may end otherwise than an unbroken run.`);
-    await using journal = new Journal({ path, run, placement, saveEvery, onProgress }, earlier);
+    await using journal = new Checkpointer({ path, run, placement, saveEvery, onProgress }, earlier);
     const result = await work(journal).catch(async (error: unknown) => {
       const code = error instanceof BertmcnError && error.code;
       // These two come only between steps. Any other fault may have left one half done.

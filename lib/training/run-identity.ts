@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
 import { z } from 'zod';
-import { identifyEncoder } from '../checkpoint/identity.js';
-import type { Checkpoint } from '../checkpoint/types.js';
 import { forEachPaced } from '../io/pace.js';
-import type { Observed } from '../progress.js';
+import { identifyEncoder } from '../pretrained/identity.js';
+import type { PretrainedEncoder } from '../pretrained/types.js';
+import type { ProgressOptions } from '../progress.js';
 
 /** All that decides a run's result. */
 export const identitySchema = z.object({
@@ -28,8 +28,8 @@ export async function hashItems<Item>(
 /** Adds the encoder that the run starts from, as it was opened. */
 export async function withEncoder(
   { task, inputs, options }: RunIdentity,
-  { name, revision, tokenizer, tokenTable, config }: Checkpoint,
-  { signal }: Observed,
+  { name, revision, tokenizer, tokenTable, config }: PretrainedEncoder,
+  { signal }: ProgressOptions,
 ): Promise<RunIdentity> {
   const encoder = revision ? `${name}@${revision}` : await identifyEncoder(name, { signal });
   return {

@@ -1,10 +1,10 @@
 import { join } from 'node:path';
-import { WORD_EMBEDDINGS } from '../checkpoint/keys.js';
-import { readSafetensors, writeSafetensors } from '../checkpoint/safetensors.js';
 import { BertmcnError } from '../errors.js';
-import type { Addon, Targets, Tensors, Tokens, Trainer, VectorTargets } from '../native.js';
-import { type Encoder, highwayShapes } from '../runtime/encoder.js';
-import { Resources } from '../runtime/resources.js';
+import type { Addon, Targets, Tensors, Tokens, Trainer, VectorTargets } from '../model/addon.js';
+import { type Encoder, highwayShapes } from '../model/encoder.js';
+import { Resources } from '../model/resources.js';
+import { WORD_EMBEDDINGS } from '../pretrained/keys.js';
+import { readSafetensors, writeSafetensors } from '../pretrained/safetensors.js';
 import {
   activationBytes,
   momentBytes,

@@ -9,7 +9,7 @@ import {
   type Terminology,
   type TrainOptions,
 } from '../../lib/index.js';
-import { fingerprint } from '../../lib/text/keys.js';
+import { fingerprint } from '../../lib/tokenizer/keys.js';
 
 const TUNING_PARTS = 5;
 

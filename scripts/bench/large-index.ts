@@ -7,7 +7,7 @@ import { join } from 'node:path';
 import { readExamples } from '../../lib/data/examples.js';
 import { load, type TerminologyConcept, train } from '../../lib/index.js';
 import { packagePath } from '../../lib/io/paths.js';
-import { Encoder } from '../../lib/runtime/encoder.js';
+import { Encoder } from '../../lib/model/encoder.js';
 import { Random } from '../../lib/training/random.js';
 
 const NAMES_PER_CONCEPT = 3;

@@ -1,10 +1,6 @@
 import { readFileSync, statSync } from 'node:fs';
 import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { basename, dirname, join, relative } from 'node:path';
-import { readPytorch } from '../../lib/checkpoint/pytorch.js';
-import { readSafetensors } from '../../lib/checkpoint/safetensors.js';
-import type { TensorSource } from '../../lib/checkpoint/types.js';
-import { byteSpan } from '../../lib/checkpoint/weight-file.js';
 import { readAnnotated } from '../../lib/data/annotated/index.js';
 import { readCorpus } from '../../lib/data/corpus.js';
 import { readExamples } from '../../lib/data/examples.js';
@@ -15,6 +11,10 @@ import { textsOf } from '../../lib/data/phrases.js';
 import { readTokenEntries } from '../../lib/data/token-entries.js';
 import { BertmcnError, type ErrorCode } from '../../lib/errors.js';
 import { packagePath } from '../../lib/io/paths.js';
+import { readPytorch } from '../../lib/pretrained/pytorch.js';
+import { readSafetensors } from '../../lib/pretrained/safetensors.js';
+import type { TensorSource } from '../../lib/pretrained/types.js';
+import { byteSpan } from '../../lib/pretrained/weight-file.js';
 import { loadTerminology } from '../../lib/terminology/load.js';
 
 /** A reader's input: one file, or a folder of them. */

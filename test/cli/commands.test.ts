@@ -8,7 +8,7 @@ import {
   type Prediction,
   type UpdateReport,
 } from '../../lib/index.js';
-import { loadAddon } from '../../lib/native.js';
+import { loadAddon } from '../../lib/model/addon.js';
 import { scratchFile } from '../data/support.js';
 import { bertmcn, fixture, jsonLines, labelled, results, TINY } from './support.js';
 

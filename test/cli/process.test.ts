@@ -2,7 +2,7 @@ import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync }
 import { dirname, join } from 'node:path';
 import test from 'ava';
 import { withLock } from '../../lib/io/lock.js';
-import { loadAddon } from '../../lib/native.js';
+import { loadAddon } from '../../lib/model/addon.js';
 import { findLibtorch, TORCH_VERSION } from '../../lib/setup/libtorch.js';
 import { scratchFile } from '../data/support.js';
 import { bertmcn, labelled, results, start, TINY } from './support.js';

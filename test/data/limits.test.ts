@@ -3,7 +3,7 @@ import { gzipSync } from 'node:zlib';
 import test from 'ava';
 import { readAnnotated } from '../../lib/data/annotated/index.js';
 import { readCorpus } from '../../lib/data/corpus.js';
-import { openTable } from '../../lib/data/table.js';
+import { openTable } from '../../lib/data/tables/table.js';
 import { readJsonLines } from '../../lib/io/json-lines.js';
 import { LIMITS } from '../../lib/limits.js';
 import { loadTerminology } from '../../lib/terminology/load.js';

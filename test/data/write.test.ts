@@ -5,8 +5,8 @@ import { text } from 'node:stream/consumers';
 import test from 'ava';
 import fc from 'fast-check';
 import { readExamples } from '../../lib/data/examples.js';
-import { openTable } from '../../lib/data/table.js';
-import { extendTable, writeTable } from '../../lib/data/write.js';
+import { openTable } from '../../lib/data/tables/table.js';
+import { extendTable, writeTable } from '../../lib/data/tables/write.js';
 import { collect, scratchFile, WORKBOOK } from './support.js';
 
 /** Reads one text ahead, as a model that works in batches does. */

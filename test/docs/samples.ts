@@ -1,7 +1,7 @@
 // A folder with every file that the docs' examples name. The tiny encoder stands in for those on the hub.
 import { cpSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { writeTable } from '../../lib/data/write.js';
+import { writeTable } from '../../lib/data/tables/write.js';
 import { packagePath } from '../../lib/io/paths.js';
 import { findLibtorch } from '../../lib/setup/libtorch.js';
 import { Random } from '../../lib/training/random.js';

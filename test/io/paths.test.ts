@@ -1,8 +1,8 @@
 import { syncBuiltinESMExports } from 'node:module';
 import os from 'node:os';
 import test from 'ava';
-import { hubCache } from '../../lib/checkpoint/hub-client.js';
 import { cachePath } from '../../lib/io/paths.js';
+import { hubCache } from '../../lib/pretrained/hub-client.js';
 
 test('a user with no home folder has caches under the root, or where the variables say', (t) => {
   os.homedir = () => {

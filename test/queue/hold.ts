@@ -1,7 +1,7 @@
 // Makes a worker stop in the middle of its shard number HOLD, until a line comes on its standard input.
 import './hurry.js';
 import { once } from 'node:events';
-import { Predictor } from '../../lib/tasks/normalize/predictor.js';
+import { Predictor } from '../../lib/tasks/normalize/predict/predictor.js';
 
 const { predictStream } = Predictor.prototype;
 let shards = 0;

@@ -4,7 +4,7 @@ import { delimiter, join } from 'node:path';
 import test, { type ExecutionContext } from 'ava';
 import Fastify from 'fastify';
 import { chromium, type Page } from 'playwright-core';
-import { openTable } from '../../lib/data/table.js';
+import { openTable } from '../../lib/data/tables/table.js';
 import { fastifyBertmcn } from '../../lib/server/index.js';
 import { collect, scratchFile, WORKBOOK } from '../data/support.js';
 import { CONCEPTS, indexTiny } from '../tasks/support.js';

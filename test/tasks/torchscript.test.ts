@@ -2,7 +2,7 @@ import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import test from 'ava';
 import { loadTorchScript, type Prediction, type TorchScriptOptions } from '../../lib/index.js';
-import type { Device } from '../../lib/runtime/device.js';
+import type { Device } from '../../lib/model/device.js';
 import { buildTerminology } from '../../lib/terminology/terminology.js';
 import { recorder, scratchFolder } from '../io/sandbox.js';
 import { fails, fixture, largestGap, ranked, reference, TINY_BERT } from './support.js';

@@ -1,6 +1,6 @@
 import test from 'ava';
 import fc from 'fast-check';
-import { writeTable } from '../../lib/data/write.js';
+import { writeTable } from '../../lib/data/tables/write.js';
 import { loadTerminology } from '../../lib/terminology/load.js';
 import { awkwardText, scratchFile, scratchFolder } from '../data/support.js';
 

@@ -1,5 +1,9 @@
 import test from 'ava';
-import { type Choice, fitChoices, type Prior } from '../../lib/training/choice-model.js';
+import {
+  type Choice,
+  fitChoices,
+  type Prior,
+} from '../../lib/tasks/normalize/calibrate/conditional-logit.js';
 import { EarlyStopping, schedule } from '../../lib/training/loop.js';
 import { addNoise, misspell } from '../../lib/training/noise.js';
 import { Random } from '../../lib/training/random.js';

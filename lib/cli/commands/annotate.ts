@@ -1,12 +1,12 @@
 import { z } from 'zod';
 import type { Source } from '../../data/bytes.js';
-import type { ColumnOptions } from '../../data/column-options.js';
-import { formatOfPath } from '../../data/format.js';
+import type { ColumnOptions } from '../../data/tables/column-options.js';
+import { formatOfPath } from '../../data/tables/format.js';
 import { type AnnotateOptions, type LoadOptions, load, type Mention, toFhirBundle } from '../../index.js';
 import { readJson } from '../../io/files.js';
 import { parseOptions } from '../../options.js';
 import { inShards, rangeOf } from '../../queue/shards.js';
-import { mapAhead } from '../../runtime/map-ahead.js';
+import { mapAhead } from '../../serving/map-ahead.js';
 import { cuesSchema } from '../../tasks/annotate/cues.js';
 import { annotateSchema, readAbbreviations } from '../../tasks/annotate/options.js';
 import type { ANNOTATE_FORMATS } from '../annotate-flags.js';
@@ -51,12 +51,12 @@ async function openEngine(
   device: LoadOptions,
   options: AnnotateOptions,
 ): Promise<Engine> {
-  const { signal } = context.observed;
+  const { signal } = context.progress;
   const model = await openModel(context, paths.path, device);
   const tagger =
     paths.tagger === undefined
       ? undefined
-      : await load(paths.tagger, { task: 'tag', ...device, ...context.observed }).catch(
+      : await load(paths.tagger, { task: 'tag', ...device, ...context.progress }).catch(
           async (error: unknown) => {
             await model.dispose();
             throw error;
@@ -102,7 +102,7 @@ export async function annotateCommand(context: Context, path: string, texts: str
   const { input, output, format: named, json, fhir, patient, tagger, abbreviations, cues, ...others } = local;
   const [device, rest] = split(others, [...DEVICE_FLAGS, 'precision']);
   const [answers, reading] = split(rest, [...ANSWER_FLAGS, 'minResemblance']);
-  const { signal } = context.observed;
+  const { signal } = context.progress;
   const source = sourceOf(context, texts, input);
   const file = output === '-' ? undefined : output;
   const onTerminal = file === undefined && context.streams.stdout.isTTY;
@@ -128,7 +128,7 @@ export async function annotateCommand(context: Context, path: string, texts: str
     ? remoteEngine({ ...remoteOf(queue, path, device), tagger }, options, source)
     : await openEngine(context, { path, tagger }, device, options);
   const posts = source
-    ? postsOf(source, { ...reading, ...context.observed })
+    ? postsOf(source, { ...reading, ...context.progress })
     : texts.map((text, at) => ({ text, source: String(at + 1) }));
   const counts = { posts: 0, mentions: 0 };
   async function* counting(): AsyncIterable<Annotated> {

@@ -1,5 +1,5 @@
 import type { CalibrateOptions } from '../../index.js';
-import type { DeviceOptions } from '../../runtime/device.js';
+import type { DeviceOptions } from '../../model/device.js';
 import { type Context, split } from '../context.js';
 import { DEVICE_FLAGS, openModel, saveModel } from '../models.js';
 import { checkOutputAgainst } from '../outputs.js';
@@ -16,7 +16,7 @@ export async function calibrateCommand(
   const [device, options] = split(flags, DEVICE_FLAGS);
   await checkOutputAgainst(output, { data });
   await using model = await openModel(context, folder, device);
-  await using calibrated = await model.calibrate(data, { ...options, ...context.observed });
+  await using calibrated = await model.calibrate(data, { ...options, ...context.progress });
   await saveModel(context, calibrated, output);
   await context.print(savedSummary(calibrated.info, output));
 }

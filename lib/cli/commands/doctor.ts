@@ -1,11 +1,11 @@
 import { access, constants } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
-import { hubCache, isOffline } from '../../checkpoint/hub-client.js';
 import { BertmcnError, messageOf, systemCode } from '../../errors.js';
 import { cachePath } from '../../io/paths.js';
-import { loadAddon } from '../../native.js';
+import { loadAddon } from '../../model/addon.js';
+import { defaultThreads, whyCudaUnavailable } from '../../model/device.js';
 import { PACKAGE } from '../../package.js';
-import { cudaObstacle, defaultThreads } from '../../runtime/device.js';
+import { hubCache, isOffline } from '../../pretrained/hub-client.js';
 import { addonIsCurrent, whyBinaryIsUnfit } from '../../setup/build.js';
 import { checkTools } from '../../setup/index.js';
 import { findLibtorch, hasNvidiaDriver, TORCH_VERSION } from '../../setup/libtorch.js';
@@ -52,7 +52,7 @@ async function describeLibtorch(): Promise<string> {
 }
 
 async function checkCuda(devices: number): Promise<Check> {
-  const obstacle = await cudaObstacle();
+  const obstacle = await whyCudaUnavailable();
   if (obstacle === undefined) return { name: 'CUDA', status: 'ok', detail: counted(devices, 'GPU') };
   return { name: 'CUDA', status: hasNvidiaDriver() ? 'warning' : 'ok', detail: `not used: ${obstacle}` };
 }

@@ -19,7 +19,7 @@ export async function embeddingsCommand(
   if (options.output) await checkReportFile(options.output, 'embeddings');
   const terminology = await readTerminology();
   const report = await withSetup(context, () =>
-    compareEmbeddings({ ...options, encoders, terminology, ...context.observed }),
+    compareEmbeddings({ ...options, encoders, terminology, ...context.progress }),
   );
   if (json) return context.print([JSON.stringify(report)]);
   const table = (rows: string[][], right?: number[]) =>

@@ -56,14 +56,14 @@ export async function evaluateCommand(
       allowed,
     );
     await using labeller = opened.model;
-    const scores = await labeller.evaluate(data, { ...opened.rest, ...context.observed });
+    const scores = await labeller.evaluate(data, { ...opened.rest, ...context.progress });
     return await context.print(json ? [JSON.stringify(scores)] : labellerEvaluationText(scores));
   }
   const [modelFlags, options] = split(flags, PREDICTOR_FLAGS);
   const reports = output === undefined ? undefined : await import('../../experiments/model-report.js');
   if (output) await reports?.checkModelReport(output, data);
   await using model = await openPredictor(context, path, modelFlags);
-  const settings = { ...options, ...context.observed };
+  const settings = { ...options, ...context.progress };
   const evaluation = await (reports && output !== undefined
     ? reports.report(model, data, { ...settings, output })
     : model.evaluate(data, settings));

@@ -52,7 +52,7 @@ export async function experimentCommand(
   if (stray && !own.data) throw wrongCall(`${flagOf(stray)} describes your own data. Give --data too.`);
   const dataSets = own.data ? [...(options.dataSets ?? []), { ...own, data: own.data }] : options.dataSets;
   const study = studies.length > 0 ? studies : undefined;
-  const settings = { ...options, study, dataSets, ...context.observed };
+  const settings = { ...options, study, dataSets, ...context.progress };
   const report = await (queue
     ? experimentOnWorkers({ ...settings, ...queue })
     : withSetup(context, () => experiment(settings)));

@@ -1,15 +1,15 @@
 import { type Source, sourceName } from '../../data/bytes.js';
-import type { ColumnOptions } from '../../data/column-options.js';
-import type { TableFormat } from '../../data/format.js';
-import { outputFormat, type Target, writeRows } from '../../data/output.js';
 import { textsOf } from '../../data/phrases.js';
-import type { TextAt } from '../../data/row.js';
-import { extendTable, writeTable } from '../../data/write.js';
+import type { ColumnOptions } from '../../data/tables/column-options.js';
+import type { TableFormat } from '../../data/tables/format.js';
+import { outputFormat, type Target, writeRows } from '../../data/tables/output.js';
+import type { TextAt } from '../../data/tables/row.js';
+import { extendTable, writeTable } from '../../data/tables/write.js';
 import type { Prediction, PredictOptions } from '../../index.js';
 import { LIMITS, requireLength } from '../../limits.js';
 import { parseOptions } from '../../options.js';
 import { inShards } from '../../queue/shards.js';
-import { predictSchema } from '../../tasks/normalize/predictor.js';
+import { predictSchema } from '../../tasks/normalize/predict/predictor.js';
 import { type Context, split, wrongCall } from '../context.js';
 import { labellerTask, openPredictor, PREDICTOR_FLAGS, type PredictorFlags } from '../models.js';
 import { predictLabels } from '../predict-labels.js';
@@ -60,7 +60,7 @@ async function openEngine(
   const model = await openPredictor(context, path, flags);
   return {
     predict: (phrase, given) => model.predict(phrase, given),
-    predictRows: (rows) => model.predictStream(rows, { ...options, signal: context.observed.signal }),
+    predictRows: (rows) => model.predictStream(rows, { ...options, signal: context.progress.signal }),
     [Symbol.asyncDispose]: () => model.dispose(),
   };
 }
@@ -149,7 +149,7 @@ export async function predictCommand(context: Context, path: string, phrases: st
   );
   const [modelFlags, rest] = split(others, PREDICTOR_FLAGS);
   const [answerFlags, columnFlags] = split(rest, ANSWER_FLAGS);
-  const tableOptions = { ...columnFlags, ...context.observed, format };
+  const tableOptions = { ...columnFlags, ...context.progress, format };
   const source = sourceOf(context, phrases, input);
   const file = output === '-' ? undefined : output;
   const target: Target = file ?? context.results();
@@ -185,7 +185,7 @@ export async function predictCommand(context: Context, path: string, phrases: st
       cells: [],
       json: JSON.stringify(fhir ? fhirOf(prediction) : prediction),
     }));
-    await writeRows(target, { format: 'jsonl', signal: context.observed.signal }, [], rows);
+    await writeRows(target, { format: 'jsonl', signal: context.progress.signal }, [], rows);
   } else if (isForPeople) {
     await printText(context, job, texts, answerFlags.topK !== undefined);
   } else {

@@ -1,5 +1,5 @@
 import { type PretrainOptions, pretrain } from '../../index.js';
-import { loadAddon } from '../../native.js';
+import { loadAddon } from '../../model/addon.js';
 import { parseOptions } from '../../options.js';
 import { pretrainSchema } from '../../tasks/pretrain/options.js';
 import { ENCODER_FOLDER } from '../../tasks/pretrain/store.js';
@@ -17,7 +17,7 @@ export async function pretrainCommand(context: Context, corpus: string, flags: P
   // `pretrain` checks these too, but only after set-up and a large terminology have taken their minutes.
   await checkRunOutput(parseOptions('pretrain', pretrainSchema, options), ENCODER_FOLDER);
   await withSetup(context, loadAddon);
-  const result = await pretrain({ ...options, terminology: await readTerminology(), ...context.observed });
+  const result = await pretrain({ ...options, terminology: await readTerminology(), ...context.progress });
   const { encoder, steps, tokens, semanticTypes, multiLabel, history } = result;
   const losses = [history[0], history[history.length - 1]].map(({ loss }) => loss.toPrecision(3));
   await context.print(

@@ -13,15 +13,15 @@ export async function serveCommand(
 ) {
   const [modelFlags, options] = split(flags, [...PREDICTOR_FLAGS, 'cache']);
   const [device] = split(modelFlags, [...DEVICE_FLAGS, 'precision']);
-  const { observed, reporter } = context;
+  const { progress, reporter } = context;
   await using tagger =
     taggerPath === undefined
       ? undefined
-      : await withSetup(context, () => load(taggerPath, { task: 'tag', ...device, ...observed }));
+      : await withSetup(context, () => load(taggerPath, { task: 'tag', ...device, ...progress }));
   await using server = await serve(() => openPredictor(context, path, modelFlags), {
     ...options,
     tagger,
-    ...observed,
+    ...progress,
   });
   // The server has reported a failure as a warning.
   const reload = () => void server.reload().catch(() => {});
@@ -29,7 +29,7 @@ export async function serveCommand(
   try {
     await context.print([`Serving ${path} at ${server.url}`]);
     reporter.notice('info', `The review page is at ${server.url}/, and /openapi.json lists the routes.`);
-    if (!observed.signal?.aborted) await once(observed.signal ?? new EventTarget(), 'abort');
+    if (!progress.signal?.aborted) await once(progress.signal ?? new EventTarget(), 'abort');
     reporter.notice('info', 'Finishing the requests under way. A second signal stops at once.');
     await server.close();
   } finally {

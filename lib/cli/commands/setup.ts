@@ -3,7 +3,7 @@ import { TORCH_VERSION } from '../../setup/libtorch.js';
 import type { Context } from '../context.js';
 
 export async function setupCommand(context: Context, { cuda, quiet }: { cuda?: boolean; quiet?: boolean }) {
-  const libtorch = await setup({ cuda, ...context.observed });
+  const libtorch = await setup({ cuda, ...context.progress });
   if (quiet) return;
   const kind = libtorch.cuda ? 'with CUDA' : 'for the CPU';
   await context.print([

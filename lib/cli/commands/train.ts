@@ -1,7 +1,7 @@
 import { type PairsOptions, type TagOptions, type TrainOptions, train } from '../../index.js';
-import { loadAddon } from '../../native.js';
+import { loadAddon } from '../../model/addon.js';
 import { parseOptions } from '../../options.js';
-import { parseTrainOptions } from '../../tasks/normalize/train-options.js';
+import { parseTrainOptions } from '../../tasks/normalize/train/options.js';
 import { pairsSchema } from '../../tasks/pairs/train.js';
 import { tagSchema } from '../../tasks/tag/train.js';
 import { type Context, wrongCall } from '../context.js';
@@ -23,7 +23,7 @@ async function trainLabeller(context: Context, flags: (TagOptions | PairsOptions
   parseOptions('train', schema, flags);
   await checkOutputAgainst(flags.output, flags);
   await withSetup(context, loadAddon);
-  const options = { ...flags, ...context.observed };
+  const options = { ...flags, ...context.progress };
   await using model = await (options.task === 'tag' ? train(options) : train(options));
   await context.print(labellerSummary(model.info, flags.output));
 }
@@ -37,6 +37,6 @@ export async function trainCommand(context: Context, data: string | undefined, g
   await parseTrainOptions(options);
   await checkOutputAgainst(flags.output, flags);
   await withSetup(context, loadAddon);
-  await using model = await train({ ...options, terminology: await readTerminology(), ...context.observed });
+  await using model = await train({ ...options, terminology: await readTerminology(), ...context.progress });
   await context.print(savedSummary(model.info, flags.output));
 }

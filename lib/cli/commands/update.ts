@@ -1,6 +1,6 @@
 import type { Model, UpdateOptions, UpdateReport } from '../../index.js';
-import type { DeviceOptions } from '../../runtime/device.js';
-import type { ConceptChange } from '../../tasks/normalize/update-report.js';
+import type { DeviceOptions } from '../../model/device.js';
+import type { ConceptChange } from '../../tasks/normalize/update/report.js';
 import { type Context, split, wrongCall } from '../context.js';
 import { DEVICE_FLAGS, openModel, saveModel } from '../models.js';
 import { checkOutputAgainst } from '../outputs.js';
@@ -77,7 +77,7 @@ export async function updateCommand(
   await using next = await model.update({
     ...options,
     terminology: await readTerminology(),
-    ...context.observed,
+    ...context.progress,
   });
   await saveModel(context, next, output);
 

@@ -18,7 +18,7 @@ async function openAny(context: Context, path: string, flags: PredictorFlags) {
 
 export async function workerCommand(context: Context, path: string | undefined, flags: WorkerFlags) {
   const { redis, tagger: taggerPath, ...modelFlags } = flags;
-  const { signal = new AbortController().signal, onProgress } = context.observed;
+  const { signal = new AbortController().signal, onProgress } = context.progress;
   const [device, others] = split(flags, DEVICE_FLAGS);
   const stray = Object.keys(others).find((name) => name !== 'redis');
   if (path === undefined && stray) throw wrongCall(`${flagOf(stray)} goes with a model. Name one.`);
@@ -28,7 +28,7 @@ export async function workerCommand(context: Context, path: string | undefined, 
   await using tagger =
     taggerPath === undefined
       ? undefined
-      : await load(taggerPath, { task: 'tag', ...device, precision: flags.precision, ...context.observed });
+      : await load(taggerPath, { task: 'tag', ...device, precision: flags.precision, ...context.progress });
   await using _ = await withSetup(context, () =>
     startWorker({ redis, model, tagger, ...device, onProgress }),
   );

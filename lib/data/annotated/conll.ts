@@ -1,6 +1,6 @@
 import { dataError } from '../../errors.js';
 import { requireDocumentLength } from '../../limits.js';
-import { isQuoted, unquoted } from '../spreadsheet-text.js';
+import { isQuoted, unquoted } from '../tables/spreadsheet-text.js';
 import { readLines } from '../text.js';
 import type { AnnotatedText, Collector } from './types.js';
 

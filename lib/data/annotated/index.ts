@@ -5,11 +5,11 @@ import { BertmcnError, dataError, throwIfAborted } from '../../errors.js';
 import { exists } from '../../io/files.js';
 import { requireDocumentLength } from '../../limits.js';
 import { describe, isIterable } from '../../options.js';
-import type { Observed } from '../../progress.js';
+import type { ProgressOptions } from '../../progress.js';
 import { append } from '../../terminology/collect.js';
 import { filesUnder } from '../files-under.js';
-import { looksLikeJson } from '../jsonl.js';
-import { ROWS_PER_TURN } from '../row.js';
+import { looksLikeJson } from '../tables/jsonl.js';
+import { ROWS_PER_TURN } from '../tables/row.js';
 import { readStart } from '../whole-file.js';
 import { readConll } from './conll.js';
 import { readI2b2Xml } from './i2b2-xml.js';
@@ -117,7 +117,7 @@ function tidy(text: string, entities: Entity[]): Entity[] {
 /** Reads CoNLL, PubTator, brat, i2b2 (2006, 2010, 2012, 2014), JSON Lines or an iterable, and checks every mention. */
 export async function readAnnotated(
   source: TaggedTexts,
-  options: AnnotatedOptions & Observed,
+  options: AnnotatedOptions & ProgressOptions,
 ): Promise<AnnotatedText[]> {
   const { encoding, signal, onProgress } = options;
   if (typeof source !== 'string' && !isIterable(source)) {

@@ -2,7 +2,7 @@
 import { stemmer } from 'stemmer';
 import { BertmcnError } from '../../errors.js';
 import { LIMITS } from '../../limits.js';
-import { wordsOf } from '../../text/keys.js';
+import { wordsOf } from '../../tokenizer/keys.js';
 import type { Baseline } from '../run-options.js';
 import { Numbering, pack } from './numbering.js';
 import { type Sparse, stemsOf, TfIdf } from './tfidf.js';

@@ -1,9 +1,9 @@
-import { openCheckpoint } from '../../checkpoint/index.js';
-import { loadAddon, type Tensors } from '../../native.js';
-import { Encoder } from '../../runtime/encoder.js';
-import { WEIGHT_DEVIATION } from '../../runtime/fresh-weights.js';
-import { Resources } from '../../runtime/resources.js';
-import { settle } from '../../tasks/normalize/train-options.js';
+import { loadAddon, type Tensors } from '../../model/addon.js';
+import { Encoder } from '../../model/encoder.js';
+import { WEIGHT_DEVIATION } from '../../model/init-weights.js';
+import { Resources } from '../../model/resources.js';
+import { openPretrained } from '../../pretrained/index.js';
+import { settle } from '../../tasks/normalize/train/options.js';
 import type { Pupil } from '../../training/loop.js';
 import { Random } from '../../training/random.js';
 import { ARCHITECTURES } from './architectures.js';
@@ -25,7 +25,7 @@ async function addClassifier(bench: Workbench, rows: number, width: number): Pro
 
 async function openEncoder(settings: Settings): Promise<Encoder> {
   const { baseline, vectors, tfidf, placement, ...options } = settings;
-  const checkpoint = await openCheckpoint(settings.encoder ?? 'minilm', settings);
+  const checkpoint = await openPretrained(settings.encoder ?? 'minilm', settings);
   const { pooling, highway, maxTokens } = settle(options, checkpoint, 1);
   return Encoder.open(checkpoint, { pooling, highway, maxTokens, placement }, settings);
 }

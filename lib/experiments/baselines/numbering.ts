@@ -1,4 +1,4 @@
-import type { Tokens } from '../../native.js';
+import type { Tokens } from '../../model/addon.js';
 
 /** Numbers words, or characters, in the order in which they first come. */
 export class Numbering {

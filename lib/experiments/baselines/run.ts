@@ -1,15 +1,15 @@
 import { throwIfAborted } from '../../errors.js';
 import { allNames, type Catalog } from '../../tasks/normalize/catalog.js';
-import { expectedIds } from '../../tasks/normalize/evaluate.js';
-import { type Lesson, targetsOf } from '../../tasks/normalize/lessons.js';
 import {
   mergePhrases,
   NO_CONCEPT,
   resolveKnownPhrases,
   resolvePhrases,
 } from '../../tasks/normalize/phrases.js';
+import { expectedIds } from '../../tasks/normalize/predict/evaluate.js';
+import { type Lesson, targetsOf } from '../../tasks/normalize/train/targets.js';
 import { evenBatches } from '../../training/batches.js';
-import { type Batch, type Course, runCourse, type Validation } from '../../training/loop.js';
+import { type Batch, type TrainingTask, trainLoop, type Validation } from '../../training/loop.js';
 import { Random } from '../../training/random.js';
 import type { Fold } from '../folds.js';
 import type { Outcome } from '../outcomes.js';
@@ -84,7 +84,7 @@ export async function runBaseline(
     };
   }
 
-  const course: Course = {
+  const course: TrainingTask = {
     stage: 'train',
     epochs,
     stepsPerEpoch: Math.ceil(lessons.length / batchSize),
@@ -94,7 +94,7 @@ export async function runBaseline(
     },
     validate: checks.length > 0 ? validate : undefined,
   };
-  await runCourse(model, course, settings);
+  await trainLoop(model, course, settings);
   const seconds = (performance.now() - start) / 1000;
 
   const known = new Set(phrases.map(({ key }) => key));

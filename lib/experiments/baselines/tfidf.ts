@@ -1,6 +1,6 @@
 import { stemmer } from 'stemmer';
 import { append } from '../../terminology/collect.js';
-import { wordsOf } from '../../text/keys.js';
+import { wordsOf } from '../../tokenizer/keys.js';
 import { Numbering } from './numbering.js';
 
 /** A unit vector, as its words' ids and weights. */

@@ -1,8 +1,8 @@
-import type { Addon, Placement, Targets, Tensors, Tokens } from '../../native.js';
-import type { Observed } from '../../progress.js';
+import type { Addon, Placement, Targets, Tensors, Tokens } from '../../model/addon.js';
+import type { ProgressOptions } from '../../progress.js';
 import type { BaselineSettings } from './settings.js';
 
-export type Settings = BaselineSettings & Observed & { seed: number; placement: Placement };
+export type Settings = BaselineSettings & ProgressOptions & { seed: number; placement: Placement };
 
 /** What a baseline knows before it trains. */
 export interface Material {

@@ -1,8 +1,8 @@
 import { basename } from 'node:path';
-import { openCheckpoint } from '../../checkpoint/index.js';
-import { WORD_EMBEDDINGS } from '../../checkpoint/keys.js';
 import { dataError } from '../../errors.js';
-import { Resources } from '../../runtime/resources.js';
+import { Resources } from '../../model/resources.js';
+import { openPretrained } from '../../pretrained/index.js';
+import { WORD_EMBEDDINGS } from '../../pretrained/keys.js';
 import { pack } from './numbering.js';
 import type { Workbench } from './types.js';
 import { readWordVectors } from './vector-file.js';
@@ -29,7 +29,7 @@ async function fromFile(file: string, words: string[], bench: Workbench): Promis
 /** A word's vector is the mean of its pieces'. */
 async function fromEncoder(encoder: string, words: string[], bench: Workbench): Promise<Filled> {
   const { addon, tensors, settings } = bench;
-  const checkpoint = await openCheckpoint(encoder, settings);
+  const checkpoint = await openPretrained(encoder, settings);
   const { ids, lengths } = await checkpoint.tokenizer.encode(words, MOST_PIECES);
   let end = 0;
   const pieces = Array.from(lengths, (length) => {

@@ -1,7 +1,7 @@
 import { access, constants, mkdir, readdir } from 'node:fs/promises';
 import { dirname, extname, join, parse } from 'node:path';
 import { Readable } from 'node:stream';
-import { writeChunks } from '../../data/output.js';
+import { writeChunks } from '../../data/tables/output.js';
 import { BertmcnError, fileError } from '../../errors.js';
 import { statIfExists } from '../../io/files.js';
 import { checkOutputFile } from '../../io/output-file.js';

@@ -3,7 +3,7 @@ import { BertmcnError } from '../../errors.js';
 import { SERVER_LIMITS } from '../../limits.js';
 import { annotateSchema } from '../../tasks/annotate/options.js';
 import { Model } from '../../tasks/normalize/model.js';
-import { predictSchema } from '../../tasks/normalize/predictor.js';
+import { predictSchema } from '../../tasks/normalize/predict/predictor.js';
 import { route } from '../route.js';
 import { mentionSchema, predictionSchema } from '../schemas.js';
 

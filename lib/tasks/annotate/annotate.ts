@@ -1,6 +1,6 @@
 import type { Span } from '../../data/annotated/types.js';
 import { pacer } from '../../io/pace.js';
-import { mapAhead } from '../../runtime/map-ahead.js';
+import { mapAhead } from '../../serving/map-ahead.js';
 import { Abbreviations } from './abbreviations.js';
 import { Context } from './context.js';
 import { splitCoordinated } from './coordination.js';

@@ -1,4 +1,4 @@
-import { escapeHtml } from '../../text/markup.js';
+import { escapeHtml } from '../../tokenizer/markup.js';
 import type { Mention } from './types.js';
 
 export interface AnnotatedPost {

@@ -1,11 +1,11 @@
 import { z } from 'zod';
 import type { Span } from '../../data/annotated/types.js';
-import { columnsCalled } from '../../data/column-options.js';
-import { cellAt, isBlank } from '../../data/row.js';
-import { openTable } from '../../data/table.js';
+import { columnsCalled } from '../../data/tables/column-options.js';
+import { cellAt, isBlank } from '../../data/tables/row.js';
+import { openTable } from '../../data/tables/table.js';
 import { dataError } from '../../errors.js';
-import type { PredictOptions } from '../normalize/predictor.js';
-import { predictSchema } from '../normalize/predictor.js';
+import type { PredictOptions } from '../normalize/predict/predictor.js';
+import { predictSchema } from '../normalize/predict/predictor.js';
 import { type Cues, cuesSchema } from './cues.js';
 
 /** What `annotate` needs of a tagger. One from `train({ task: 'tag' })` has it. */

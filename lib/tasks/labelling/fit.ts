@@ -1,14 +1,14 @@
-import { openCheckpoint } from '../../checkpoint/index.js';
-import type { Pooling } from '../../checkpoint/types.js';
 import { BertmcnError } from '../../errors.js';
-import { choosePlacement } from '../../runtime/device.js';
-import { Encoder } from '../../runtime/encoder.js';
-import { drawTensor } from '../../runtime/fresh-weights.js';
+import { choosePlacement } from '../../model/device.js';
+import { Encoder } from '../../model/encoder.js';
+import { drawTensor } from '../../model/init-weights.js';
+import { openPretrained } from '../../pretrained/index.js';
+import type { Pooling } from '../../pretrained/types.js';
 import { evenBatches } from '../../training/batches.js';
+import type { Checkpointer } from '../../training/checkpointer.js';
 import { trainerSettings } from '../../training/defaults.js';
 import { headShapes, requireMemoryFor, weightBytes } from '../../training/footprint.js';
-import type { Journal } from '../../training/journal.js';
-import { type Course, runCourse, type Validation } from '../../training/loop.js';
+import { type TrainingTask, trainLoop, type Validation } from '../../training/loop.js';
 import { Random } from '../../training/random.js';
 import { checkRunOutput, resumably } from '../../training/resume.js';
 import { hashItems, withEncoder } from '../../training/run-identity.js';
@@ -60,7 +60,7 @@ export async function fitLabeller<Source, Item extends Located>(
   const labels = curriculum.labelsOf(all);
   await warnOfOddities(items, checks, curriculum, options);
 
-  const checkpoint = await openCheckpoint(options.encoder ?? 'minilm', options);
+  const checkpoint = await openPretrained(options.encoder ?? 'minilm', options);
   const maxTokens = maxTokensOf(options, checkpoint);
   const pooling = curriculum.pooling ?? checkpoint.pooling ?? 'cls';
   const pooler = task === 'pairs' && pooling === 'cls';
@@ -84,7 +84,7 @@ export async function fitLabeller<Source, Item extends Located>(
       batcher.submit(sequences, undefined, { signal }),
     );
   }
-  const course: Course = {
+  const course: TrainingTask = {
     stage: 'train',
     epochs: settings.epochs,
     stepsPerEpoch: Math.ceil(lessons.length / settings.batchSize),
@@ -95,9 +95,9 @@ export async function fitLabeller<Source, Item extends Located>(
     validate: checks.length > 0 ? validate : undefined,
   };
 
-  async function carryOut(journal?: Journal): Promise<LabellerParts> {
+  async function carryOut(journal?: Checkpointer): Promise<LabellerParts> {
     await using trainee = await Trainee.of(encoder, trainerSettings(settings), head);
-    const { bestEpoch, history } = await runCourse(trainee, course, {
+    const { bestEpoch, history } = await trainLoop(trainee, course, {
       ...settings,
       journal,
       signal,

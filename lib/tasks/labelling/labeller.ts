@@ -1,11 +1,11 @@
 import { z } from 'zod';
+import type { Encoder } from '../../model/encoder.js';
 import { parseOptions, requirePath, signalSchema } from '../../options.js';
-import type { Observed } from '../../progress.js';
-import { Batcher, type Urgency } from '../../runtime/batcher.js';
-import type { Encoder } from '../../runtime/encoder.js';
-import { Lifetime } from '../../runtime/lifetime.js';
-import { streamResults } from '../../runtime/stream.js';
-import { Turns } from '../../runtime/turns.js';
+import type { ProgressOptions } from '../../progress.js';
+import { Batcher, type SubmitOptions } from '../../serving/batcher.js';
+import { Lifetime } from '../../serving/lifetime.js';
+import { WeightedSemaphore } from '../../serving/semaphore.js';
+import { streamResults } from '../../serving/stream.js';
 import { type LabellerInfo, type LabellerParts, labellerInfo } from './parts.js';
 import { classify, type Sequence } from './sequences.js';
 import { saveLabeller } from './store.js';
@@ -40,7 +40,7 @@ export abstract class Labeller<Task extends 'tag' | 'pairs', Item, Result> exten
   readonly info: Readonly<LabellerInfo<Task>>;
   readonly #parts: LabellerParts;
   readonly #batcher: Batcher<undefined, Float32Array, Sequence>;
-  readonly #turns = new Turns();
+  readonly #turns = new WeightedSemaphore();
 
   /** Takes over one share of the encoder. @internal */
   constructor(task: Task, parts: LabellerParts) {
@@ -86,7 +86,7 @@ export abstract class Labeller<Task extends 'tag' | 'pairs', Item, Result> exten
   }
 
   /** For `evaluate`, within its `guard`. @internal */
-  protected async labelAll(items: Item[], { signal, onProgress }: Observed): Promise<Result[]> {
+  protected async labelAll(items: Item[], { signal, onProgress }: ProgressOptions): Promise<Result[]> {
     const results: Result[] = [];
     while (results.length < items.length) {
       results.push(
@@ -97,7 +97,7 @@ export abstract class Labeller<Task extends 'tag' | 'pairs', Item, Result> exten
     return results;
   }
 
-  #label(items: Item[], urgency: Urgency): Promise<Result[]> {
+  #label(items: Item[], urgency: SubmitOptions): Promise<Result[]> {
     const classifyAll: Classify = (sequences) => this.#batcher.submit(sequences, undefined, urgency);
     return this.#turns.map(
       items,

@@ -1,5 +1,5 @@
 import { forEachPaced } from '../../io/pace.js';
-import type { Observed } from '../../progress.js';
+import type { ProgressOptions } from '../../progress.js';
 
 export interface Located {
   source: string;
@@ -18,7 +18,7 @@ export async function warnOfOddities<Item extends Located>(
   learnt: Item[],
   checks: Item[],
   { content, kindsIn }: Contents<Item>,
-  { signal, onProgress }: Observed,
+  { signal, onProgress }: ProgressOptions,
 ): Promise<void> {
   function warn(items: Item[], cause: (first: Item) => string): void {
     if (items.length === 0) return;

@@ -1,12 +1,12 @@
 import { z } from 'zod';
-import { type SemanticTypeOptions, semanticTypeShape } from '../../checkpoint/semantic-types.js';
-import type { Checkpoint } from '../../checkpoint/types.js';
-import type { Observed } from '../../progress.js';
-import type { DeviceOptions } from '../../runtime/device.js';
-import { longestInput, requireRoom } from '../../runtime/encoder.js';
+import type { DeviceOptions } from '../../model/device.js';
+import { longestInput, requireRoom } from '../../model/encoder.js';
+import { type SemanticTypeOptions, semanticTypeShape } from '../../pretrained/semantic-types.js';
+import type { PretrainedEncoder } from '../../pretrained/types.js';
+import type { ProgressOptions } from '../../progress.js';
 import { settleSteps } from '../../training/defaults.js';
 import { type ResumeOptions, resumeShape } from '../../training/resume.js';
-import { type TrainOptions, trainSchema } from '../normalize/train-options.js';
+import { type TrainOptions, trainSchema } from '../normalize/train/options.js';
 
 /** What tagging and pairs are both trained with. The defaults follow UmlsBERT's fine-tuning. */
 export interface LabellingOptions
@@ -27,7 +27,7 @@ export interface LabellingOptions
     SemanticTypeOptions,
     DeviceOptions,
     ResumeOptions,
-    Observed {
+    ProgressOptions {
   /** Default 3, or enough for 100 steps. */
   epochs?: number;
   /** The encoder's peak rate. Default 1e-4. */
@@ -75,7 +75,7 @@ export const labellingSchema = trainSchema
     ...resumeShape,
   });
 
-export function maxTokensOf(options: LabellingOptions, checkpoint: Checkpoint): number {
+export function maxTokensOf(options: LabellingOptions, checkpoint: PretrainedEncoder): number {
   requireRoom('train', checkpoint, options);
   return options.maxTokens ?? Math.min(128, longestInput(checkpoint.config));
 }

@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
-import { tensorShapes } from '../../checkpoint/keys.js';
-import { elementCount } from '../../checkpoint/weight-file.js';
-import type { Precision } from '../../native.js';
+import type { Precision } from '../../model/addon.js';
+import type { Encoder } from '../../model/encoder.js';
+import { tensorShapes } from '../../pretrained/keys.js';
+import { elementCount } from '../../pretrained/weight-file.js';
 import type { EpochRecord } from '../../progress.js';
-import type { Encoder } from '../../runtime/encoder.js';
 import { headShapes } from '../../training/footprint.js';
 
 export interface LabellerInfo<Task extends 'tag' | 'pairs' = 'tag' | 'pairs'> {

@@ -1,5 +1,5 @@
-import type { Precision, Targets, Tokens } from '../../native.js';
-import type { Encoder } from '../../runtime/encoder.js';
+import type { Precision, Targets, Tokens } from '../../model/addon.js';
+import type { Encoder } from '../../model/encoder.js';
 
 /** One input of the encoder, with its special tokens. */
 export interface Sequence {

@@ -1,14 +1,14 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { z } from 'zod';
-import { openCheckpoint } from '../../checkpoint/index.js';
-import { readSafetensors, writeSafetensors } from '../../checkpoint/safetensors.js';
 import { BertmcnError } from '../../errors.js';
 import { recoverFolder, replaceFolder } from '../../io/folder.js';
-import type { Precision } from '../../native.js';
-import type { Observed } from '../../progress.js';
-import { choosePlacement, type DeviceOptions } from '../../runtime/device.js';
-import { Encoder, longestInput } from '../../runtime/encoder.js';
+import type { Precision } from '../../model/addon.js';
+import { choosePlacement, type DeviceOptions } from '../../model/device.js';
+import { Encoder, longestInput } from '../../model/encoder.js';
+import { openPretrained } from '../../pretrained/index.js';
+import { readSafetensors, writeSafetensors } from '../../pretrained/safetensors.js';
+import type { ProgressOptions } from '../../progress.js';
 import { headShapes } from '../../training/footprint.js';
 import {
   FORMAT_VERSION,
@@ -69,7 +69,7 @@ export async function saveLabeller(path: string, parts: LabellerParts): Promise<
 export async function loadLabeller(
   path: string,
   precision: Precision,
-  options: DeviceOptions & Observed,
+  options: DeviceOptions & ProgressOptions,
 ): Promise<LabellerParts> {
   const { signal } = options;
   const folder = await recoverFolder(path);
@@ -84,7 +84,7 @@ export async function loadLabeller(
   } = await readManifestAs(folder, ['tag', 'pairs'], manifestSchema);
   const refuse = (file: string, cause: string) =>
     new BertmcnError('BAD_MODEL', `${join(folder, file)}: ${cause}. Get a fresh copy of the model.`);
-  const checkpoint = await openCheckpoint(folder, { casing, signal });
+  const checkpoint = await openPretrained(folder, { casing, signal });
   if (maxTokens > longestInput(checkpoint.config))
     throw refuse(MANIFEST_FILE, "maxTokens is above the encoder's limit");
   const saved = await readSafetensors(join(folder, HEAD_FILE));

@@ -2,7 +2,7 @@ import { BertmcnError } from '../../errors.js';
 import { forEachPaced } from '../../io/pace.js';
 import type { Terminology } from '../../terminology/terminology.js';
 import type { TerminologyConcept } from '../../terminology/types.js';
-import { fingerprint, matchKey } from '../../text/keys.js';
+import { fingerprint, matchKey } from '../../tokenizer/keys.js';
 import type { Concept } from './types.js';
 
 /** Which concepts a call may answer with. Both together keep those that pass both. */

@@ -1,11 +1,11 @@
 import { BertmcnError, throwIfAborted } from '../../errors.js';
 import { forEachPaced } from '../../io/pace.js';
-import type { Tensors } from '../../native.js';
-import type { Observed } from '../../progress.js';
-import type { Encoder } from '../../runtime/encoder.js';
-import { Resources } from '../../runtime/resources.js';
+import type { Tensors } from '../../model/addon.js';
+import type { Encoder } from '../../model/encoder.js';
+import { Resources } from '../../model/resources.js';
+import type { ProgressOptions } from '../../progress.js';
 import { append } from '../../terminology/collect.js';
-import { fingerprint, GramSets, trigrams, wordKey, wordsOf } from '../../text/keys.js';
+import { fingerprint, TrigramSets, trigrams, wordKey, wordsOf } from '../../tokenizer/keys.js';
 import { measureRoom, requireMemory } from '../../training/memory.js';
 import { allNames, type Catalog } from './catalog.js';
 import { HEAD_TENSORS, Head, type HeadKind, LEARNT } from './head.js';
@@ -67,7 +67,7 @@ async function layOut(plan: HeadPlan, signal?: AbortSignal) {
     concepts: [] as number[],
     counts: [] as number[],
     keys: [] as number[],
-    grams: new GramSets(),
+    grams: new TrigramSets(),
     words: new Set(plan.earlier?.wordKeys),
     texts: [] as { text: string; row: number }[],
     from: [] as number[],
@@ -115,7 +115,7 @@ export async function requireRoomForRows(rows: number, width: number): Promise<v
 export async function buildHead(
   encoder: Encoder,
   plan: HeadPlan,
-  { signal, onProgress }: Observed,
+  { signal, onProgress }: ProgressOptions,
 ): Promise<Head> {
   const { addon } = encoder;
   const { kind, source, examples = [] } = plan;

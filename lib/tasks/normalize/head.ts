@@ -1,9 +1,9 @@
-import type { DType, TensorSource } from '../../checkpoint/types.js';
 import { BertmcnError, messageOf, systemCode } from '../../errors.js';
-import { FEATURE_COUNT, type Handle, type Precision, type Query, type Tensors } from '../../native.js';
-import type { Encoder } from '../../runtime/encoder.js';
-import { Resources, Shared } from '../../runtime/resources.js';
-import { GramSets, trigrams, wordKey, wordsOf } from '../../text/keys.js';
+import { FEATURE_COUNT, type Handle, type Precision, type Query, type Tensors } from '../../model/addon.js';
+import type { Encoder } from '../../model/encoder.js';
+import { Resources, Shared } from '../../model/resources.js';
+import type { DType, TensorSource } from '../../pretrained/types.js';
+import { TrigramSets, trigrams, wordKey, wordsOf } from '../../tokenizer/keys.js';
 
 export type HeadKind = 'concept' | 'classifier';
 
@@ -18,7 +18,7 @@ export interface Match {
   features: Float32Array;
 }
 
-export interface Scored {
+export interface RankedCandidates {
   /** The best first. */
   matches: Match[];
   /** The best score among the texts that are known to be no concept. */
@@ -162,7 +162,7 @@ export class Head extends Shared {
       ONE_TOKEN,
     );
     const strangeWords = new Set(unknown.filter((_, index) => isSplit[index]));
-    const [whole, strange] = [new GramSets(), new GramSets()];
+    const [whole, strange] = [new TrigramSets(), new TrigramSets()];
     for (const words of phrases) {
       whole.add(trigrams(words));
       strange.add(trigrams(words.filter((word) => strangeWords.has(word))));
@@ -175,7 +175,7 @@ export class Head extends Shared {
     texts: string[],
     options: RankOptions,
     precision: Precision,
-  ): Promise<Scored[]> {
+  ): Promise<RankedCandidates[]> {
     const spelling = await this.#spell(encoder, texts);
     const tokens = await encoder.tokenize(texts);
     const ranking = await encoder.addon.rank(

@@ -1,26 +1,26 @@
 import { z } from 'zod';
 import { type ColumnOptions, tableOptionsShape } from '../../data/examples.js';
-import { observedShape, parseOptions, requirePath, signalSchema } from '../../options.js';
-import type { Observed } from '../../progress.js';
-import { Batcher } from '../../runtime/batcher.js';
-import { mapAhead } from '../../runtime/map-ahead.js';
-import { Turns } from '../../runtime/turns.js';
-import { estimateTokens } from '../../text/batches.js';
+import { parseOptions, progressOptionsShape, requirePath, signalSchema } from '../../options.js';
+import type { ProgressOptions } from '../../progress.js';
+import { Batcher } from '../../serving/batcher.js';
+import { mapAhead } from '../../serving/map-ahead.js';
+import { WeightedSemaphore } from '../../serving/semaphore.js';
+import { estimateTokens } from '../../tokenizer/batches.js';
 import { annotateText } from '../annotate/annotate.js';
 import { type AnnotateOptions, annotateSchema } from '../annotate/options.js';
 import type { Mention } from '../annotate/types.js';
-import type { Examples } from './exact.js';
-import { identify, infoOf, knowledgeOf, type ModelParts } from './parts.js';
-import { checkTexts, Predictor } from './predictor.js';
-import { rank, releaseRanker, shareRanker } from './ranker.js';
-import { readCalibrationSet, recalibrate } from './recalibrate.js';
+import { readCalibrationSet, recalibrate } from './calibrate/recalibrate.js';
+import type { Examples } from './predict/exact.js';
+import { checkTexts, Predictor } from './predict/predictor.js';
+import { rank, releaseRanker, shareRanker } from './predict/ranker.js';
 import { maxErrorRateSchema } from './sources.js';
-import { saveParts } from './store.js';
+import { decisionContextOf, identify, infoOf, type ModelState } from './state.js';
+import { saveParts } from './store/store.js';
 import type { ModelInfo } from './types.js';
-import { type UpdateOptions, updateParts } from './update.js';
-import type { UpdateReport } from './update-report.js';
+import type { UpdateReport } from './update/report.js';
+import { type UpdateOptions, updateParts } from './update/update.js';
 
-export interface CalibrateOptions extends ColumnOptions, Observed {
+export interface CalibrateOptions extends ColumnOptions, ProgressOptions {
   /** Picks `minConfidence` so that at most this share of answers is wrong. Default: the model's own, if it has one. */
   maxErrorRate?: number;
 }
@@ -28,7 +28,7 @@ export interface CalibrateOptions extends ColumnOptions, Observed {
 export const calibrateSchema = z.strictObject({
   maxErrorRate: maxErrorRateSchema,
   ...tableOptionsShape,
-  ...observedShape,
+  ...progressOptionsShape,
 });
 const embedSchema = z.strictObject({ signal: signalSchema.optional() });
 
@@ -38,12 +38,12 @@ const TEXTS_AHEAD = 16;
 
 /** A trained model. It never changes: `calibrate` and `update` return new ones, each to be disposed. */
 export class Model extends Predictor<ModelInfo> {
-  readonly #parts: ModelParts;
+  readonly #parts: ModelState;
   readonly #embedder: Batcher<undefined, Float32Array>;
-  readonly #turns = new Turns();
+  readonly #turns = new WeightedSemaphore();
 
   /** Takes over one share of the parts' tensors. @internal */
-  constructor(parts: ModelParts) {
+  constructor(parts: ModelState) {
     const { encoder, head, exactMatch } = parts;
     const { batchTokens } = encoder;
     super(
@@ -56,7 +56,7 @@ export class Model extends Predictor<ModelInfo> {
         hasSeen: (key) => head.hasSeen(key),
         [Symbol.asyncDispose]: () => releaseRanker(parts),
       },
-      knowledgeOf(parts),
+      decisionContextOf(parts),
     );
     this.#parts = parts;
     this.#embedder = new Batcher({
@@ -71,7 +71,7 @@ export class Model extends Predictor<ModelInfo> {
   }
 
   /** Lends a model's parts to work that its `dispose` must wait for. @internal */
-  static withParts<Result>(model: Model, work: (parts: ModelParts) => Promise<Result>): Promise<Result> {
+  static withParts<Result>(model: Model, work: (parts: ModelState) => Promise<Result>): Promise<Result> {
     return model.guard(() => work(model.#parts));
   }
 

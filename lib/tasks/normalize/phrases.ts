@@ -2,9 +2,9 @@ import type { ExampleSet } from '../../data/examples.js';
 import { dataError } from '../../errors.js';
 import { forEachPaced } from '../../io/pace.js';
 import { requireLength } from '../../limits.js';
-import type { Observed } from '../../progress.js';
+import type { ProgressOptions } from '../../progress.js';
 import { buildTerminology, type Terminology } from '../../terminology/terminology.js';
-import { fingerprint } from '../../text/keys.js';
+import { fingerprint } from '../../tokenizer/keys.js';
 import { hashItems } from '../../training/run-identity.js';
 import type { Catalog } from './catalog.js';
 
@@ -106,7 +106,7 @@ export function hashExamples({ examples }: ExampleSet): Promise<string> {
   return hashItems(examples, ({ text, concepts }) => [text, concepts]);
 }
 
-export function warnOfUnknown(phrases: Phrase[], source: string, { onProgress }: Observed): void {
+export function warnOfUnknown(phrases: Phrase[], source: string, { onProgress }: ProgressOptions): void {
   const faulty = phrases.filter(({ concepts, unknown }) => concepts.length === 0 && unknown.length > 0);
   if (faulty.length === 0) return;
   const [{ line, unknown }] = faulty;

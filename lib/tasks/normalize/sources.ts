@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { isIterable } from '../../options.js';
 import type { TerminologySource } from '../../terminology/load.js';
 import { Terminology } from '../../terminology/terminology.js';
-import type { Examples } from './exact.js';
+import type { Examples } from './predict/exact.js';
 
 // Schemas for the options that several calls take. The readers check the items themselves.
 

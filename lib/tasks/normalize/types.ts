@@ -1,6 +1,6 @@
-import type { Precision } from '../../native.js';
+import type { Precision } from '../../model/addon.js';
+import type { Highway } from '../../model/encoder.js';
 import type { EpochRecord } from '../../progress.js';
-import type { Highway } from '../../runtime/encoder.js';
 import type { ConceptLevel, TerminologyInfo } from '../../terminology/types.js';
 
 export interface Concept {

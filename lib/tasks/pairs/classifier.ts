@@ -9,9 +9,9 @@ import {
 } from '../../data/pairs.js';
 import { BertmcnError } from '../../errors.js';
 import { requireLength } from '../../limits.js';
-import { describe, observedShape, parseOptions } from '../../options.js';
-import type { Observed } from '../../progress.js';
-import type { Encoder } from '../../runtime/encoder.js';
+import type { Encoder } from '../../model/encoder.js';
+import { describe, parseOptions, progressOptionsShape } from '../../options.js';
+import type { ProgressOptions } from '../../progress.js';
 import { type Classify, Labeller } from '../labelling/labeller.js';
 import type { LabellerParts } from '../labelling/parts.js';
 import { type F1Scores, LabelTally } from '../labelling/scores.js';
@@ -38,7 +38,7 @@ export interface PairEvaluation {
   errors: { line: number; expected: string; prediction: PairPrediction }[];
 }
 
-const evaluateSchema = z.strictObject({ ...pairOptionsShape, ...observedShape });
+const evaluateSchema = z.strictObject({ ...pairOptionsShape, ...progressOptionsShape });
 
 /** Gives a pair of texts one label, such as whether the first entails the second. */
 export class PairClassifier extends Labeller<'pairs', Pair, PairPrediction> {
@@ -71,7 +71,7 @@ export class PairClassifier extends Labeller<'pairs', Pair, PairPrediction> {
   }
 
   /** Scores the model on labelled pairs: a file's path, or an iterable of `{ first, second, label }`. */
-  evaluate(data: LabelledPairs, options?: PairColumnOptions & Observed): Promise<PairEvaluation> {
+  evaluate(data: LabelledPairs, options?: PairColumnOptions & ProgressOptions): Promise<PairEvaluation> {
     return this.guard(async () => {
       const parsed = parseOptions('evaluate', evaluateSchema, options);
       const pairs = await readPairs(data, parsed);

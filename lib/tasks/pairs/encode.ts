@@ -1,6 +1,6 @@
 import type { Pair } from '../../data/pairs.js';
 import { forEachPaced } from '../../io/pace.js';
-import type { Encoder } from '../../runtime/encoder.js';
+import type { Encoder } from '../../model/encoder.js';
 import type { Sequence } from '../labelling/sequences.js';
 
 /** `[CLS] first [SEP] second [SEP]`. RoBERTa and MPNet have two separators between. The longer text is cut first. */

@@ -1,5 +1,5 @@
-import { MASKED_LM_BIAS, maskedLmShapes } from '../../checkpoint/keys.js';
-import type { Encoder } from '../../runtime/encoder.js';
+import type { Encoder } from '../../model/encoder.js';
+import { MASKED_LM_BIAS, maskedLmShapes } from '../../pretrained/keys.js';
 
 /**
  * Puts the masked-LM head among the encoder's tensors. One that starts afresh passes its input through, and its bias

@@ -1,15 +1,15 @@
-import { findTokenTable, readTokenTable, withTokenTable } from '../../checkpoint/semantic-types.js';
-import { openSource, type Source } from '../../checkpoint/source.js';
-import type { Checkpoint } from '../../checkpoint/types.js';
 import { BertmcnError } from '../../errors.js';
 import { forEachPaced } from '../../io/pace.js';
-import type { Observed } from '../../progress.js';
+import { findTokenTable, readTokenTable, withTokenTable } from '../../pretrained/semantic-types.js';
+import { openSource, type Source } from '../../pretrained/source.js';
+import type { PretrainedEncoder } from '../../pretrained/types.js';
+import type { ProgressOptions } from '../../progress.js';
 import { loadTerminology, type TerminologySource } from '../../terminology/load.js';
-import { type TokenEntry, TokenTable } from '../../text/token-table.js';
-import { Vocabulary } from '../../text/vocabulary.js';
+import { type TokenEntry, TokenTable } from '../../tokenizer/token-table.js';
+import { Vocabulary } from '../../tokenizer/vocabulary.js';
 import { exactNames } from '../normalize/catalog.js';
 
-interface TableSource extends Observed {
+interface TableSource extends ProgressOptions {
   terminology?: TerminologySource;
   tokenTable?: string;
 }
@@ -29,10 +29,10 @@ function field(text: string): string {
  */
 async function tableOfTerminology(
   source: TerminologySource,
-  checkpoint: Checkpoint,
-  observed: Observed,
+  checkpoint: PretrainedEncoder,
+  progress: ProgressOptions,
 ): Promise<TokenTable> {
-  const { concepts, info } = await loadTerminology(source, observed);
+  const { concepts, info } = await loadTerminology(source, progress);
   const vocabulary = await Vocabulary.of(checkpoint);
   const isCased = checkpoint.tokenizer.casing === 'cased';
   const [preferred, others]: TokenEntry[][] = [[], []];
@@ -52,7 +52,7 @@ async function tableOfTerminology(
           (name === concept.name ? preferred : others).push({ token, ...facts });
       }
     },
-    observed.signal,
+    progress.signal,
   );
   const candidates = [...preferred, ...others];
   const byToken = new Map<number, TokenEntry>();
@@ -70,7 +70,7 @@ async function tableOfTerminology(
 
 /** The table that the options name, if any. */
 export async function givenTokenTable(
-  checkpoint: Checkpoint,
+  checkpoint: PretrainedEncoder,
   options: TableSource,
 ): Promise<TokenTable | undefined> {
   const { terminology, signal, onProgress } = options;
@@ -87,7 +87,7 @@ export async function givenTokenTable(
 /** The table in the encoder's folder, if any. */
 export async function ownTokenTable(
   source: Source,
-  checkpoint: Checkpoint,
+  checkpoint: PretrainedEncoder,
   signal?: AbortSignal,
 ): Promise<TokenTable | undefined> {
   const file = await findTokenTable(source);
@@ -97,7 +97,7 @@ export async function ownTokenTable(
 /** The table that the options name, else the encoder's own. */
 export async function chooseTokenTable(
   encoder: string,
-  checkpoint: Checkpoint,
+  checkpoint: PretrainedEncoder,
   options: TableSource,
 ): Promise<TokenTable | undefined> {
   const given = await givenTokenTable(checkpoint, options);
@@ -106,10 +106,14 @@ export async function chooseTokenTable(
 
 /** Gives an encoder the type embeddings that `table` needs: its own where they fit, and else new ones, with a notice. */
 export function withKnowledge(
-  checkpoint: Checkpoint,
+  checkpoint: PretrainedEncoder,
   tables: { own?: TokenTable; next?: TokenTable },
-  { semanticTypes, multiLabel, onProgress }: { semanticTypes?: boolean; multiLabel?: boolean } & Observed,
-): { checkpoint: Checkpoint; multiLabel: boolean } {
+  {
+    semanticTypes,
+    multiLabel,
+    onProgress,
+  }: { semanticTypes?: boolean; multiLabel?: boolean } & ProgressOptions,
+): { checkpoint: PretrainedEncoder; multiLabel: boolean } {
   const { own, next } = tables;
   const tell = (message: string) => onProgress?.({ type: 'notice', level: 'info', message });
   const refuse = (cause: string) => new BertmcnError('INVALID_OPTION', `pretrain: ${cause}.`);

@@ -1,12 +1,12 @@
-import { maskedLmShapes } from '../../checkpoint/keys.js';
-import type { Checkpoint } from '../../checkpoint/types.js';
-import type { Placement } from '../../native.js';
-import type { Observed } from '../../progress.js';
-import { Encoder } from '../../runtime/encoder.js';
-import type { Vocabulary } from '../../text/vocabulary.js';
+import type { Placement } from '../../model/addon.js';
+import { Encoder } from '../../model/encoder.js';
+import { maskedLmShapes } from '../../pretrained/keys.js';
+import type { PretrainedEncoder } from '../../pretrained/types.js';
+import type { ProgressOptions } from '../../progress.js';
+import type { Vocabulary } from '../../tokenizer/vocabulary.js';
+import type { Checkpointer } from '../../training/checkpointer.js';
 import { requireMemoryFor } from '../../training/footprint.js';
-import type { Journal } from '../../training/journal.js';
-import { type Batch, type Course, type LoopSettings, runCourse } from '../../training/loop.js';
+import { type Batch, type LoopSettings, type TrainingTask, trainLoop } from '../../training/loop.js';
 import { Random } from '../../training/random.js';
 import type { RunIdentity } from '../../training/run-identity.js';
 import { Trainee } from '../../training/trainee.js';
@@ -15,7 +15,7 @@ import { type Masking, maskBatch } from './masking.js';
 import type { Spool } from './spool.js';
 import { type RunRecord, saveEncoder } from './store.js';
 
-export interface PretrainSettings extends Omit<LoopSettings, 'patience' | 'journal' | keyof Observed> {
+export interface PretrainSettings extends Omit<LoopSettings, 'patience' | 'journal' | keyof ProgressOptions> {
   steps: number;
   batchSize: number;
   maxTokens: number;
@@ -25,16 +25,16 @@ export interface PretrainSettings extends Omit<LoopSettings, 'patience' | 'journ
   mixedPrecision: boolean;
 }
 
-interface Session extends Observed {
+interface Session extends ProgressOptions {
   settings: PretrainSettings;
-  checkpoint: Checkpoint;
+  checkpoint: PretrainedEncoder;
   vocabulary: Vocabulary;
   maskId: number;
   spool: Spool;
   placement: Placement;
   output: string;
   run: RunIdentity;
-  journal?: Journal;
+  journal?: Checkpointer;
 }
 
 /** Every pass has its own order, and every step its own masks, so a step is the same however the run got there. */
@@ -80,14 +80,14 @@ export async function learn(session: Session): Promise<RunRecord> {
     kin: multiLabel ? checkpoint.tokenTable?.kin : undefined,
     typeOfToken: encoder.typeOfToken,
   };
-  const course: Course = {
+  const course: TrainingTask = {
     stage: 'pretrain',
     epochs: 1,
     stepsPerEpoch: steps,
     batches: () => batchesFrom(0, session, masking),
     batchesAfter: (taken) => batchesFrom(taken, session, masking),
   };
-  const { curve } = await runCourse(trainee, course, {
+  const { curve } = await trainLoop(trainee, course, {
     ...settings,
     patience: 1,
     journal,

@@ -1,4 +1,4 @@
-import type { Targets, Tokens } from '../../native.js';
+import type { Targets, Tokens } from '../../model/addon.js';
 import type { Random } from '../../training/random.js';
 
 export interface Masking {

@@ -1,13 +1,13 @@
 import { z } from 'zod';
-import { type ColumnOptions, tableOptionsShape } from '../../data/column-options.js';
 import type { Corpus } from '../../data/corpus.js';
-import type { Observed } from '../../progress.js';
-import type { DeviceOptions } from '../../runtime/device.js';
+import { type ColumnOptions, tableOptionsShape } from '../../data/tables/column-options.js';
+import type { DeviceOptions } from '../../model/device.js';
+import type { ProgressOptions } from '../../progress.js';
 import type { TerminologySource } from '../../terminology/load.js';
 import type { ResumeOptions } from '../../training/resume.js';
 import { labellingSchema } from '../labelling/options.js';
 import { sourceSchema, terminologySchema } from '../normalize/sources.js';
-import type { TrainOptions } from '../normalize/train-options.js';
+import type { TrainOptions } from '../normalize/train/options.js';
 
 export interface PretrainOptions
   extends Pick<
@@ -17,7 +17,7 @@ export interface PretrainOptions
     Omit<ColumnOptions, 'conceptColumn' | 'nameColumn'>,
     DeviceOptions,
     ResumeOptions,
-    Observed {
+    ProgressOptions {
   /** Running text: a file or a folder of plain text, tables or XML, or any iterable of documents. */
   corpus: Corpus;
   /** The folder for the new encoder. It is checked before training starts. */

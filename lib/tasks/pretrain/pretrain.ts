@@ -1,11 +1,11 @@
-import { openBareCheckpoint } from '../../checkpoint/index.js';
 import { readCorpus } from '../../data/corpus.js';
 import { BertmcnError, dataError } from '../../errors.js';
 import { recoverFolder } from '../../io/folder.js';
+import { choosePlacement } from '../../model/device.js';
+import { longestInput, requireRoom } from '../../model/encoder.js';
 import { parseOptions } from '../../options.js';
-import { choosePlacement } from '../../runtime/device.js';
-import { longestInput, requireRoom } from '../../runtime/encoder.js';
-import { Vocabulary } from '../../text/vocabulary.js';
+import { openPretrainedWithoutTypes } from '../../pretrained/index.js';
+import { Vocabulary } from '../../tokenizer/vocabulary.js';
 import { settleSteps } from '../../training/defaults.js';
 import { weightBytes } from '../../training/footprint.js';
 import { checkRunOutput, resumably } from '../../training/resume.js';
@@ -33,7 +33,7 @@ export interface Pretrained {
 }
 
 async function openStart(options: PretrainOptions) {
-  const { checkpoint: bare, source } = await openBareCheckpoint(options.encoder ?? 'minilm', options);
+  const { checkpoint: bare, source } = await openPretrainedWithoutTypes(options.encoder ?? 'minilm', options);
   requireRoom('pretrain', bare, options);
   const given = await givenTokenTable(bare, options);
   const hasTypes = bare.config.semanticTypes > 0;

@@ -3,8 +3,8 @@ import { type FileHandle, open, rm } from 'node:fs/promises';
 import { fileError, systemCode, throwIfAborted } from '../../errors.js';
 import { temporarySibling } from '../../io/files.js';
 import { pacer } from '../../io/pace.js';
-import type { Observed } from '../../progress.js';
-import type { Tokenizer } from '../../text/tokenizer.js';
+import type { ProgressOptions } from '../../progress.js';
+import type { Tokenizer } from '../../tokenizer/tokenizer.js';
 
 /** Long texts are tokenized in parts of at most this many characters, cut at a space where there is one. */
 const PART = /\S[\s\S]{0,3999}(?=\s|$)|\S{1,4000}/gu;
@@ -41,14 +41,14 @@ export class Spool {
       room,
       vocabSize,
     }: { beside: string; tokenizer: Tokenizer; room: number; vocabSize: number },
-    observed: Observed,
+    progress: ProgressOptions,
   ): Promise<Spool> {
     const path = temporarySibling(beside);
     let spool: Spool | undefined;
     try {
       spool = new Spool(await open(path, 'wx+', 0o600), room, vocabSize);
       await rm(path);
-      await spool.#take(passages, tokenizer, observed);
+      await spool.#take(passages, tokenizer, progress);
       return spool;
     } catch (error) {
       await spool?.file.close();
@@ -69,14 +69,14 @@ export class Spool {
   async #take(
     passages: AsyncIterable<(string | null)[]>,
     tokenizer: Tokenizer,
-    observed: Observed,
+    progress: ProgressOptions,
   ): Promise<void> {
     let current: number[] = [];
     const endSequence = () => {
       if (current.length > 0) this.#pending.push(current);
       current = [];
     };
-    const pace = pacer(observed.signal);
+    const pace = pacer(progress.signal);
     for await (const some of passages) {
       for (const passage of some) {
         await pace();
@@ -87,17 +87,17 @@ export class Spool {
             Number.MAX_SAFE_INTEGER,
           );
           for (const id of ids) if (current.push(id) === this.room) endSequence();
-          if (this.#pending.length >= SEQUENCES_PER_WRITE) await this.#write(observed);
+          if (this.#pending.length >= SEQUENCES_PER_WRITE) await this.#write(progress);
         }
       }
     }
     endSequence();
-    await this.#write(observed);
+    await this.#write(progress);
     this.hash = this.#digest.digest('hex');
-    observed.onProgress?.({ type: 'encode', stage: 'corpus', done: this.tokens, total: this.tokens });
+    progress.onProgress?.({ type: 'encode', stage: 'corpus', done: this.tokens, total: this.tokens });
   }
 
-  async #write({ signal, onProgress }: Observed): Promise<void> {
+  async #write({ signal, onProgress }: ProgressOptions): Promise<void> {
     throwIfAborted(signal);
     const slots = new Int32Array(this.#pending.length * (1 + this.room));
     for (const [index, ids] of this.#pending.splice(0).entries()) {

@@ -1,10 +1,10 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { z } from 'zod';
-import { maskedLmShapes } from '../../checkpoint/keys.js';
 import { exists, readJson } from '../../io/files.js';
 import { type FolderKind, recoverFolder, replaceFolder } from '../../io/folder.js';
-import type { Encoder } from '../../runtime/encoder.js';
+import type { Encoder } from '../../model/encoder.js';
+import { maskedLmShapes } from '../../pretrained/keys.js';
 import { changesBetween, identitySchema, type RunIdentity } from '../../training/run-identity.js';
 import { ENCODER_ENTRIES, FORMAT_VERSION, requireVersion } from '../saved.js';
 

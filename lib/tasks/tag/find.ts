@@ -1,6 +1,6 @@
 import type { Entity, Span } from '../../data/annotated/types.js';
 import { forEachPaced, pacer } from '../../io/pace.js';
-import type { Encoder } from '../../runtime/encoder.js';
+import type { Encoder } from '../../model/encoder.js';
 import type { Classify } from '../labelling/labeller.js';
 import { decodeEntities } from './tags.js';
 import { type Windowed, windowsOf } from './windows.js';

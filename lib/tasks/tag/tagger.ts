@@ -7,9 +7,9 @@ import {
 } from '../../data/annotated/index.js';
 import { BertmcnError } from '../../errors.js';
 import { requireDocumentLength } from '../../limits.js';
-import { describe, observedShape, parseOptions } from '../../options.js';
-import type { Observed } from '../../progress.js';
-import type { Encoder } from '../../runtime/encoder.js';
+import type { Encoder } from '../../model/encoder.js';
+import { describe, parseOptions, progressOptionsShape } from '../../options.js';
+import type { ProgressOptions } from '../../progress.js';
 import { type Classify, Labeller } from '../labelling/labeller.js';
 import type { LabellerParts } from '../labelling/parts.js';
 import { scoreEntities, type TagEvaluation } from './evaluate.js';
@@ -22,7 +22,7 @@ export interface TagPrediction {
   modelId: string;
 }
 
-const evaluateSchema = z.strictObject({ ...annotatedOptionsShape, ...observedShape });
+const evaluateSchema = z.strictObject({ ...annotatedOptionsShape, ...progressOptionsShape });
 
 /** Finds entities in text of any length. */
 export class Tagger extends Labeller<'tag', string, TagPrediction> {
@@ -60,7 +60,7 @@ export class Tagger extends Labeller<'tag', string, TagPrediction> {
    * @example
    * const { f1, byType } = await tagger.evaluate('test.conll');
    */
-  evaluate(data: TaggedTexts, options?: AnnotatedOptions & Observed): Promise<TagEvaluation> {
+  evaluate(data: TaggedTexts, options?: AnnotatedOptions & ProgressOptions): Promise<TagEvaluation> {
     return this.guard(async () => {
       const parsed = parseOptions('evaluate', evaluateSchema, options);
       const texts = await readAnnotated(data, parsed);

@@ -9,9 +9,9 @@ import type { AnnotatedText } from '../../data/annotated/types.js';
 import { dataError } from '../../errors.js';
 import { pacer } from '../../io/pace.js';
 import { LIMITS } from '../../limits.js';
+import type { Encoder } from '../../model/encoder.js';
 import { parseOptions } from '../../options.js';
-import type { Observed } from '../../progress.js';
-import type { Encoder } from '../../runtime/encoder.js';
+import type { ProgressOptions } from '../../progress.js';
 import type { Validation } from '../../training/loop.js';
 import { fitLabeller } from '../labelling/fit.js';
 import type { Classify } from '../labelling/labeller.js';
@@ -58,11 +58,11 @@ async function lessonsOf(
   texts: AnnotatedText[],
   labels: string[],
   encoder: Encoder,
-  observed: Observed,
+  progress: ProgressOptions,
 ): Promise<Lesson[]> {
   const lessons: Lesson[] = [];
   const overlapping: AnnotatedText[] = [];
-  const pace = pacer(observed.signal);
+  const pace = pacer(progress.signal);
   for (const annotated of texts) {
     await pace();
     const entities = withoutOverlaps(annotated.entities, annotated.text.length);
@@ -81,7 +81,7 @@ async function lessonsOf(
   if (overlapping.length > 0) {
     const [{ source, line }] = overlapping;
     const message = `${source}:${line}: entities overlap, and only the longest is learnt. Texts like this one: ${overlapping.length}.`;
-    observed.onProgress?.({ type: 'notice', level: 'warning', message });
+    progress.onProgress?.({ type: 'notice', level: 'warning', message });
   }
   return lessons;
 }

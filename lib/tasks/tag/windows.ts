@@ -1,6 +1,6 @@
 import type { Span } from '../../data/annotated/types.js';
 import { forEachPaced } from '../../io/pace.js';
-import type { Encoder } from '../../runtime/encoder.js';
+import type { Encoder } from '../../model/encoder.js';
 import type { Sequence } from '../labelling/sequences.js';
 import { splitWords } from './words.js';
 

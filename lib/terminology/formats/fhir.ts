@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { brief } from '../../data/cell.js';
+import { brief } from '../../data/tables/cell.js';
 import { dataError } from '../../errors.js';
 import { forEachPaced } from '../../io/pace.js';
 import { append } from '../collect.js';

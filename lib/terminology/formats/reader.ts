@@ -1,6 +1,6 @@
 import { JSONParser, TokenType } from '@streamparser/json';
 import type { z } from 'zod';
-import { brief } from '../../data/cell.js';
+import { brief } from '../../data/tables/cell.js';
 import { readLines, readText } from '../../data/text.js';
 import { BertmcnError, dataError, messageOf, throwIfAborted } from '../../errors.js';
 import { requireNesting } from '../../io/bounds.js';

@@ -1,4 +1,4 @@
-import { unquoted } from '../../data/spreadsheet-text.js';
+import { unquoted } from '../../data/tables/spreadsheet-text.js';
 import { dataError } from '../../errors.js';
 import { forEachPaced } from '../../io/pace.js';
 import { append, detach, sample } from '../collect.js';

@@ -1,8 +1,8 @@
-import { chosenNames, columnsCalled } from '../../data/column-options.js';
-import { headerKey } from '../../data/header.js';
 import { isCounter, isIdColumn } from '../../data/ids.js';
-import { cellAt } from '../../data/row.js';
-import type { Table } from '../../data/table.js';
+import { chosenNames, columnsCalled } from '../../data/tables/column-options.js';
+import { headerKey } from '../../data/tables/header.js';
+import { cellAt } from '../../data/tables/row.js';
+import type { Table } from '../../data/tables/table.js';
 import { dataError } from '../../errors.js';
 import { sample } from '../collect.js';
 import { optionError, type TerminologyOptions } from '../options.js';

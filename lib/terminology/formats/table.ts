@@ -1,7 +1,7 @@
 import { idOfCell, isDottedCode, isMissing } from '../../data/ids.js';
-import { arrayCells, fillCells } from '../../data/jsonl.js';
-import { cellAt, isBlank, type Row } from '../../data/row.js';
-import { openTable, type Table } from '../../data/table.js';
+import { arrayCells, fillCells } from '../../data/tables/jsonl.js';
+import { cellAt, isBlank, type Row } from '../../data/tables/row.js';
+import { openTable, type Table } from '../../data/tables/table.js';
 import { dataError } from '../../errors.js';
 import { tooManyColumns } from '../../io/bounds.js';
 import { closingQuote } from '../../io/scan.js';

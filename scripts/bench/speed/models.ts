@@ -1,7 +1,7 @@
 // The model that predicts, its student, and its export for the peers. Each is made once.
 import { join } from 'node:path';
 import { distill, load, train } from '../../../lib/index.js';
-import { readManifest } from '../../../lib/tasks/normalize/manifest.js';
+import { readManifest } from '../../../lib/tasks/normalize/store/manifest.js';
 import { cachedFolder, cachedValue, digest } from './cache.js';
 import type { ThroughputJob } from './contestants/throughput.js';
 import { cadec, mixedPhrases } from './data.js';

@@ -1,5 +1,5 @@
 import { cpus } from 'node:os';
-import { loadAddon } from '../../../lib/native.js';
+import { loadAddon } from '../../../lib/model/addon.js';
 import type { Sample } from './contestants/protocol.js';
 import { settings } from './settings.js';
 

@@ -1,7 +1,7 @@
 import { join, resolve } from 'node:path';
 import { parseArgs } from 'node:util';
 import { cachePath } from '../../../lib/io/paths.js';
-import { defaultThreads } from '../../../lib/runtime/device.js';
+import { defaultThreads } from '../../../lib/model/device.js';
 
 export interface Sizes {
   /** The most phrases in a bulk pass, and in a pass of one at a time. */

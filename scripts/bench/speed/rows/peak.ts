@@ -1,5 +1,5 @@
-import { openCheckpoint } from '../../../../lib/checkpoint/index.js';
-import { readManifest } from '../../../../lib/tasks/normalize/manifest.js';
+import { openPretrained } from '../../../../lib/pretrained/index.js';
+import { readManifest } from '../../../../lib/tasks/normalize/store/manifest.js';
 import type { Sample } from '../contestants/protocol.js';
 import { modelFolder } from '../models.js';
 import { pythonVersions, runPython } from '../processes.js';
@@ -9,7 +9,7 @@ import { bulkPhrases, runOurs } from './prediction.js';
 
 /** The encoder's matrix products for the mean phrase, with no padding and nothing that pooling would discard. */
 async function usefulWork(folder: string): Promise<{ tokens: number; flops: number }> {
-  const { config, tokenizer } = await openCheckpoint(folder);
+  const { config, tokenizer } = await openPretrained(folder);
   const { pooling, maxTokens } = await readManifest(folder);
   const { hiddenSize: width, intermediateSize, layers } = config;
   const layer = (queries: number, keys: number) =>

@@ -1,5 +1,5 @@
 import type { Precision } from '../../../../lib/index.js';
-import { readManifest } from '../../../../lib/tasks/normalize/manifest.js';
+import { readManifest } from '../../../../lib/tasks/normalize/store/manifest.js';
 import { cachedValue, digest } from '../cache.js';
 import type { OnnxJob } from '../contestants/onnx-runtime.js';
 import type { PeerJob } from '../contestants/peer.js';

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { openCheckpoint } from '../../../../lib/checkpoint/index.js';
+import { openPretrained } from '../../../../lib/pretrained/index.js';
 import { cachedValue, digest } from '../cache.js';
 import type { EpochJob } from '../contestants/epoch.js';
 import type { Sample } from '../contestants/protocol.js';
@@ -15,7 +15,7 @@ const WARM_UP_STEPS = 3;
 
 /** The peer's job, less its data. The recipe's names are those of our own options. */
 async function classifier(epochs: number) {
-  const { name, revision, config, pooling = 'cls' } = await openCheckpoint(encoder);
+  const { name, revision, config, pooling = 'cls' } = await openPretrained(encoder);
   const learningRate = config.hiddenSize > 512 ? 5e-5 : 1e-4;
   const recipe = { epochs, pooling, batchSize: 32, learningRate, headLearningRate: 1e-3 };
   return { encoder: name, revision, threads, recipe };

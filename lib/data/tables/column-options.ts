@@ -1,0 +1,66 @@
+import { z } from 'zod';
+import type { ProgressOptions } from '../../progress.js';
+import { CONCEPT_NAMES, NAME_NAMES, TEXT_NAMES } from './column-names.js';
+import { headerKey } from './header.js';
+import type { TableOptions } from './table.js';
+
+/** How to read a table. Whatever is left out is told from the file. */
+export interface ColumnOptions {
+  /** The column of phrases: its header name, or its number from 1. */
+  textColumn?: string | number;
+  /** The column of concept ids or labels: its header name, or its number from 1. */
+  conceptColumn?: string | number;
+  /** The column of the concepts' names: its header name, or its number from 1. */
+  nameColumn?: string | number;
+  /** What separates cells, such as `;` or `tab`. */
+  delimiter?: string;
+  /** The text encoding, such as `shift_jis`. UTF-8, UTF-16 and Windows-1252 are detected. */
+  encoding?: string;
+  /** The sheet of a workbook: its name, or its number from 1. */
+  sheet?: string | number;
+  /** Whether the table has a header row. */
+  header?: boolean;
+}
+
+export const nameOrNumber = z
+  .union([z.string().min(1), z.int().min(1)], { error: 'expected a name, or a number from 1' })
+  .optional();
+
+export const tableOptionsShape = {
+  textColumn: nameOrNumber,
+  conceptColumn: nameOrNumber,
+  nameColumn: nameOrNumber,
+  delimiter: z
+    .string()
+    .regex(/^[^"\r\n]+$/, "expected a separator such as ';' or 'tab'")
+    .optional(),
+  encoding: z.string().min(1).optional(),
+  sheet: nameOrNumber,
+  header: z.boolean().optional(),
+} satisfies Record<keyof ColumnOptions, z.ZodType>;
+
+/** Those of the chosen columns that are header names. Digits more likely number a column, and occur in data. */
+export function chosenNames(chosen: (string | number | undefined)[]): string[] {
+  return chosen.filter((column) => typeof column === 'string').filter((name) => !/^\d+$/.test(name));
+}
+
+/** The positions, from 0, of the columns that have this name, or else of the one that has this number. */
+export function columnsCalled(columns: string[], wanted: string | number): number[] {
+  if (typeof wanted === 'string') {
+    for (const key of [(name: string) => name.trim(), headerKey]) {
+      const matches = [...columns.keys()].filter((at) => key(columns[at]) === key(wanted));
+      if (matches.length > 0) return matches;
+    }
+  }
+  const column = Number(wanted) - 1;
+  return column in columns ? [column] : [];
+}
+
+/** The options for `openTable` that open a table of phrases. */
+export function phraseTableOptions(options: ColumnOptions & ProgressOptions): TableOptions {
+  const { delimiter, encoding, sheet, header, signal, onProgress } = options;
+  const chosen = [options.textColumn, options.conceptColumn, options.nameColumn];
+  const headerNames = [...chosenNames(chosen), ...[TEXT_NAMES, CONCEPT_NAMES, NAME_NAMES].flat(2)];
+  const severalColumns = Number(options.textColumn) > 1;
+  return { delimiter, encoding, sheet, header, signal, onProgress, headerNames, severalColumns };
+}

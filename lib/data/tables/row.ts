@@ -1,0 +1,52 @@
+import { requireExpansion } from '../../io/bounds.js';
+
+export interface Row {
+  /** Where the row starts, from 1: a line of a text file or a row of a sheet. */
+  line: number;
+  /** As written, untrimmed. A row may have more or fewer cells than the table has columns. */
+  cells: string[];
+  /** JSON Lines only: each key with its value's JSON text, exactly as written. */
+  json?: Map<string, string>;
+}
+
+/** A row's phrase, and where the row starts. */
+export interface TextAt {
+  text: string;
+  line: number;
+}
+
+const CELL_BYTES = 8;
+
+/** How many rows a loop handles before it lets the event loop run. */
+export const ROWS_PER_TURN = 512;
+
+/** A row has room for every column, so a table of a few scattered values can take far more memory than its file. */
+export function requireDense(cells: number, characters: number, name: string): void {
+  requireExpansion(
+    cells * CELL_BYTES,
+    characters,
+    name,
+    'Nearly all its cells are empty: remove the stray columns',
+  );
+}
+
+export function isBlank({ cells }: Row): boolean {
+  return cells.every((cell) => cell.trim() === '');
+}
+
+/** A cell without its padding, and empty where the row is too short to have it. */
+export function cellAt({ cells }: Row, column: number): string {
+  return cells[column]?.trim() ?? '';
+}
+
+/** The name of a column that has none. */
+export function numberedColumn(index: number): string {
+  return `column ${index + 1}`;
+}
+
+/** The commonest of some counts; the larger one in a tie. */
+export function commonest(counts: number[]): number {
+  const tally = new Map<number, number>();
+  for (const count of counts) tally.set(count, (tally.get(count) ?? 0) + 1);
+  return [...tally].sort(([a, timesA], [b, timesB]) => timesB - timesA || b - a)[0]?.[0] ?? 0;
+}

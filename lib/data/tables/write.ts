@@ -1,0 +1,134 @@
+import { fstat, type Stats } from 'node:fs';
+import type { Readable, Writable } from 'node:stream';
+import { promisify } from 'node:util';
+import { BertmcnError } from '../../errors.js';
+import { statIfExists } from '../../io/files.js';
+import type { ProgressOptions } from '../../progress.js';
+import { type Source, sourceName } from '../bytes.js';
+import { type Cell, distinctNames, type OutputRow } from './cell.js';
+import { type ColumnOptions, phraseTableOptions } from './column-options.js';
+import { findTextColumn } from './columns.js';
+import type { TableFormat } from './format.js';
+import { objectJson } from './jsonl.js';
+import { outputFormat, type Target, writeRows } from './output.js';
+import type { Row, TextAt } from './row.js';
+import { openTable, type Table } from './table.js';
+
+interface WriteOptions extends ProgressOptions {
+  /** The output's format. By default a file's extension gives it. */
+  format?: TableFormat;
+}
+
+/** Yields the added cells for each text, in order. It may read ahead. */
+type Compute = (texts: AsyncIterable<TextAt>) => AsyncIterable<Cell[]>;
+
+/** Writes a table, by default to a stream as CSV. A file is replaced atomically; a stream is left open. */
+export async function writeTable(
+  target: Target,
+  options: WriteOptions,
+  columns: string[],
+  rows: AsyncIterable<Cell[]> | Iterable<Cell[]>,
+): Promise<void> {
+  async function* outputRows(): AsyncIterable<OutputRow> {
+    for await (const cells of rows) yield { cells };
+  }
+  const format = outputFormat(target, options.format) ?? 'csv';
+  await writeRows(target, { format, signal: options.signal }, columns, outputRows());
+}
+
+/**
+ * Copies a table with more columns, computed from each row's phrase, and returns the number of rows.
+ * A stream gets the input's format by default, or CSV for a workbook.
+ */
+export async function extendTable(
+  input: Source,
+  output: Target,
+  options: ColumnOptions & WriteOptions,
+  added: string[],
+  compute: Compute,
+): Promise<number> {
+  const requested = outputFormat(output, options.format);
+  await refuseSameFile(input, output);
+  const table = await openTable(input, phraseTableOptions(options));
+  try {
+    const column = await findTextColumn(table, options);
+    const format = requested ?? (table.format === 'xlsx' ? 'csv' : table.format);
+    const own = table.hasHeader
+      ? table.columns
+      : table.columns.map((name, at) => (at === column ? 'text' : name));
+    const names = distinctNames(added, own);
+    let count = 0;
+    let hasWarned = false;
+    async function* rows(): AsyncIterable<OutputRow> {
+      for await (const [row, results] of withResults(table, column, compute)) {
+        count++;
+        const cells = own.map((_, at) => row.cells[at] ?? '');
+        if (row.json && format === 'jsonl') {
+          yield { cells, json: extendedJson(row.json, names, results) };
+          continue;
+        }
+        // Cells beyond the header go last, which keeps the added columns aligned.
+        const surplus = row.cells.slice(own.length, row.cells.findLastIndex((cell) => cell !== '') + 1);
+        if (surplus.length > 0 && !hasWarned) {
+          hasWarned = true;
+          const message = `${table.name}:${row.line}: the row has more cells than the table has columns. Such cells are written after the added columns; check that the phrase is whole.`;
+          options.onProgress?.({ type: 'notice', level: 'warning', message });
+        }
+        yield { cells: [...cells, ...results, ...surplus] };
+      }
+    }
+    // Someone whose spreadsheet writes semicolons needs them to open the result.
+    const delimiter = table.delimiter === ';' ? ';' : ',';
+    await writeRows(output, { format, delimiter, signal: options.signal }, [...own, ...names], rows());
+    return count;
+  } finally {
+    await table.close();
+  }
+}
+
+function extendedJson(entries: Map<string, string>, names: string[], results: Cell[]): string {
+  const added = distinctNames(names, entries.keys()).map((name, at): [string, string] => [
+    name,
+    JSON.stringify(results[at]),
+  ]);
+  return objectJson([...entries, ...added]);
+}
+
+/** Pairs each row with its result. Only the rows that `compute` has read ahead are in memory. */
+async function* withResults(table: Table, column: number, compute: Compute): AsyncIterable<[Row, Cell[]]> {
+  const waiting = new Map<number, Row>();
+  let isRead = false;
+  async function* texts(): AsyncIterable<TextAt> {
+    let count = 0;
+    for await (const row of table.rows) {
+      waiting.set(count++, row);
+      yield { text: row.cells[column] ?? '', line: row.line };
+    }
+    isRead = true;
+  }
+  let done = 0;
+  for await (const results of compute(texts())) {
+    const row = waiting.get(done);
+    if (!row) throw new Error('compute yielded more results than it read texts.');
+    waiting.delete(done++);
+    yield [row, results];
+  }
+  if (!isRead || waiting.size > 0) throw new Error('compute yielded fewer results than there are texts.');
+}
+
+/** The file behind a path or a stream, such as a redirected standard input. */
+async function fileOf(end: string | Readable | Writable): Promise<Stats | undefined> {
+  if (typeof end === 'string') return statIfExists(end);
+  if ('fd' in end && typeof end.fd === 'number') return promisify(fstat)(end.fd).catch(() => undefined);
+  return 'path' in end && typeof end.path === 'string' ? statIfExists(end.path) : undefined;
+}
+
+/** Rejects with `OUTPUT_REFUSED` where writing would replace the input, under whatever name. */
+export async function refuseSameFile(input: Source, output: Target): Promise<void> {
+  const [read, written] = await Promise.all([fileOf(input), fileOf(output)]);
+  if (!read?.isFile() || read.dev !== written?.dev || read.ino !== written.ino) return;
+  throw new BertmcnError(
+    'OUTPUT_REFUSED',
+    `The output is the same file as ${sourceName(input)}. Choose another output.`,
+  );
+}

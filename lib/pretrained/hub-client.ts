@@ -1,0 +1,131 @@
+import { readFile } from 'node:fs/promises';
+import type { IncomingHttpHeaders } from 'node:http';
+import { join, resolve } from 'node:path';
+import { BertmcnError } from '../errors.js';
+import { download } from '../io/download.js';
+import { describeStatus, exchange, type HttpOptions, header, withRetries } from '../io/http.js';
+import { homeFolder, userCache } from '../io/paths.js';
+import type { ProgressOptions } from '../progress.js';
+
+export const COMMIT = /^[0-9a-f]{40}$/;
+const CHECKSUM = /^(?:W\/)?"?([0-9a-f]{64}|[0-9a-f]{40})"?$/;
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+function pathFrom(variable: string): string | undefined {
+  const value = process.env[variable];
+  return value ? resolve(value.replace(/^~(?=\/|$)/, homeFolder)) : undefined;
+}
+
+function hubHome(): string {
+  return pathFrom('HF_HOME') ?? resolve(userCache(), 'huggingface');
+}
+
+export function hubCache(): string {
+  return pathFrom('HF_HUB_CACHE') ?? pathFrom('HUGGINGFACE_HUB_CACHE') ?? join(hubHome(), 'hub');
+}
+
+export function isOffline(): boolean {
+  return /^(1|on|yes|true)$/i.test(process.env.HF_HUB_OFFLINE ?? '');
+}
+
+function endpoint(): string {
+  return (process.env.HF_ENDPOINT || 'https://huggingface.co').replace(/\/+$/, '');
+}
+
+async function readToken(): Promise<string> {
+  const file = pathFrom('HF_TOKEN_PATH') ?? join(hubHome(), 'token');
+  return (process.env.HF_TOKEN || (await readFile(file, 'utf8').catch(() => ''))).trim();
+}
+
+/** What the hub says of one file at one revision. */
+export interface FileFacts {
+  commit?: string;
+  /** SHA-256 for a large file, Git's SHA-1 for a small one. Absent where the answer was "not found". */
+  checksum?: string;
+  /** Whether "not found" was said of the file. A mirror's bare 404 may as well mean the model. */
+  certain: boolean;
+}
+
+/** The requests to the hub for one model. */
+export class HubClient {
+  constructor(
+    private readonly repo: string,
+    private readonly progress: ProgressOptions,
+  ) {}
+
+  async lookUp(revision: string, file: string): Promise<FileFacts> {
+    const url = this.address(revision, file);
+    const options = await this.httpOptions(file, 'HF_HUB_ETAG_TIMEOUT');
+    // A large file redirects to a store that knows neither its commit nor its hash.
+    const stopAt = (headers: IncomingHttpHeaders) => 'x-linked-etag' in headers && 'x-repo-commit' in headers;
+    const { status, headers } = await withRetries(url, options, () =>
+      exchange(url, { ...options, method: 'HEAD', stopAt }, async (reply) => reply),
+    );
+    const reason = header(headers, 'x-error-code');
+    const commit = COMMIT.exec(header(headers, 'x-repo-commit') ?? '')?.[0];
+    if (status === 404 && (reason === undefined || reason === 'EntryNotFound')) {
+      return { commit, certain: reason !== undefined };
+    }
+    if (status >= 400) throw this.refusal(revision, status, reason, options.headers !== undefined);
+    const checksum = CHECKSUM.exec(header(headers, 'x-linked-etag') ?? header(headers, 'etag') ?? '')?.[1];
+    if (commit === undefined || checksum === undefined) {
+      throw new BertmcnError(
+        'DOWNLOAD_FAILED',
+        `Cannot download ${options.name}: the answer from ${new URL(url).origin} names no commit or checksum, ` +
+          'so it is not from a model hub. Check HF_ENDPOINT, and whether the network wants you to sign in.',
+      );
+    }
+    return { commit, checksum, certain: true };
+  }
+
+  async fetch(commit: string, file: string, checksum: string, destination: string): Promise<void> {
+    await download(this.address(commit, file), destination, {
+      ...(await this.httpOptions(file, 'HF_HUB_DOWNLOAD_TIMEOUT')),
+      ...(checksum.length === 64 ? { sha256: checksum } : { gitSha1: checksum }),
+    });
+  }
+
+  refusal(revision: string, status: number, reason?: string, sentToken = false): BertmcnError {
+    const { repo } = this;
+    const hub = new URL(endpoint()).origin;
+    const token = sentToken
+      ? 'check that your token (HF_TOKEN) may read it'
+      : 'set HF_TOKEN to your access token';
+    if (reason === 'GatedRepo') {
+      const remedy = `Accept its terms at ${hub}/${repo}, and ${token}.`;
+      return new BertmcnError('DOWNLOAD_FAILED', `The model ${repo} is gated. ${remedy}`);
+    }
+    if (reason === 'RevisionNotFound') {
+      const remedy = 'Name one of its branches, tags or commits after "@".';
+      return new BertmcnError('NOT_FOUND', `The model ${repo} has no revision ${revision}. ${remedy}`);
+    }
+    // The hub does not tell a private model from one that does not exist.
+    if (status === 401 || status === 404) {
+      const wanted = revision === 'main' ? repo : `${repo}@${revision}`;
+      const remedy = `Check the spelling. If it is private, ${token}.`;
+      return new BertmcnError('NOT_FOUND', `There is no model ${wanted} at ${hub}. ${remedy}`);
+    }
+    return new BertmcnError(
+      'DOWNLOAD_FAILED',
+      `Cannot download ${repo} from ${hub}: ${describeStatus(status)}. If the model is private or gated, ${token}. ` +
+        'If this network blocks it, download it elsewhere and name its folder.',
+    );
+  }
+
+  private address(revision: string, file: string): string {
+    const path = file.split('/').map(encodeURIComponent).join('/');
+    return `${endpoint()}/${this.repo}/resolve/${encodeURIComponent(revision)}/${path}`;
+  }
+
+  private async httpOptions(file: string, timeoutVariable: string): Promise<HttpOptions> {
+    const token = await readToken();
+    const seconds = Number(process.env[timeoutVariable]);
+    return {
+      name: `${this.repo.split('/').at(-1)}/${file}`,
+      headers: token ? { authorization: `Bearer ${token}` } : undefined,
+      stallMs: seconds > 0 ? Math.min(Math.ceil(seconds * 1000), LONGEST_TIMER_MS) : undefined,
+      signal: this.progress.signal,
+      onProgress: this.progress.onProgress,
+    };
+  }
+}

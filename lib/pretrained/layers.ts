@@ -1,0 +1,28 @@
+import type { PretrainedEncoder } from './types.js';
+
+const LAYER = /^encoder\.layer\.(\d+)\./;
+
+/** A checkpoint with only some of its layers, and the name that each of its tensors had. */
+export function keepLayers(
+  whole: PretrainedEncoder,
+  layers: number[],
+): { checkpoint: PretrainedEncoder; origins: Map<string, string> } {
+  const origins = new Map<string, string>();
+  const tensors: PretrainedEncoder['tensors'] = new Map();
+  for (const [origin, source] of whole.tensors) {
+    const layer = LAYER.exec(origin)?.[1];
+    const place = layer === undefined ? undefined : layers.indexOf(Number(layer));
+    if (place === -1) continue;
+    const name = origin.replace(LAYER, `encoder.layer.${place}.`);
+    origins.set(name, origin);
+    tensors.set(name, source);
+  }
+  const document = { ...whole.documents['config.json'], num_hidden_layers: layers.length };
+  const checkpoint = {
+    ...whole,
+    config: { ...whole.config, layers: layers.length },
+    tensors,
+    documents: { ...whole.documents, 'config.json': document },
+  };
+  return { checkpoint, origins };
+}

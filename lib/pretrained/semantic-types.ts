@@ -1,0 +1,107 @@
+import { z } from 'zod';
+import { readTokenEntries } from '../data/token-entries.js';
+import { BertmcnError, dataError } from '../errors.js';
+import type { ProgressOptions } from '../progress.js';
+import { TokenTable } from '../tokenizer/token-table.js';
+import { Vocabulary } from '../tokenizer/vocabulary.js';
+import { SEMANTIC_TYPES } from './keys.js';
+import type { Source } from './source.js';
+import type { PretrainedEncoder } from './types.js';
+
+export interface SemanticTypeOptions {
+  /** Whether to add UmlsBERT's semantic-type embeddings. Default: if the encoder has them. `true` fails if not. */
+  semanticTypes?: boolean;
+  /** The file of `token|CUI|TUI` lines that those were trained with. Default: the one in the encoder's folder. */
+  tokenTable?: string;
+}
+
+export const semanticTypeShape = {
+  semanticTypes: z.boolean().optional(),
+  tokenTable: z.string().min(1).optional(),
+};
+
+export const TOKEN_TABLE_FILE = 'token-table.txt';
+/** Ours, then the places of the authors' one. */
+const TABLE_FILES = [TOKEN_TABLE_FILE, 'vocab_updated.txt', 'voc/vocab_updated.txt'];
+
+export async function readTokenTable(
+  file: string,
+  checkpoint: PretrainedEncoder,
+  signal?: AbortSignal,
+): Promise<TokenTable> {
+  const entries = await readTokenEntries(file, signal);
+  const table = await TokenTable.over(entries, await Vocabulary.of(checkpoint), checkpoint.config.vocabSize);
+  if (table.kin.size > 0) return table;
+  throw dataError(
+    file,
+    undefined,
+    `none of its tokens is one of ${checkpoint.name}. Give a table for this vocabulary.`,
+  );
+}
+
+export async function findTokenTable(source: Source): Promise<string | undefined> {
+  for (const name of TABLE_FILES) {
+    const file = await source.file(name);
+    if (file) return file;
+  }
+  return undefined;
+}
+
+/**
+ * The checkpoint with this table, and so many rows of type embeddings; 0 drops them. With `fresh`, the stored
+ * ones are dropped too, and the encoder draws new ones.
+ */
+export function withTokenTable(
+  checkpoint: PretrainedEncoder,
+  table: TokenTable | undefined,
+  rows: number,
+  fresh = false,
+): PretrainedEncoder {
+  const { [TOKEN_TABLE_FILE]: _, ...documents } = checkpoint.documents;
+  const { tui_size, ...config }: Record<string, unknown> = { ...documents['config.json'] };
+  const tensors = new Map(checkpoint.tensors);
+  if (rows === 0 || fresh) tensors.delete(SEMANTIC_TYPES);
+  return {
+    ...checkpoint,
+    config: { ...checkpoint.config, semanticTypes: rows },
+    tensors,
+    tokenTable: table,
+    documents: {
+      ...documents,
+      'config.json': { ...config, ...(rows > 0 && { tui_size: rows }) },
+      ...(table && { [TOKEN_TABLE_FILE]: new TextEncoder().encode(table.toText()) }),
+    },
+  };
+}
+
+/** The weights do not say which token has which type: that takes the table that they were trained with. */
+export async function settleSemanticTypes(
+  checkpoint: PretrainedEncoder,
+  source: Source,
+  { semanticTypes, tokenTable, signal }: SemanticTypeOptions & ProgressOptions,
+): Promise<PretrainedEncoder> {
+  const { name, config } = checkpoint;
+  if (semanticTypes === false) return withTokenTable(checkpoint, undefined, 0);
+  if (config.semanticTypes === 0) {
+    if (!semanticTypes && !tokenTable) return withTokenTable(checkpoint, undefined, 0);
+    const advice =
+      'Give it some with pretrain, or leave out semanticTypes (--semantic-types) and tokenTable (--token-table).';
+    throw new BertmcnError('INVALID_OPTION', `${name} has no semantic-type embeddings. ${advice}`);
+  }
+  const file = tokenTable ?? (await findTokenTable(source));
+  if (!file) {
+    const advice =
+      "Put the authors' vocab_updated.txt in its folder or give it as tokenTable (--token-table), " +
+      'or go without types with semanticTypes: false (--no-semantic-types).';
+    throw new BertmcnError(
+      'BAD_CHECKPOINT',
+      `${name} has semantic-type embeddings, but no table of the tokens' types. ${advice}`,
+    );
+  }
+  const table = await readTokenTable(file, checkpoint, signal);
+  if (table.types.length >= config.semanticTypes) {
+    const cause = `it has ${table.types.length} types, and ${name} has embeddings for ${config.semanticTypes - 1}`;
+    throw dataError(file, undefined, `${cause}. Give the table that it was trained with.`);
+  }
+  return withTokenTable(checkpoint, table, config.semanticTypes);
+}

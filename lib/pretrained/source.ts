@@ -1,0 +1,62 @@
+import { readdir } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
+import { closest } from 'fastest-levenshtein';
+import { BertmcnError, fileError } from '../errors.js';
+import { exists, statIfExists } from '../io/files.js';
+import type { ProgressOptions } from '../progress.js';
+import { CONVERT_TENSORFLOW } from './faults.js';
+import { openHubRepo } from './hub.js';
+import { listPresets, type Preset } from './presets.js';
+
+/** A folder or a hub repository. */
+export interface Source {
+  name: string;
+  revision?: string;
+  preset?: Preset;
+  /** A local path, after a download if need be, or `undefined` if there is no such file. */
+  file(name: string): Promise<string | undefined>;
+  /** The names at the top of a folder. The hub's are not listed. */
+  listing: string[];
+}
+
+const HUB_ID = /^\w[\w.-]*\/\w[\w.-]*(@.+)?$/;
+
+/** An existing folder wins over a preset, and a preset over a hub id. */
+export async function openSource(encoder: string, options: ProgressOptions): Promise<Source> {
+  const found = await statIfExists(encoder);
+  if (found?.isDirectory()) return openFolder(resolve(encoder));
+
+  const presets = await listPresets();
+  const wanted = encoder.toLowerCase();
+  const preset = presets.find((one) => one.name === wanted || ('hubId' in one && one.hubId === encoder));
+  if (preset && !('hubId' in preset)) {
+    const conversion = preset.format === 'tensorflow' ? `${CONVERT_TENSORFLOW}. Then ` : '';
+    throw new BertmcnError(
+      'NOT_FOUND',
+      `The encoder '${preset.name}' has no copy on the hub. ${preset.published}. ` +
+        `Once you have it, ${conversion}pass its folder as the encoder.`,
+    );
+  }
+  if (!preset && found) {
+    throw new BertmcnError('INVALID_OPTION', `${encoder} is a file. Pass the folder that holds it.`);
+  }
+  if (!preset && !HUB_ID.test(encoder)) {
+    const names = presets.map(({ name }) => name);
+    const advice = /[/\\]/.test(encoder) ? 'Check the path.' : `Did you mean '${closest(wanted, names)}'?`;
+    throw new BertmcnError(
+      'NOT_FOUND',
+      `'${encoder}' is not a folder, a preset or a hub id (owner/name). ${advice}`,
+    );
+  }
+  const { signal, onProgress } = options;
+  const repo = await openHubRepo(preset?.hubId ?? encoder, { signal, onProgress });
+  return { name: repo.id, revision: repo.commit, preset, file: (name) => repo.file(name), listing: [] };
+}
+
+async function openFolder(folder: string): Promise<Source> {
+  const listing = await readdir(folder).catch((error: unknown) => {
+    throw fileError(error, 'read', folder);
+  });
+  const file = async (name: string) => ((await exists(join(folder, name))) ? join(folder, name) : undefined);
+  return { name: folder, file, listing };
+}

@@ -1,0 +1,86 @@
+import { forEachPaced } from '../../../io/pace.js';
+
+/** One choice among options, each with a few features. Some of the options are right. */
+export interface Choice {
+  options: ArrayLike<number>[];
+  right: boolean[];
+}
+
+/** Independent normal beliefs about the weights, which hold them near `mean` until the data says otherwise. */
+export interface Prior {
+  mean: number[];
+  deviation: number[];
+}
+
+const MOST_STEPS = 20;
+const SETTLED = 1e-3;
+
+export function softmax(options: ArrayLike<number>[], weights: number[]): number[] {
+  const scores = options.map((features) =>
+    weights.reduce((sum, weight, at) => sum + weight * features[at], 0),
+  );
+  const best = Math.max(...scores);
+  const odds = scores.map((score) => Math.exp(score - best));
+  const total = odds.reduce((sum, value) => sum + value);
+  return odds.map((value) => value / total);
+}
+
+/** Gauss-Jordan elimination, which needs no pivoting on a positive definite matrix. */
+function solve(matrix: number[][], vector: number[]): number[] {
+  const rows = matrix.map((row, at) => [...row, vector[at]]);
+  for (const [at, pivot] of rows.entries()) {
+    for (const row of rows) {
+      const factor = row === pivot ? 0 : row[at] / pivot[at];
+      for (const column of row.keys()) row[column] -= factor * pivot[column];
+    }
+  }
+  return rows.map((row, at) => row[vector.length] / row[at]);
+}
+
+/** The negative log posterior at `weights`, and Newton's step from there. */
+async function assess(choices: Choice[], weights: number[], { mean, deviation }: Prior) {
+  const size = weights.length;
+  const slope = weights.map((weight, at) => (weight - mean[at]) / deviation[at] ** 2);
+  const curvature = weights.map((_, row) =>
+    weights.map((_, column) => (row === column ? deviation[row] ** -2 : 0)),
+  );
+  let loss = slope.reduce((sum, value, at) => sum + (value * (weights[at] - mean[at])) / 2, 0);
+  await forEachPaced(choices, ({ options, right }) => {
+    const shares = softmax(options, weights);
+    const rightShare = Math.max(
+      1e-300,
+      shares.reduce((sum, share, at) => (right[at] ? sum + share : sum), 0),
+    );
+    loss -= Math.log(rightShare);
+    const expected = weights.map((_, at) =>
+      shares.reduce((sum, share, option) => sum + share * options[option][at], 0),
+    );
+    for (const [option, features] of options.entries()) {
+      const share = shares[option];
+      for (let row = 0; row < size; row++) {
+        slope[row] += (right[option] ? share - share / rightShare : share) * features[row];
+        const spread = share * (features[row] - expected[row]);
+        for (let column = 0; column < size; column++)
+          curvature[row][column] += spread * (features[column] - expected[column]);
+      }
+    }
+  });
+  return { weights, loss, step: solve(curvature, slope) };
+}
+
+/** The most probable weights of a softmax over options. With two options, one all zeros, it is logistic regression. */
+export async function fitChoices(choices: Choice[], prior: Prior): Promise<number[]> {
+  let best = await assess(choices, prior.mean, prior);
+  for (let steps = 0, length = 1; steps < MOST_STEPS; ) {
+    if (!best.step.some((value) => Number.isFinite(value) && Math.abs(value * length) >= SETTLED)) break;
+    const { weights, step } = best;
+    const next = await assess(
+      choices,
+      weights.map((weight, at) => weight - length * step[at]),
+      prior,
+    );
+    if (next.loss < best.loss) [best, length, steps] = [next, 1, steps + 1];
+    else length /= 4;
+  }
+  return best.weights;
+}
