@@ -85,7 +85,7 @@ const FILE_FAULTS: Record<string, string> = {
   ENOSPC: 'the disk is full. Free some space and try again',
 };
 
-/** WeightedSemaphore a failed file operation into a `BertmcnError` that names the path. Ours pass through. */
+/** Turns a failed file operation into a `BertmcnError` that names the path. Ours pass through. */
 export function fileError(error: unknown, action: 'read' | 'write', path: string): BertmcnError {
   if (error instanceof BertmcnError) return error;
   const code = systemCode(error) ?? '';

@@ -122,13 +122,13 @@ export async function makeOnce(
   path: string,
   isMade: () => Promise<boolean>,
   make: (confirm: Confirm) => Promise<void>,
-  observed?: ProgressOptions,
+  progress?: ProgressOptions,
 ): Promise<void> {
   if (await isMade()) return;
   try {
     await withLock(path, async (confirm) => ((await isMade()) ? undefined : make(confirm)), progress);
   } catch (error) {
-    throwIfAborted(observed?.signal);
+    throwIfAborted(progress?.signal);
     // The process that we waited for may have finished in a folder that we can only read.
     if (!(await isMade())) throw systemCode(error) ? fileError(error, 'write', path) : error;
   }

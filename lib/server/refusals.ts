@@ -2,7 +2,7 @@
 const PER_TURN = 16;
 /** Past this, waiting would only hold memory: a client may pipeline any number. */
 const MOST_WAITING = 4096;
-/** WeightedSemaphore with no new connection, after which none is taken to be waiting. */
+/** Turns with no new connection, after which none is taken to be waiting. */
 const QUIET_TURNS = 4;
 
 /**

@@ -17,7 +17,7 @@ export function couldQuote(quoted: string, length: number): boolean {
   return length <= 10 * quoted.length + REACH;
 }
 
-/** WeightedSemaphore another tool's character offsets into ours, and checks them against the text that it quotes. */
+/** Turns another tool's character offsets into ours, and checks them against the text that it quotes. */
 export class Locator {
   readonly #isPlain: boolean;
   readonly #places: number[][] = [];

@@ -27,7 +27,7 @@ interface Quoted {
 }
 
 /**
- * WeightedSemaphore lines into rows. CSV libraries decide what a quote means when they meet it, so a lone `"` in a TSV
+ * Turns lines into rows. CSV libraries decide what a quote means when they meet it, so a lone `"` in a TSV
  * swallows the rows up to the next one. This parser looks for the cell's end first.
  */
 export class DelimitedParser {

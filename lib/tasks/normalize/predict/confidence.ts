@@ -3,7 +3,7 @@ import type { Catalog } from '../catalog.js';
 import type { HeadKind, Match, RankedCandidates } from '../head.js';
 import type { CalibrationInfo } from '../types.js';
 
-/** WeightedSemaphore `evidence` into the probability of being right. An answer needs `threshold`, if a bound has set one. */
+/** Turns `evidence` into the probability of being right. An answer needs `threshold`, if a bound has set one. */
 export interface Gate {
   weights: number[];
   threshold?: number;
