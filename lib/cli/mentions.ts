@@ -3,7 +3,7 @@ import { type Cell, distinctNames } from '../data/tables/cell.js';
 import { type Target, writeChunks, writeRows } from '../data/tables/output.js';
 import { writeTable } from '../data/tables/write.js';
 import { type Mention, toFhirBundle } from '../index.js';
-import { describeAttributes, PAGE_END, PAGE_START, postHtml } from '../tasks/annotate/html.js';
+import { describeAttributes, PAGE_END, PAGE_START, postHtml } from '../tasks/annotate/index.js';
 import type { ANNOTATE_FORMATS } from './annotate-flags.js';
 import type { Post } from './posts.js';
 import { addedColumns } from './predictions.js';

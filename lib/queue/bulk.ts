@@ -3,10 +3,11 @@ import { BertmcnError } from '../errors.js';
 import type { Precision } from '../model/addon.js';
 import { PRECISIONS } from '../model/precision.js';
 import { describe, isIterable, parseOptions, requirePath } from '../options.js';
-import { type AnnotateOptions, annotateSchema } from '../tasks/annotate/options.js';
-import type { Mention } from '../tasks/annotate/types.js';
-import { type PredictOptions, predictSchema, textOf } from '../tasks/normalize/predict/predictor.js';
-import type { Prediction } from '../tasks/normalize/types.js';
+import type { Mention } from '../tasks/annotate/index.js';
+import { type AnnotateOptions, annotateSchema } from '../tasks/annotate/index.js';
+import { textOf } from '../tasks/normalize/predict/predictor.js';
+import type { Prediction } from '../tasks/prediction.js';
+import { type PredictOptions, predictSchema } from '../tasks/prediction.js';
 import { type QueueOptions, queueShape } from './options.js';
 import { inShards, rangeOf } from './shards.js';
 

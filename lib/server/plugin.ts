@@ -2,7 +2,7 @@ import type { FastifyInstance } from 'fastify';
 import { z } from 'zod';
 import { BertmcnError } from '../errors.js';
 import { parseOptions } from '../options.js';
-import { annotateSchema, type MentionTagger } from '../tasks/annotate/options.js';
+import { annotateSchema, type MentionTagger } from '../tasks/annotate/index.js';
 import { Predictor } from '../tasks/normalize/predict/predictor.js';
 import { mount } from './mount.js';
 

@@ -1,7 +1,7 @@
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import type { z } from 'zod';
 import type { Predictor } from '../index.js';
-import type { MentionTagger } from '../tasks/annotate/options.js';
+import type { MentionTagger } from '../tasks/annotate/index.js';
 import type { Metrics } from './metrics.js';
 
 /** What all of a server's routes share. */

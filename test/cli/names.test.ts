@@ -3,13 +3,13 @@ import { createProgram } from '../../lib/cli/program.js';
 import { embeddingsSchema } from '../../lib/experiments/embeddings.js';
 import { experimentSchema } from '../../lib/experiments/experiment.js';
 import { serveSchema } from '../../lib/server/serve.js';
-import { annotateSchema } from '../../lib/tasks/annotate/options.js';
+import { annotateSchema } from '../../lib/tasks/annotate/index.js';
 import { distillSchema } from '../../lib/tasks/distill/distill.js';
 import { calibrateSchema } from '../../lib/tasks/normalize/model.js';
-import { predictSchema } from '../../lib/tasks/normalize/predict/predictor.js';
 import { resumableSchema } from '../../lib/tasks/normalize/train/options.js';
 import { updateSchema } from '../../lib/tasks/normalize/update/update.js';
 import { pairsSchema } from '../../lib/tasks/pairs/train.js';
+import { predictSchema } from '../../lib/tasks/prediction.js';
 import { pretrainSchema } from '../../lib/tasks/pretrain/options.js';
 import { tagSchema } from '../../lib/tasks/tag/train.js';
 

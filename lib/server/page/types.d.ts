@@ -1,7 +1,8 @@
 export type { Mention } from '../../tasks/annotate/types.js';
-export type { Concept, Prediction, PredictorInfo } from '../../tasks/normalize/types.js';
+export type { PredictorInfo } from '../../tasks/normalize/types.js';
+export type { Concept, Prediction } from '../../tasks/prediction.js';
 
-import type { Concept, Prediction } from '../../tasks/normalize/types.js';
+import type { Concept, Prediction } from '../../tasks/prediction.js';
 
 export type Cell = string | number | boolean | null;
 

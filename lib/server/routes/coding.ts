@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import { BertmcnError } from '../../errors.js';
 import { SERVER_LIMITS } from '../../limits.js';
-import { annotateSchema } from '../../tasks/annotate/options.js';
+import { annotateSchema } from '../../tasks/annotate/index.js';
 import { Model } from '../../tasks/normalize/model.js';
-import { predictSchema } from '../../tasks/normalize/predict/predictor.js';
+import { predictSchema } from '../../tasks/prediction.js';
 import { route } from '../route.js';
 import { mentionSchema, predictionSchema } from '../schemas.js';
 

@@ -4,8 +4,8 @@ import { columnsCalled } from '../../data/tables/column-options.js';
 import { cellAt, isBlank } from '../../data/tables/row.js';
 import { openTable } from '../../data/tables/table.js';
 import { dataError } from '../../errors.js';
-import type { PredictOptions } from '../normalize/predict/predictor.js';
-import { predictSchema } from '../normalize/predict/predictor.js';
+import type { PredictOptions } from '../prediction.js';
+import { predictSchema } from '../prediction.js';
 import { type Cues, cuesSchema } from './cues.js';
 
 /** What `annotate` needs of a tagger. One from `train({ task: 'tag' })` has it. */

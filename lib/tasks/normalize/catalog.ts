@@ -3,15 +3,7 @@ import { forEachPaced } from '../../io/pace.js';
 import type { Terminology } from '../../terminology/terminology.js';
 import type { TerminologyConcept } from '../../terminology/types.js';
 import { fingerprint, matchKey } from '../../tokenizer/keys.js';
-import type { Concept } from './types.js';
-
-/** Which concepts a call may answer with. Both together keep those that pass both. */
-export interface Scope {
-  /** Only concepts that have one of these semantic types. */
-  types?: string[];
-  /** Only these concepts and their descendants. */
-  subtree?: string[];
-}
+import type { Concept, Scope } from '../prediction.js';
 
 const MOST_CACHED_SCOPES = 32;
 const ACRONYM = /^(?=.{2,5}$)\p{Lu}[\p{Lu}\d]+s?$/u;

@@ -1,49 +1,8 @@
 import type { Precision } from '../../model/addon.js';
 import type { Highway } from '../../model/encoder.js';
 import type { EpochRecord } from '../../progress.js';
-import type { ConceptLevel, TerminologyInfo } from '../../terminology/types.js';
-
-export interface Concept {
-  id: string;
-  name: string;
-  /** The terminology's FHIR URI, where known. */
-  system?: string;
-  version?: string;
-  /** MedDRA: the PT, HLT, HLGT and SOC above this LLT, on the primary path. */
-  levels?: ConceptLevel[];
-}
-
-export interface Candidate {
-  concept: Concept;
-  confidence: number;
-  /** The concept's name that came closest. An example's text shows only with `keepExamples`. */
-  matched?: string;
-}
-
-/**
- * - `exact`: an override, a correction or an unambiguous name
- * - `predicted`: the model is confident enough
- * - `unsure`: a person should choose among the candidates
- * - `no-match`: the text seems to name no concept
- * - `empty`: there is no text
- */
-export type Status = 'exact' | 'predicted' | 'unsure' | 'no-match' | 'empty';
-
-export interface Prediction {
-  text: string;
-  status: Status;
-  /** `null` unless the status is `exact` or `predicted`. */
-  concept: Concept | null;
-  /** The probability that the first candidate is right. `model.info.calibrated` says whether it was measured. */
-  confidence: number;
-  candidates: Candidate[];
-  /** MedDRA: the first candidate's PT, which can be sure when the LLT is not. `concept` is `null` if unsure. */
-  preferredTerm?: { concept: Concept | null; confidence: number };
-  /** Whether the phrase had more than `maxTokens` tokens, so that the model read only its start. */
-  truncated: boolean;
-  /** A hash of weights, terminology, edits and calibration, for audit trails. It ends in the precision, unless that is fp32. */
-  modelId: string;
-}
+import type { TerminologyInfo } from '../../terminology/types.js';
+import type { Prediction } from '../prediction.js';
 
 /** Fractions, from 0 to 1. One with nothing to count is `null`. */
 export interface Scores {

@@ -1,8 +1,8 @@
 import { FEATURES } from '../../../model/addon.js';
 import { fingerprint } from '../../../tokenizer/keys.js';
+import type { Prediction, Status } from '../../prediction.js';
 import { allNames, type Catalog } from '../catalog.js';
 import type { HeadKind, Match, RankedCandidates } from '../head.js';
-import type { Prediction, Status } from '../types.js';
 import { confidenceOf, evidence, isNoConcept, preferredTermShare, type Scoring } from './confidence.js';
 import { type ExactHit, type ExactTables, findExact } from './exact.js';
 

@@ -1,7 +1,8 @@
 import { forEachPaced } from '../../../io/pace.js';
+import type { Prediction } from '../../prediction.js';
 import type { Catalog } from '../catalog.js';
 import type { Phrase } from '../phrases.js';
-import type { Evaluation, Prediction, Scores } from '../types.js';
+import type { Evaluation, Scores } from '../types.js';
 
 const CONFIDENCE_BINS = 10;
 

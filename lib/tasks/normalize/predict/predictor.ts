@@ -1,9 +1,9 @@
-import { z } from 'zod';
+import type { z } from 'zod';
 import { type ColumnOptions, readExamples, tableOptionsShape } from '../../../data/examples.js';
 import { BertmcnError } from '../../../errors.js';
 import { forEachPaced } from '../../../io/pace.js';
-import { LIMITS, requireDocumentLength, requireLength } from '../../../limits.js';
-import { describe, parseOptions, progressOptionsShape, signalSchema } from '../../../options.js';
+import { requireDocumentLength, requireLength } from '../../../limits.js';
+import { describe, parseOptions, progressOptionsShape } from '../../../options.js';
 import type { ProgressOptions } from '../../../progress.js';
 import { Batcher, type Request } from '../../../serving/batcher.js';
 import { Lifetime } from '../../../serving/lifetime.js';
@@ -11,38 +11,20 @@ import { streamResults } from '../../../serving/stream.js';
 import type { Terminology } from '../../../terminology/terminology.js';
 import { estimateTokens } from '../../../tokenizer/batches.js';
 import { fingerprint } from '../../../tokenizer/keys.js';
-import type { Linker } from '../../annotate/types.js';
-import type { Scope } from '../catalog.js';
+import type { Linker } from '../../annotate/index.js';
+import type { Concept, Prediction } from '../../prediction.js';
+import { type PredictOptions, predictSchema } from '../../prediction.js';
 import type { RankedCandidates, RankOptions } from '../head.js';
 import { resolvePhrases } from '../phrases.js';
-import type { Concept, Evaluation, Prediction, PredictorInfo } from '../types.js';
+import type { Evaluation, PredictorInfo } from '../types.js';
 import { resemblanceOf, SHORTLIST } from './confidence.js';
 import { type DecisionContext, decide, type Policy, present } from './decide.js';
 import { type EvaluationRun, scorePredictions } from './evaluate.js';
 import { type Examples, findExact } from './exact.js';
 import { remembering } from './rank-cache.js';
 
-export interface PredictOptions extends Scope {
-  /** Candidates to return, up to 100. Default 5. */
-  topK?: number;
-  /** Below this a prediction is `unsure`. Default: `info.minConfidence`. */
-  minConfidence?: number;
-  /** Whether a concept's own name is answered outright. Default: as the model was trained. */
-  exactMatch?: boolean;
-  signal?: AbortSignal;
-}
-
 export interface EvaluateOptions extends PredictOptions, ColumnOptions, ProgressOptions {}
 
-const ids = z.array(z.string().min(1)).min(1).optional();
-export const predictSchema = z.strictObject({
-  topK: z.int().min(1).max(LIMITS.topK).default(5),
-  minConfidence: z.number().min(0).max(1).optional(),
-  exactMatch: z.boolean().optional(),
-  types: ids,
-  subtree: ids,
-  signal: signalSchema.optional(),
-});
 const evaluateSchema = predictSchema.extend({ ...tableOptionsShape, ...progressOptionsShape });
 
 /** What ranks concepts for a `Predictor`. */

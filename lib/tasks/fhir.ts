@@ -1,4 +1,4 @@
-import type { Concept, Prediction } from './types.js';
+import type { Concept, Prediction } from './prediction.js';
 
 export interface Coding {
   system?: string;
