@@ -3,15 +3,15 @@ import { addAbortSignal, pipeline, Readable } from 'node:stream';
 import { setImmediate } from 'node:timers/promises';
 import { createGunzip } from 'node:zlib';
 import { dataError, fileError, systemCode, throwIfAborted } from '../errors.js';
+import { UNPACK_FIRST } from '../io/archive.js';
 import { requireExpansion } from '../io/bounds.js';
-import { UNPACK_FIRST } from './archive.js';
 
 export type Source = string | Readable;
 
 const CHUNK_BYTES = 2 ** 16;
 const HEAD_BYTES = 512;
 
-/** What messages call a source. */
+/** A source's name in messages. */
 export function sourceName(source: Source): string {
   if (typeof source === 'string') return source;
   if ('path' in source && typeof source.path === 'string') return source.path;
@@ -26,7 +26,7 @@ export interface Preview<Item> {
   close(): Promise<void>;
 }
 
-/** Reads ahead until `isEnough` says so, without losing what it read. */
+/** Reads ahead into `head` until `isEnough` returns true. `all` replays those items before the rest. */
 export async function preview<Item>(
   items: AsyncIterable<Item>,
   isEnough: (item: Item) => boolean,
@@ -71,14 +71,14 @@ export async function openBytes(source: Source, signal?: AbortSignal): Promise<B
   const stream = typeof source === 'string' ? createReadStream(source) : source;
   const raw = await open(chunksOf(stream, name, signal), false);
   if (raw.start[0] !== 0x1f || raw.start[1] !== 0x8b) return raw;
-  // Inside a zip file, it takes less room than it has bytes.
+  // A gzip file inside a zip file is compressed twice, so expansion is measured against its size in the zip.
   const stored = 'storedBytes' in stream ? Number(stream.storedBytes) : Infinity;
   return open(gunzipped(raw, stored, signal), true);
 }
 
 async function* gunzipped({ name, all }: Bytes, stored: number, signal?: AbortSignal): AsyncIterable<Buffer> {
   const gunzip = createGunzip({ chunkSize: CHUNK_BYTES });
-  // A failure anywhere in the pipeline also destroys its last stream, whose reader reports it.
+  // Any failure in the pipeline destroys `gunzip`, so the loop below reports it.
   pipeline(Readable.from(all), gunzip, () => {});
   let size = 0;
   for await (const chunk of chunksOf(gunzip, name, signal)) {
@@ -93,7 +93,7 @@ async function* chunksOf(stream: Readable, name: string, signal?: AbortSignal): 
     for await (const chunk of signal ? addAbortSignal(signal, stream) : stream) {
       const bytes: Buffer = Buffer.isBuffer(chunk) ? chunk : Buffer.from(chunk);
       for (let at = 0; at < bytes.length; at += CHUNK_BYTES) {
-        // A stream in memory never waits, so it would never let the event loop run.
+        // An in-memory stream never waits for I/O, so it would block the event loop without this.
         await setImmediate();
         throwIfAborted(signal);
         yield bytes.subarray(at, at + CHUNK_BYTES);

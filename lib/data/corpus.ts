@@ -5,7 +5,7 @@ import { LIMITS } from '../limits.js';
 import type { ProgressOptions } from '../progress.js';
 import { filesUnder } from './files-under.js';
 import { textsOf } from './phrases.js';
-import { brief } from './tables/cell.js';
+import { truncate } from './strings.js';
 import type { ColumnOptions } from './tables/column-options.js';
 import { formatOfPath } from './tables/format.js';
 import { readLines, readText } from './text.js';
@@ -16,10 +16,10 @@ type Item = string | { text: string };
 /** A file or a folder of plain text, tables or XML; or any iterable of documents' texts. */
 export type Corpus = string | Iterable<Item> | AsyncIterable<Item>;
 
-/** Some consecutive lines or documents. `null` ends a document. */
+/** Batches of consecutive passages of text. `null` marks the end of a document. */
 type Passages = AsyncIterable<(string | null)[]>;
 
-/** MedQuAD's answers, i2b2's notes and PubMed's abstracts. */
+/** The elements that hold the text in MedQuAD, i2b2 and PubMed files. */
 const XML_ELEMENTS = ['Answer', 'TEXT', 'AbstractText'];
 const PLAIN = /\.(txt|text|md)(\.gz)?$/i;
 const XML = /\.xml(\.gz)?$/i;
@@ -59,7 +59,7 @@ async function* xmlPassages(file: string, options: ColumnOptions & ProgressOptio
     throw dataError(
       file,
       parser.line,
-      `it is not well-formed XML (${brief(messageOf(error)).replace(/^[\d:]+ /, '')}). Repair it, or give its text as a .txt file.`,
+      `it is not well-formed XML (${truncate(messageOf(error)).replace(/^[\d:]+ /, '')}). Repair it, or give its text as a .txt file.`,
     );
   }
 }

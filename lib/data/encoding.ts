@@ -1,3 +1,6 @@
+// Detection is ours because the detector libraries decide from a sample at the start of a file. They misread
+// a file whose first accented letter comes after the sample, and cannot report mixed encodings.
+
 import { isAscii, isUtf8 } from 'node:buffer';
 import iconv from 'iconv-lite';
 import { BertmcnError, dataError } from '../errors.js';
@@ -17,11 +20,13 @@ const BYTE_ORDER_MARKS = [
   ['efbbbf', 'utf-8'],
 ];
 
-// These four match bytes read as Latin-1.
-/** A header that is not UTF-16, whatever NULs the cells below it hold. */
+// The patterns below match bytes that were read as Latin-1.
+/** A first line of plain ASCII rules out UTF-16, even if later cells contain NULs. */
 const PLAIN_FIRST_LINE = /^[ -~]+(\t[\t -~]*\r?\n|\r?\n[^\0])/;
 const NON_ASCII_RUNS = /[\x80-\xff]+/g;
-/** Narrower than valid UTF-8, which ordinary Windows-1252 such as `ß“` also happens to be. */
+/**
+ * Sequences that are almost certainly UTF-8. Validity is not enough: `ß“` in Windows-1252 is valid UTF-8 too.
+ */
 const SURELY_UTF8 =
   /[\xc2-\xc5\xce][\x80-\xbf]|(?:\xe2|\xf0\x9f)[\x80-\xbf]{2}|(?:[\xc2-\xef][\x80-\xbf]{1,2}){2}/;
 /** Bytes that Windows-1252 leaves undefined, and more accented letters in a row than any word has. */
@@ -41,7 +46,9 @@ export function createDecoder(name: string, start: Buffer, requested?: string): 
   );
 }
 
-/** ASCII characters in UTF-16 have a zero byte, always on the same side. */
+/**
+ * Detects UTF-16 without a byte-order mark: its ASCII characters put zeros at only even or only odd offsets.
+ */
 function unmarkedUtf16(start: Buffer): string | undefined {
   if (PLAIN_FIRST_LINE.test(start.toString('latin1'))) return undefined;
   const zeros = [0, 0];
@@ -54,7 +61,9 @@ function unmarkedUtf16(start: Buffer): string | undefined {
   return odd > even ? 'utf-16le' : 'utf-16be';
 }
 
-/** Strict UTF-8 or Windows-1252. The first bytes beyond ASCII choose, and the rest must agree. */
+/**
+ * Decodes UTF-8 or Windows-1252. The first non-ASCII bytes decide which, and later bytes that disagree throw.
+ */
 class DetectingDecoder implements Decoder {
   readonly #name: string;
   #encoding: 'utf-8' | 'windows-1252' | undefined;
@@ -67,7 +76,7 @@ class DetectingDecoder implements Decoder {
   }
 
   write(chunk: Buffer): string {
-    // Cutting only after ASCII keeps every character whole.
+    // Cutting the chunk after an ASCII byte never splits a multi-byte character.
     const cut = chunk.findLastIndex((byte) => byte < 0x80) + 1;
     if (cut === 0) {
       this.#held = Buffer.concat([this.#held, chunk]);

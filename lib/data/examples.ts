@@ -11,16 +11,14 @@ import {
   unwrapId,
   withoutZeroFraction,
 } from './ids.js';
-import { brief } from './tables/cell.js';
+import { truncate } from './strings.js';
 import { type ColumnOptions, phraseTableOptions } from './tables/column-options.js';
 import { type ExampleColumns, findExampleColumns } from './tables/columns.js';
 import { arrayCells } from './tables/jsonl.js';
 import { cellAt, isBlank, ROWS_PER_TURN, type Row } from './tables/row.js';
-import { openTable, type Table } from './tables/table.js';
+import { openTable, repeatsHeader, requireRowFits, type Table } from './tables/table.js';
 
-export { refuseRoundedId } from './ids.js';
 export { type ColumnOptions, tableOptionsShape } from './tables/column-options.js';
-export { findTextColumn } from './tables/columns.js';
 
 /** A phrase with its answer. */
 export interface Example {
@@ -30,7 +28,7 @@ export interface Example {
 }
 
 export interface ExampleSet {
-  /** What messages call it. */
+  /** The source's name in messages. */
   source: string;
   /** `concepts` is empty for "no concept". `line` is an iterable's item number, from 1. */
   examples: { text: string; concepts: string[]; line: number }[];
@@ -38,7 +36,7 @@ export interface ExampleSet {
   names: Map<string, string>;
 }
 
-/** Examples that were read already. Given as data, they keep their file and lines in messages. */
+/** Wraps examples that were already read, so that passing them on as an iterable keeps their file and lines. */
 export class ReadExamples implements Iterable<Example> {
   constructor(readonly set: ExampleSet) {}
 
@@ -52,7 +50,9 @@ interface ExampleOptions extends ColumnOptions, ProgressOptions {
   blankIsNone?: boolean;
 }
 
-/** Adds an example and returns its concepts. One with no phrase is skipped, and its ids are not read. */
+/**
+ * Adds an example and returns its concepts. A blank phrase is skipped without calling `ids`, which may throw.
+ */
 type Add = (line: number, text: string, ids: () => string[]) => string[] | undefined;
 
 const GROUPED_DIGITS = /^\d{1,3}([.'’\s]\d{3}){2,}$/;
@@ -170,26 +170,16 @@ async function readTable(set: ExampleSet, add: Add, options: ExampleOptions): Pr
   await forEachPaced(rows, addRow, options.signal);
 }
 
-/** Files joined end to end have their header several times. */
-function repeatsHeader({ columns }: Table, { cells }: Row): boolean {
-  return columns.every((name, column) => name.trim() === (cells[column] ?? '').trim());
-}
-
-function checkShape({ name, columns, delimiter }: Table, row: Row, { text }: ExampleColumns): void {
+function checkShape(table: Table, row: Row, { text }: ExampleColumns): void {
+  const { name, columns } = table;
   if (/^[[{]/.test(row.json?.get(columns[text]) ?? '')) {
     throw dataError(
       name,
       row.line,
-      `'${brief(columns[text])}' is not a string. Give one phrase on each line.`,
+      `'${truncate(columns[text])}' is not a string. Give one phrase on each line.`,
     );
   }
-  if (!delimiter || row.cells.slice(columns.length).every((cell) => cell.trim() === '')) return;
-  const cause = `the row has ${row.cells.length} cells but the table has ${columns.length} columns.`;
-  throw dataError(
-    name,
-    row.line,
-    `${cause} Put quotes around a cell that contains ${JSON.stringify(delimiter)}.`,
-  );
+  requireRowFits(table, row);
 }
 
 function idsOfCell(table: Table, row: Row, column: number): string[] {
@@ -210,7 +200,7 @@ function idsOfCell(table: Table, row: Row, column: number): string[] {
       throw dataError(
         table.name,
         row.line,
-        `'${brief(id)}' is not one id. Separate several ids with |, and write each without separators.`,
+        `'${truncate(id)}' is not one id. Separate several ids with |, and write each without separators.`,
       );
     }
     return id;

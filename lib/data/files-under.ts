@@ -4,13 +4,13 @@ import { fileError } from '../errors.js';
 import { limitError } from '../io/bounds.js';
 import { LIMITS } from '../limits.js';
 
-/** What lies beside data and is not data: hidden files, what archivers leave, notes and licences. */
-const ASIDE = /^(\.|~\$|__MACOSX$|(read_?me|licen[cs]e|copying)(\.\w+)?$)/i;
+/** Files that are skipped in a data folder: hidden files, Office and macOS leftovers, READMEs and licences. */
+const IGNORED = /^(\.|~\$|__MACOSX$|(read_?me|licen[cs]e|copying)(\.\w+)?$)/i;
 
 /** The file itself, or all the files in a folder and below it, in a fixed order. */
 export async function filesUnder(root: string): Promise<{ files: string[]; isFolder: boolean }> {
   const files: string[] = [];
-  // A link can lead back to a folder, whose files would then be read again and again.
+  // Visited folders are recorded, because a symbolic link can lead back to one.
   const folders = new Set<string>();
   async function visit(path: string, depth: number): Promise<void> {
     try {
@@ -23,7 +23,7 @@ export async function filesUnder(root: string): Promise<{ files: string[]; isFol
           root,
           `its folders go more than ${LIMITS.folderDepth} levels deep. Name the data's own folder`,
         );
-      const names = (await readdir(path)).filter((name) => !ASIDE.test(name)).sort();
+      const names = (await readdir(path)).filter((name) => !IGNORED.test(name)).sort();
       for (const name of names) await visit(join(path, name), depth + 1);
     } catch (error) {
       throw fileError(error, 'read', path);

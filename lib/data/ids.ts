@@ -1,11 +1,11 @@
 import { dataError } from '../errors.js';
-import { brief } from './tables/cell.js';
+import { truncate } from './strings.js';
 import { cellAt, type Row } from './tables/row.js';
 
 const NO_CONCEPT = /^(none|concept[_ -]?less|cui[_ -]?less|nil|-)$/i;
 /** How R, pandas, databases and spreadsheets write an empty cell. */
 const MISSING = /^(|NA|#?[Nn]\/[Aa]|NaN|nan|NULL|null|\\N|<NA>)$/;
-/** A sign or a decimal mark is required, because `1E50` is a code in ICD-11. */
+/** Scientific notation. It requires a plus sign or a decimal mark, because `1E50` is a code in ICD-11. */
 const EXPONENT = /^\d+([.,]\d+e\+?|e\+)\d+$/i;
 const WHOLE_FLOAT = /^(\d+)\.0$/;
 const THOUSANDS = /^\d{1,3}([,'’\s]\d{3}){2,}$/;
@@ -25,7 +25,7 @@ export function refuseRoundedId(id: string, file: string, line: number | undefin
   throw dataError(
     file,
     line,
-    `the id ${brief(id)} was stored as a number and rounded, as spreadsheets do beyond 15 digits. Format the column as text, then fill it again from the original ids.`,
+    `the id ${truncate(id)} was stored as a number and rounded, as spreadsheets do beyond 15 digits. Format the column as text, then fill it again from the original ids.`,
   );
 }
 
@@ -35,17 +35,17 @@ export function unwrapId(cell: string): string {
   return /[０-９]/.test(id) ? id.normalize('NFKC') : id;
 }
 
-/** `123` for `123.0`, which pandas writes in a column that has gaps. */
+/** Turns `123.0` into `123`. pandas writes integers that way in a column with missing values. */
 export function withoutZeroFraction(id: string): string {
   return id.replace(WHOLE_FLOAT, '$1');
 }
 
-/** Whether an id is like ICD-9's `780.4`. Beside such ids, `784.0` is a code and not a number. */
+/** Whether an id is like ICD-9's `780.4`. In a column with such ids, `784.0` is a code rather than a float. */
 export function isDottedCode(id: string): boolean {
   return /^[EV]?\d+\.\d+$/.test(id) && !WHOLE_FLOAT.test(id);
 }
 
-/** The one id in a cell, without what spreadsheets and pandas do to numbers. */
+/** Reads a cell that holds one id, undoing the number formatting of spreadsheets and pandas. */
 export function idOfCell(
   cell: string,
   file: string,
@@ -58,7 +58,7 @@ export function idOfCell(
     throw dataError(
       file,
       line,
-      `the id ${brief(id)} was formatted as a number. Write it without separators.`,
+      `the id ${truncate(id)} was formatted as a number. Write it without separators.`,
     );
   }
   return hasDottedCodes ? id : withoutZeroFraction(id);

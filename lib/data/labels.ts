@@ -1,7 +1,7 @@
 import { dataError } from '../errors.js';
 import type { ProgressOptions } from '../progress.js';
 import { idOfCell, isCounter, isDottedCode, isIdColumn } from './ids.js';
-import { brief } from './tables/cell.js';
+import { truncate } from './strings.js';
 import { CONCEPT_NAMES, NAME_NAMES } from './tables/column-names.js';
 import { headerKey } from './tables/header.js';
 import { cellAt, isBlank, type Row } from './tables/row.js';
@@ -21,7 +21,7 @@ export function labelsName(source: string | string[]): string {
 async function rowsOf(source: string | string[], progress: ProgressOptions): Promise<Row[]> {
   if (typeof source !== 'string')
     return source.map((text, at) => ({ line: at + 1, cells: text.split('\t') }));
-  // A first label such as `other`, above codes, would pass for a header. Only known names make one here.
+  // Header detection is off, because it would take a first label such as `other` above codes for a header.
   const table = await openTable(source, { ...progress, header: false });
   const isList = table.format === 'csv' && !table.delimiter;
   const rows: Row[] = [];
@@ -33,7 +33,7 @@ async function rowsOf(source: string | string[], progress: ProgressOptions): Pro
   return rows.length > 0 && isHeader(rows[0]) ? rows.slice(1) : rows;
 }
 
-/** The ids' column, and the names' if there is one. Row numbers are the ids only if no codes stand beside them. */
+/** Finds the columns of ids and of names (-1 if none). Row numbers serve as ids only if there are no codes. */
 function findColumns(rows: Row[]): { id: number; name: number } {
   const width = rows.reduce((most, { cells }) => Math.max(most, cells.length), 0);
   const filled = [...Array(width).keys()].filter((at) => rows.some((row) => cellAt(row, at)));
@@ -53,7 +53,7 @@ export async function readLabels(source: string | string[], progress: ProgressOp
   return rows.map((row) => {
     const id = idOfCell(cellAt(row, columns.id), file, row.line, { hasDottedCodes });
     if (!id || seen.has(id)) {
-      const cause = id ? `'${brief(id)}' is there twice` : 'this row has no id';
+      const cause = id ? `'${truncate(id)}' is there twice` : 'this row has no id';
       throw dataError(file, row.line, `${cause}. Give each output a label of its own.`);
     }
     seen.add(id);

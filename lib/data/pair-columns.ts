@@ -1,7 +1,7 @@
 import { dataError } from '../errors.js';
 import type { ProgressOptions } from '../progress.js';
 import type { Source } from './bytes.js';
-import { brief } from './tables/cell.js';
+import { truncate } from './strings.js';
 import {
   type ColumnOptions,
   chosenNames,
@@ -31,7 +31,7 @@ export const pairOptionsShape = {
   header,
 };
 
-/** The likeliest first. */
+/** Header names for each column, in order of priority. */
 const NAMES = {
   first: ['first', 'sentence1', 'premise', 'text1', 'text_a', 'sentence_a', 'question1', 'chq'],
   second: ['second', 'sentence2', 'hypothesis', 'text2', 'text_b', 'sentence_b', 'question2', 'faq'],
@@ -58,7 +58,10 @@ export function openPairTable(source: Source, options: PairColumnOptions & Progr
   });
 }
 
-/** With no header, and no other column, the texts are in order and the labels are the column that varies least. */
+/**
+ * Guesses the columns of a table with no header. Of three columns, the one that varies least holds the
+ * labels.
+ */
 function byContent({ columns, sample }: Table): Partial<Record<Role, number>> {
   if (columns.length === 2) return { first: 0, second: 1 };
   const variety = columns.map((_, column) => new Set(sample.map((row) => cellAt(row, column))).size);
@@ -68,14 +71,14 @@ function byContent({ columns, sample }: Table): Partial<Record<Role, number>> {
   return { first, second, label: fewest[0] };
 }
 
-/** Each column's place, from 0. Where labels are not needed, `label` may be -1. */
+/** Finds each column's index. Unless `labelled` is set, a missing `label` column is returned as -1. */
 export function findPairColumns(
   table: Table,
   options: PairColumnOptions,
   labelled: boolean,
 ): Record<Role, number> {
   const guessed = table.hasHeader ? {} : byContent(table);
-  const listing = `Its columns are: ${brief(table.columns.join(', '), 1000)}.`;
+  const listing = `Its columns are: ${truncate(table.columns.join(', '), 1000)}.`;
   function find(role: Role): number {
     const chosen = options[`${role}Column`];
     const named = (chosen === undefined ? NAMES[role] : [chosen]).flatMap((name) =>

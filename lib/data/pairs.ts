@@ -5,7 +5,9 @@ import { describe, isIterable } from '../options.js';
 import type { ProgressOptions } from '../progress.js';
 import { findPairColumns, openPairTable, type PairColumnOptions } from './pair-columns.js';
 import { cellAt, isBlank, ROWS_PER_TURN } from './tables/row.js';
-import { lineCounter, readStart, readWhole, unescapeXml, xmlTags } from './whole-file.js';
+import { repeatsHeader, requireRowFits } from './tables/table.js';
+import { lineCounter, readStart, readWhole } from './whole-file.js';
+import { unescapeXml, xmlTags } from './xml-tags.js';
 
 export { type PairColumnOptions, pairOptionsShape } from './pair-columns.js';
 
@@ -30,10 +32,10 @@ export interface PairRow extends Pair {
 type Rows = AsyncIterable<Omit<PairRow, 'source'>>;
 
 const ITERABLE = 'the pairs';
-/** What the NLI data sets give a pair whose labellers did not agree. */
+/** The label that NLI data sets give a pair on which the annotators disagreed. */
 const NO_AGREEMENT = '-';
 
-/** What two spellings of one label share: case, width and a full stop are ignored. */
+/** Normalizes a label for comparison, ignoring case, character width and a final full stop. */
 export function labelKey(label: LabelledPair['label']): string {
   return String(label)
     .normalize('NFKC')
@@ -47,15 +49,8 @@ async function* tableRows(file: string, options: PairColumnOptions & ProgressOpt
     if (table.sample.length === 0) return;
     const { first, second, label } = findPairColumns(table, options, true);
     for await (const row of table.rows) {
-      if (isBlank(row) || table.columns.every((name, at) => name.trim() === cellAt(row, at))) continue;
-      if (table.delimiter && row.cells.slice(table.columns.length).some((cell) => cell.trim() !== '')) {
-        const cause = `the row has ${row.cells.length} cells but the table has ${table.columns.length} columns`;
-        throw dataError(
-          file,
-          row.line,
-          `${cause}. Put quotes around a cell that contains ${JSON.stringify(table.delimiter)}.`,
-        );
-      }
+      if (isBlank(row) || repeatsHeader(table, row)) continue;
+      requireRowFits(table, row);
       yield {
         first: cellAt(row, first),
         second: cellAt(row, second),
@@ -68,7 +63,7 @@ async function* tableRows(file: string, options: PairColumnOptions & ProgressOpt
   }
 }
 
-/** `<pair value="true"><chq>...</chq><faq>...</faq></pair>` */
+/** Reads RQE's XML: `<pair value="true"><chq>...</chq><faq>...</faq></pair>`. */
 async function* rqeRows(file: string, options: PairColumnOptions & ProgressOptions): Rows {
   const xml = await readWhole(file, options);
   const lineAt = lineCounter(xml);
@@ -119,7 +114,7 @@ async function rowsOf(source: LabelledPairs, options: PairColumnOptions & Progre
   return isXml ? rqeRows(source, options) : tableRows(source, options);
 }
 
-/** Reads labelled pairs, and checks every one. A label is spelt as it first comes. */
+/** Reads and validates labelled pairs. Variants of a label all get the spelling that appears first. */
 export async function readPairs(
   source: LabelledPairs,
   options: PairColumnOptions & ProgressOptions,

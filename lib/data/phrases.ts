@@ -15,7 +15,7 @@ export type Phrases = string | Iterable<Item> | AsyncIterable<Item>;
 
 const ITERABLE = 'the phrases';
 
-/** The phrase of each of a table's rows, blank ones too. */
+/** Yields the phrase of every row of a table, including blank ones. */
 export async function* textsOf(
   source: Source,
   options: ColumnOptions & ProgressOptions,

@@ -17,23 +17,33 @@ export async function* readText(source: Source, options: TextOptions = {}): Asyn
   yield* textOf(await openBytes(source, options.signal), options.encoding);
 }
 
-/** The lines of a file or a stream, in batches. Blank lines are kept, so that callers can count. */
+/** Yields the lines of a file or a stream in batches, blank lines included. */
 export async function* readLines(source: Source, options: TextOptions = {}): AsyncIterable<string[]> {
   yield* linesOf(await openBytes(source, options.signal), options.encoding);
+}
+
+/** Visits every line of a file or a stream, with its number from 1. */
+export async function forEachLine(
+  source: Source,
+  options: TextOptions,
+  visit: (text: string, line: number) => void,
+): Promise<void> {
+  let line = 0;
+  for await (const lines of readLines(source, options)) for (const text of lines) visit(text, ++line);
 }
 
 async function* textOf(bytes: Bytes, encoding?: string): AsyncIterable<string> {
   try {
     const decoder = createDecoder(bytes.name, bytes.start, encoding);
     let isFirst = true;
-    const unmarked = (text: string) => (isFirst ? text.replace(/^\uFEFF+/, '') : text);
+    const withoutBom = (text: string) => (isFirst ? text.replace(/^\uFEFF+/, '') : text);
     for await (const chunk of bytes.all) {
-      const text = unmarked(decoder.write(chunk));
+      const text = withoutBom(decoder.write(chunk));
       if (text === '') continue;
       isFirst = false;
       yield text;
     }
-    const rest = unmarked(decoder.end() ?? '');
+    const rest = withoutBom(decoder.end() ?? '');
     if (rest !== '') yield rest;
   } finally {
     await bytes.close();
@@ -47,7 +57,7 @@ export async function* linesOf(bytes: Bytes, encoding?: string): AsyncIterable<s
   let heldReturns = '';
   for await (const chunk of textOf(bytes, encoding)) {
     const text = heldReturns + chunk;
-    // The next chunk may begin with the rest of this line ending.
+    // Trailing CRs are held back, because the next chunk may begin with the rest of the line ending.
     heldReturns = text.endsWith('\r\r') ? '\r\r' : text.endsWith('\r') ? '\r' : '';
     const lines = text
       .slice(0, text.length - heldReturns.length)

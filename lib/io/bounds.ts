@@ -2,9 +2,9 @@ import { BertmcnError } from '../errors.js';
 import { LIMITS } from '../limits.js';
 import { forEachJsonMark } from './scan.js';
 
-// The checks of size and shape that several readers share.
+// Checks of size and nesting that several readers share.
 
-/** `where` is a file, or `file:line`. The cause should end with what to do. */
+/** A `LIMIT_EXCEEDED` error. `where` is a file or `file:line`, and `cause` should end with what to do. */
 export function limitError(where: string, cause: string): BertmcnError {
   return new BertmcnError('LIMIT_EXCEEDED', `${where}: ${cause}.`);
 }
@@ -24,7 +24,7 @@ export function requireNesting(depth: number, where: string): void {
   throw limitError(where, `it is nested more than ${LIMITS.nesting} levels deep. Check where it came from`);
 }
 
-/** Refuses what is both large and many times the size of the bytes that describe it. */
+/** Guards against decompression bombs: rejects data that is both large and many times its `stored` size. */
 export function requireExpansion(
   expanded: number,
   stored: number,
@@ -36,7 +36,7 @@ export function requireExpansion(
   throw limitError(where, `it expands to more than ${most} times its size. ${advice}`);
 }
 
-/** For before `JSON.parse`, which takes any depth, although nothing that then walks the value does. */
+/** Call this before `JSON.parse`, which accepts nesting deep enough to overflow the stack of later code. */
 export function requireShallowJson(json: string, where: string): void {
   forEachJsonMark(json, (_mark, _at, depth) => requireNesting(depth, where));
 }

@@ -5,11 +5,11 @@ import { fileError, throwIfAborted } from '../errors.js';
 
 export interface Checksums {
   sha256?: string;
-  /** Git's id for a file, which the hub gives for small ones. */
+  /** Git's blob id, which the hub gives for small files. */
   gitSha1?: string;
 }
 
-/** True too where no checksum is given. */
+/** Whether a file matches the given checksum. It is true if none is given. */
 export async function matchesChecksum(path: string, sums: Checksums, signal?: AbortSignal): Promise<boolean> {
   const expected = sums.sha256 ?? sums.gitSha1;
   if (expected === undefined) return true;

@@ -2,61 +2,64 @@ import { constants, type FileHandle, open, readFile, rename, rm, writeFile } fro
 import { type Checksums, matchesChecksum } from './checksum.js';
 import { exists } from './files.js';
 import {
-  connectionFault,
+  connectionError,
   describeStatus,
-  exchange,
-  Fault,
   type HttpOptions,
+  type HttpResponse,
   header,
-  type Reply,
-  withRetries,
+  RequestError,
+  sendRequest,
 } from './http.js';
-import { type Confirm, makeOnce } from './lock.js';
+import { type AssertLockHeld, makeOnce } from './lock.js';
+import { withRetries } from './retry.js';
 
 const REPORT_EVERY_MS = 100;
 const WEB_PAGE_START = /^\s*<(!doctype html|html|head|body)[\s>]/i;
 
 type DownloadOptions = HttpOptions & Checksums;
 
-/** What changes when the file does, in the form that `If-Range` takes. */
-function validatorOf({ headers }: Reply): string {
+/** The response's strong ETag or else its modification time, for use in `If-Range`. */
+function validatorOf({ headers }: HttpResponse): string {
   const etag = header(headers, 'etag');
   return (etag?.startsWith('"') ? etag : header(headers, 'last-modified')) ?? '';
 }
 
-function webPageFault(): Fault {
-  return new Fault(
+function webPageError(): RequestError {
+  return new RequestError(
     'a web page came instead of the file. Check the address, and whether the network wants you to sign in',
     'permanent',
   );
 }
 
-function requireFile({ status, headers }: Reply): void {
+function requireFile({ status, headers }: HttpResponse): void {
   if (status !== 200 && status !== 206) {
-    throw new Fault(`${describeStatus(status)}. Check the address and your access to it`, 'permanent');
+    throw new RequestError(`${describeStatus(status)}. Check the address and your access to it`, 'permanent');
   }
-  if (/^text\/html\b/i.test(header(headers, 'content-type') ?? '')) throw webPageFault();
+  if (/^text\/html\b/i.test(header(headers, 'content-type') ?? '')) throw webPageError();
   if ((header(headers, 'content-encoding') ?? 'identity') !== 'identity') {
-    throw new Fault('the server compressed it unasked. Download it by hand', 'permanent');
+    throw new RequestError('the server compressed it unasked. Download it by hand', 'permanent');
   }
 }
 
-async function* chunksOf({ body }: Reply): AsyncGenerator<Buffer> {
+async function* chunksOf({ body }: HttpResponse): AsyncGenerator<Buffer> {
   try {
     yield* body;
   } catch (error) {
-    throw new Fault(connectionFault(error).message, 'transient');
+    throw new RequestError(connectionError(error).message, 'transient');
   }
 }
 
-/** Not at the end: a process that wakes after another has taken over then only writes the same bytes again. */
+/**
+ * Writes at a position rather than appending, so a paused process that lost the lock only rewrites the same
+ * bytes.
+ */
 async function writeAt(file: FileHandle, chunk: Buffer, position: number): Promise<void> {
   for (let done = 0; done < chunk.length; ) {
     done += (await file.write(chunk, done, chunk.length - done, position + done)).bytesWritten;
   }
 }
 
-/** A file on its way. Its bytes so far, and the version they belong to, outlast the process. */
+/** One resumable download. The partial file and its `If-Range` validator stay on disk between runs. */
 class Transfer {
   /** The most bytes that any attempt has reached. */
   furthest = 0;
@@ -72,7 +75,7 @@ class Transfer {
     this.validatorFile = `${destination}.partial-version`;
   }
 
-  async attempt(confirm: Confirm): Promise<void> {
+  async attempt(assertLockHeld: AssertLockHeld): Promise<void> {
     const file = await open(this.partial, constants.O_RDWR | constants.O_CREAT);
     let resumed: boolean;
     try {
@@ -84,13 +87,16 @@ class Transfer {
     } finally {
       await file.close();
     }
-    const isSound = await matchesChecksum(this.partial, this.options, this.options.signal);
-    await confirm();
-    if (!isSound) {
+    const isIntact = await matchesChecksum(this.partial, this.options, this.options.signal);
+    await assertLockHeld();
+    if (!isIntact) {
       await this.discard();
       throw resumed
-        ? new Fault('its resumed parts do not match its checksum', 'transient', 0)
-        : new Fault('it does not match its checksum. Try again, or check the proxy or mirror', 'permanent');
+        ? new RequestError('its resumed parts do not match its checksum', 'transient', 0)
+        : new RequestError(
+            'it does not match its checksum. Try again, or check the proxy or mirror',
+            'permanent',
+          );
     }
     await rename(this.partial, this.destination);
     await this.discard();
@@ -101,7 +107,7 @@ class Transfer {
     await rm(this.validatorFile, { force: true });
   }
 
-  /** Completes the file, and tells whether it kept earlier bytes. */
+  /** Downloads the rest of the file, and returns whether it resumed from earlier bytes. */
   private async fill(file: FileHandle): Promise<boolean> {
     const validator = await readFile(this.validatorFile, 'utf8').catch(() => '');
     // With no validator and no checksum, parts of two versions could be joined unnoticed.
@@ -111,38 +117,44 @@ class Transfer {
     if (offset > 0) publicHeaders.range = `bytes=${offset}-`;
     if (offset > 0 && validator) publicHeaders['if-range'] = validator;
 
-    return exchange(this.url, { ...this.options, method: 'GET', publicHeaders }, async (reply) => {
+    return sendRequest(this.url, { ...this.options, method: 'GET', publicHeaders }, async (response) => {
       // An earlier run ended between the last byte and the rename.
       if (
-        reply.status === 416 &&
+        response.status === 416 &&
         offset > 0 &&
-        header(reply.headers, 'content-range') === `bytes */${offset}`
+        header(response.headers, 'content-range') === `bytes */${offset}`
       )
         return true;
-      const range = /^bytes (\d+)-\d+\/(\d+)$/.exec(header(reply.headers, 'content-range') ?? '');
-      const continues = Number(range?.[1]) === offset && (offset === 0 || validatorOf(reply) === validator);
-      if (reply.status === 416 || (reply.status === 206 && !continues)) {
+      const range = /^bytes (\d+)-\d+\/(\d+)$/.exec(header(response.headers, 'content-range') ?? '');
+      const continues =
+        Number(range?.[1]) === offset && (offset === 0 || validatorOf(response) === validator);
+      if (response.status === 416 || (response.status === 206 && !continues)) {
         await file.truncate();
-        throw new Fault('the server could not resume it', 'transient', 0);
+        throw new RequestError('the server could not resume it', 'transient', 0);
       }
-      requireFile(reply);
-      const start = reply.status === 206 ? offset : 0;
+      requireFile(response);
+      const start = response.status === 206 ? offset : 0;
       if (start === 0) {
         await file.truncate();
-        await writeFile(this.validatorFile, validatorOf(reply));
+        await writeFile(this.validatorFile, validatorOf(response));
       }
-      const total = reply.status === 206 ? range?.[2] : header(reply.headers, 'content-length');
-      await this.append(file, reply, start, total === undefined ? undefined : Number(total));
+      const total = response.status === 206 ? range?.[2] : header(response.headers, 'content-length');
+      await this.append(file, response, start, total === undefined ? undefined : Number(total));
       return start > 0;
     });
   }
 
-  private async append(file: FileHandle, reply: Reply, start: number, total?: number): Promise<void> {
+  private async append(
+    file: FileHandle,
+    response: HttpResponse,
+    start: number,
+    total?: number,
+  ): Promise<void> {
     const { name, onProgress } = this.options;
     let done = start;
     let nextReport = 0;
-    for await (const chunk of chunksOf(reply)) {
-      if (done === 0 && WEB_PAGE_START.test(chunk.toString('utf8', 0, 512))) throw webPageFault();
+    for await (const chunk of chunksOf(response)) {
+      if (done === 0 && WEB_PAGE_START.test(chunk.toString('utf8', 0, 512))) throw webPageError();
       if (performance.now() >= nextReport) {
         onProgress?.({ type: 'download', name, done, total });
         nextReport = performance.now() + REPORT_EVERY_MS;
@@ -151,22 +163,22 @@ class Transfer {
       done += chunk.length;
       this.furthest = Math.max(this.furthest, done);
     }
-    if (total !== undefined && done !== total) throw new Fault('it was cut short', 'transient');
+    if (total !== undefined && done !== total) throw new RequestError('it was cut short', 'transient');
     onProgress?.({ type: 'download', name, done, total: done });
   }
 }
 
 /**
- * Fetches `url` to `destination`, unless a file is there already. The file appears only once it is whole and
- * checked. Processes that want the same file share one download, and one that was cut off is resumed.
+ * Downloads `url` to `destination`, unless that file exists. The file appears only once it is complete and
+ * verified. Concurrent processes share one download, and an interrupted download is resumed.
  */
 export async function download(url: string, destination: string, options: DownloadOptions): Promise<void> {
   const transfer = new Transfer(url, destination, options);
-  const fetch = (confirm: Confirm) =>
+  const fetch = (assertLockHeld: AssertLockHeld) =>
     withRetries(
       url,
       options,
-      () => transfer.attempt(confirm),
+      () => transfer.attempt(assertLockHeld),
       () => transfer.furthest,
     );
   await makeOnce(destination, () => exists(destination), fetch, options);

@@ -5,7 +5,7 @@ import { basename, dirname, join } from 'node:path';
 import type { z } from 'zod';
 import { BertmcnError, type ErrorCode, fileError, messageOf, systemCode } from '../errors.js';
 
-/** `stat`, or `undefined` where nothing is at the path. */
+/** Like `stat`, but returns `undefined` if the path does not exist. */
 export async function statIfExists(path: string): Promise<Stats | undefined> {
   try {
     return await stat(path);
@@ -19,7 +19,7 @@ export async function exists(path: string): Promise<boolean> {
   return (await statIfExists(path)) !== undefined;
 }
 
-/** Reads a small JSON file and checks its shape. A fault is reported under `code`, with the file's name. */
+/** Reads a small JSON file and validates it. A failure is thrown with `code` and the file's name. */
 export async function readJson<Schema extends z.ZodType>(
   path: string,
   schema: Schema,
@@ -37,7 +37,7 @@ export async function readJson<Schema extends z.ZodType>(
   return checkJson(path, value, schema, code);
 }
 
-/** The second half of `readJson`, for a value that was read from `path` already. */
+/** Validates a value that was already read from `path`, as `readJson` does. */
 export function checkJson<Schema extends z.ZodType>(
   path: string,
   value: unknown,

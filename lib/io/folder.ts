@@ -16,17 +16,19 @@ import { BertmcnError, fileError, messageOf, systemCode } from '../errors.js';
 import { exists, statIfExists } from './files.js';
 import { withLock } from './lock.js';
 
-/** A kind of folder that may be replaced whole. */
+/** Describes a kind of output folder, so that an earlier output can be recognized and safely replaced. */
 export interface FolderKind {
-  /** The file that marks it. */
+  /** The name of a file that every such folder has. */
   marker: string;
-  /** What that file says, where somebody's own might have its name. */
+  /** A pattern that the marker file must match, if a user's own file could have the same name. */
   signature?: RegExp;
-  /** All that it may hold, at any depth, by their paths in it. Anything else is somebody's own. */
+  /**
+   * Every relative path that the folder may contain. Anything else belongs to the user, and is never deleted.
+   */
   entries: string[];
 }
 
-/** The addon reports a failed write in the words of `strerror`. */
+/** The addon's errors have no system code, so a full disk is recognized by its `strerror` text. */
 const NATIVE_DISK_FULL = /: No space left on device\.$/;
 
 /** A hidden name beside `folder`. */
@@ -34,7 +36,7 @@ export function sibling(folder: string, role: string): string {
   return join(dirname(folder), `.${basename(folder)}.${role}`);
 }
 
-/** Follows links, even one whose folder a crash has left aside, and those above a folder that is yet to be made. */
+/** Like `realpath`, but also resolves dangling links and folders that do not exist yet. */
 export async function realFolder(path: string): Promise<string> {
   if (await exists(path)) return realpath(path);
   const parent = await realFolder(dirname(resolve(path)));
@@ -43,7 +45,10 @@ export async function realFolder(path: string): Promise<string> {
   return target === undefined ? link : realFolder(resolve(parent, target));
 }
 
-/** Where a folder's content is: after a crash in the middle of `replaceFolder`, the old one lies aside. */
+/**
+ * Returns the path to read a folder from. If `replaceFolder` crashed mid-swap, that is the old folder's
+ * backup.
+ */
 export async function recoverFolder(path: string): Promise<string> {
   const aside = sibling(await realFolder(path), 'old');
   return !(await exists(path)) && (await exists(aside)) ? aside : path;
@@ -53,7 +58,10 @@ export function refuseOutput(path: string, cause: string): BertmcnError {
   return new BertmcnError('OUTPUT_REFUSED', `Will not write to ${path}: ${cause}.`);
 }
 
-/** The first entry that is not among `known`. It fails where the known ones could not be deleted. */
+/**
+ * Finds the first entry that is not in `known`. Throws if the folder is not writable, as it could not be
+ * deleted.
+ */
 async function findForeign(folder: string, known: string[], within = ''): Promise<string | undefined> {
   for (const entry of await readdir(join(folder, within), { withFileTypes: true })) {
     const path = join(within, entry.name);
@@ -86,7 +94,7 @@ async function requireReplaceable(folder: string, kind: FolderKind): Promise<voi
   }
 }
 
-/** A fault of the system is reported under the user's own path, and not under a hidden one beside it. */
+/** Reports a system error under the path that the user gave, rather than under a hidden temporary path. */
 function writeError(error: unknown, path: string): unknown {
   if (NATIVE_DISK_FULL.test(messageOf(error)))
     return fileError(Object.assign(new Error(messageOf(error)), { code: 'ENOSPC' }), 'write', path);
@@ -95,7 +103,9 @@ function writeError(error: unknown, path: string): unknown {
   return systemCode(fault) ? fileError(fault, 'write', path) : error;
 }
 
-/** Runs `work` on the real folder, under a lock whose hidden name is nobody's own. */
+/**
+ * Resolves `path` and runs `work` on it under a lock. The lock has a hidden name, to avoid the user's files.
+ */
 async function locked(path: string, work: (folder: string) => Promise<void>): Promise<void> {
   const folder = await realFolder(path);
   await withLock(sibling(folder, 'swap'), () => work(folder)).catch((error: unknown) => {
@@ -103,7 +113,7 @@ async function locked(path: string, work: (folder: string) => Promise<void>): Pr
   });
 }
 
-/** Fails now as `replaceFolder` would later, before hours of work. */
+/** Throws now if `replaceFolder` would refuse `path`, so that a run fails before hours of training. */
 export function checkReplaceable(path: string, kind: FolderKind): Promise<void> {
   return locked(path, (folder) => requireReplaceable(folder, kind));
 }
@@ -119,7 +129,10 @@ function remove(path: string): Promise<void> {
   return rm(path, { recursive: true, force: true });
 }
 
-/** Has `write` fill a new folder, which then takes the place of `path`. A crash leaves the old or the new. */
+/**
+ * Atomically replaces `path` with a new folder that `write` fills. A crash leaves either the old or the new
+ * one.
+ */
 export function replaceFolder(
   path: string,
   kind: FolderKind,
@@ -134,14 +147,15 @@ export function replaceFolder(
       await mkdir(fresh);
       await write(fresh);
       await flush(fresh, ...(await readdir(fresh, { recursive: true })).map((name) => join(fresh, name)));
-      // Somebody may have put a file there meanwhile.
+      // The user may have added a file to the folder while `write` ran.
       await requireReplaceable(folder, kind);
       if (await exists(folder)) {
         await remove(old);
         await rename(folder, old);
       }
       await rename(fresh, folder);
-      // The swap should reach the disk before the old one goes, but not every parent can be opened.
+      // The swap should reach the disk before the old folder is deleted. The parent may not be readable,
+      // though.
       await flush(dirname(folder)).catch(() => {});
       await remove(old);
     } catch (error) {
@@ -151,7 +165,7 @@ export function replaceFolder(
   });
 }
 
-/** Removes what `replaceFolder` wrote. A crash leaves it whole or gone. */
+/** Atomically removes a folder that `replaceFolder` wrote. A crash leaves it either intact or gone. */
 export function removeFolder(path: string, kind: FolderKind): Promise<void> {
   return locked(path, async (folder) => {
     await requireReplaceable(folder, kind);

@@ -1,24 +1,20 @@
 import { type IncomingHttpHeaders, STATUS_CODES } from 'node:http';
 import type { Readable } from 'node:stream';
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { Dispatcher } from 'undici';
-import { BertmcnError, messageOf, systemCode, throwIfAborted } from '../errors.js';
+import { messageOf, systemCode, throwIfAborted } from '../errors.js';
 import type { ProgressOptions } from '../progress.js';
 
 const CONNECT_MS = 10_000;
 const STALL_MS = 30_000;
-const FIRST_BACKOFF_MS = 500;
-const LONGEST_WAIT_MS = 300_000;
-const ATTEMPTS = 5;
 const REDIRECTS = 10;
 const REDIRECT_STATUSES = [301, 302, 303, 307, 308];
 const TRANSIENT_STATUSES = [408, 425, 429, 500, 502, 503, 504];
 const BROKEN_CONNECTION = /^(ECONNRESET|EPIPE|UND_ERR_(SOCKET|BODY_TIMEOUT|RES_CONTENT_LENGTH_MISMATCH))$/;
 
 export interface HttpOptions extends ProgressOptions {
-  /** What is being fetched, for people. */
+  /** The name of what is being fetched, for messages. */
   name: string;
-  /** Sent to the first address's origin only, so they may hold credentials. */
+  /** Headers that may hold credentials. They are not sent to another origin after a redirect. */
   headers?: Record<string, string>;
   /** How long the server may stay silent. Default 30 s. */
   stallMs?: number;
@@ -26,23 +22,23 @@ export interface HttpOptions extends ProgressOptions {
 
 interface Request extends HttpOptions {
   method: 'GET' | 'HEAD';
-  /** Sent to every origin. */
+  /** Headers that are sent to every origin. */
   publicHeaders?: Record<string, string>;
-  /** Whether a redirect with these headers is itself the answer. */
+  /** Returns true for a redirect that should be returned rather than followed. */
   stopAt?: (headers: IncomingHttpHeaders) => boolean;
 }
 
-export interface Reply {
+export interface HttpResponse {
   status: number;
   headers: IncomingHttpHeaders;
   body: Readable;
 }
 
-/** Why one attempt failed, and what to do about it. `withRetries` turns the last into a `BertmcnError`. */
-export class Fault extends Error {
+/** The failure of one attempt. When `withRetries` gives up, it converts this to a `BertmcnError`. */
+export class RequestError extends Error {
   constructor(
     message: string,
-    /** `unreachable` is retried only if the server has answered before: with no network, we fail at once. */
+    /** `unreachable` is retried only once some bytes have arrived, so an offline machine fails at once. */
     readonly kind: 'transient' | 'unreachable' | 'permanent',
     readonly waitMs?: number,
   ) {
@@ -59,25 +55,25 @@ export function describeStatus(status: number): string {
   return `the server answered ${status} ${STATUS_CODES[status] ?? ''}`.trim();
 }
 
-/** Sorts an error of the connection, as opposed to one of the disk or the caller. */
-export function connectionFault(error: unknown): Fault {
+/** Classifies an error that the connection raised. */
+export function connectionError(error: unknown): RequestError {
   const code = systemCode(error) ?? '';
   if (BROKEN_CONNECTION.test(code)) {
-    return new Fault(`the connection ${code.endsWith('TIMEOUT') ? 'stalled' : 'broke'}`, 'transient');
+    return new RequestError(`the connection ${code.endsWith('TIMEOUT') ? 'stalled' : 'broke'}`, 'transient');
   }
   if (/CERT|SIGNATURE/.test(code)) {
     const remedy =
       "Behind a proxy that inspects TLS, name its authority's certificate in NODE_EXTRA_CA_CERTS";
-    return new Fault(`the server's certificate was refused (${code}). ${remedy}`, 'permanent');
+    return new RequestError(`the server's certificate was refused (${code}). ${remedy}`, 'permanent');
   }
   if (/^Proxy .*\b407\b/.test(messageOf(error))) {
-    return new Fault(
+    return new RequestError(
       'the proxy wants a password. Write its address as http://user:password@host:port',
       'permanent',
     );
   }
   const detail = code === '' || code.startsWith('UND_') ? messageOf(error) : code;
-  return new Fault(`the server cannot be reached (${detail})`, 'unreachable');
+  return new RequestError(`the server cannot be reached (${detail})`, 'unreachable');
 }
 
 function retryAfterMs(headers: IncomingHttpHeaders): number | undefined {
@@ -86,20 +82,23 @@ function retryAfterMs(headers: IncomingHttpHeaders): number | undefined {
   return Number.isNaN(wait) ? undefined : Math.max(wait, 0);
 }
 
-function httpUrl(address: string, base?: URL): URL | undefined {
+export function httpUrl(address: string, base?: URL): URL | undefined {
   const url = URL.canParse(address, base?.href) ? new URL(address, base) : undefined;
   return url?.protocol === 'http:' || url?.protocol === 'https:' ? url : undefined;
 }
 
-/** As curl does, takes `host:port` to mean an HTTP proxy. */
+/** Reads a proxy variable. Like curl, it takes a bare `host:port` to be an HTTP proxy. */
 function proxyFrom(variable: string): string {
   const value = process.env[variable.toLowerCase()] || process.env[variable] || '';
   const address = value === '' || value.includes('://') ? value : `http://${value}`;
   if (address === '' || httpUrl(address)) return address;
-  throw new Fault(`${variable} is not an HTTP proxy's address. Write it as http://host:port`, 'permanent');
+  throw new RequestError(
+    `${variable} is not an HTTP proxy's address. Write it as http://host:port`,
+    'permanent',
+  );
 }
 
-async function followRedirects(agent: Dispatcher, start: URL, request: Request): Promise<Reply> {
+async function followRedirects(agent: Dispatcher, start: URL, request: Request): Promise<HttpResponse> {
   let url = start;
   for (let hop = 0; hop <= REDIRECTS; hop++) {
     const { statusCode, headers, body } = await agent.request({
@@ -113,7 +112,7 @@ async function followRedirects(agent: Dispatcher, start: URL, request: Request):
         ...(url.origin === start.origin ? request.headers : {}),
       },
     });
-    // A body that nobody reads fails when its connection is closed.
+    // An unread body emits an error when its connection closes, which would crash the process.
     body.on('error', () => {});
     if (!REDIRECT_STATUSES.includes(statusCode) || !headers.location || request.stopAt?.(headers)) {
       return { status: statusCode, headers, body };
@@ -121,22 +120,25 @@ async function followRedirects(agent: Dispatcher, start: URL, request: Request):
     body.destroy();
     const next = httpUrl(header(headers, 'location') ?? '', url);
     if (!next || (url.protocol === 'https:' && next.protocol !== 'https:')) {
-      throw new Fault('it redirects to an insecure or invalid address. Check the address', 'permanent');
+      throw new RequestError(
+        'it redirects to an insecure or invalid address. Check the address',
+        'permanent',
+      );
     }
     url = next;
   }
-  throw new Fault('it redirects in a loop. Check the address', 'permanent');
+  throw new RequestError('it redirects in a loop. Check the address', 'permanent');
 }
 
 /** Makes one request, through the environment's proxy, and closes its connections once `read` is done. */
-export async function exchange<Result>(
+export async function sendRequest<Result>(
   address: string,
   request: Request,
-  read: (reply: Reply) => Promise<Result>,
+  read: (response: HttpResponse) => Promise<Result>,
 ): Promise<Result> {
   const { signal, stallMs = STALL_MS } = request;
   const url = httpUrl(address);
-  if (!url) throw new Fault('that is not an HTTP address. Start it with https://', 'permanent');
+  if (!url) throw new RequestError('that is not an HTTP address. Start it with https://', 'permanent');
   const { EnvHttpProxyAgent } = await import('undici');
   throwIfAborted(signal);
   const agent = new EnvHttpProxyAgent({
@@ -151,63 +153,23 @@ export async function exchange<Result>(
   const close = () => agent.destroy();
   signal?.addEventListener('abort', close);
   // Unlike undici's own timer, this one also covers a proxy that never opens its tunnel.
-  let silence: Fault | undefined;
+  let timeout: RequestError | undefined;
   const watchdog = setTimeout(() => {
-    silence = new Fault('the server did not answer', 'transient');
+    timeout = new RequestError('the server did not answer', 'transient');
     close();
   }, stallMs);
   try {
-    const reply = await followRedirects(agent, url, request).catch((error: unknown) => {
-      throw error instanceof Fault ? error : (silence ?? connectionFault(error));
+    const response = await followRedirects(agent, url, request).catch((error: unknown) => {
+      throw error instanceof RequestError ? error : (timeout ?? connectionError(error));
     });
     clearTimeout(watchdog);
-    if (TRANSIENT_STATUSES.includes(reply.status)) {
-      throw new Fault(describeStatus(reply.status), 'transient', retryAfterMs(reply.headers));
+    if (TRANSIENT_STATUSES.includes(response.status)) {
+      throw new RequestError(describeStatus(response.status), 'transient', retryAfterMs(response.headers));
     }
-    return await read(reply);
+    return await read(response);
   } finally {
     clearTimeout(watchdog);
     signal?.removeEventListener('abort', close);
     await close();
-  }
-}
-
-function giveUp(address: string, name: string, fault: Fault): BertmcnError {
-  // The rest of an address may hold a password or a signature.
-  const source = httpUrl(address)?.origin ?? address;
-  const remedy = {
-    transient: '. Try again later',
-    unreachable: '. Check the network, and set HTTPS_PROXY if you need a proxy',
-    permanent: '',
-  }[fault.kind];
-  return new BertmcnError(
-    'DOWNLOAD_FAILED',
-    `Cannot download ${name} from ${source}: ${fault.message}${remedy}.`,
-  );
-}
-
-/** Repeats `attempt` after each passing `Fault`. The count starts again whenever `furthest` has grown. */
-export async function withRetries<Result>(
-  address: string,
-  { name, signal, onProgress }: HttpOptions,
-  attempt: () => Promise<Result>,
-  furthest = () => 0,
-): Promise<Result> {
-  let failures = 0;
-  for (;;) {
-    const before = furthest();
-    try {
-      return await attempt();
-    } catch (error) {
-      throwIfAborted(signal);
-      if (!(error instanceof Fault)) throw error;
-      failures = furthest() > before ? 1 : failures + 1;
-      const waitMs = error.waitMs ?? FIRST_BACKOFF_MS * 2 ** (failures - 1);
-      const passing = error.kind === 'transient' || (error.kind === 'unreachable' && furthest() > 0);
-      if (!passing || failures === ATTEMPTS || waitMs > LONGEST_WAIT_MS) throw giveUp(address, name, error);
-      const message = `${name}: ${error.message}. Trying again in ${Math.ceil(waitMs / 1000)} s.`;
-      onProgress?.({ type: 'notice', level: 'info', message });
-      await sleep(waitMs, undefined, { signal }).catch(() => throwIfAborted(signal));
-    }
   }
 }

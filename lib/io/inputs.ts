@@ -3,7 +3,7 @@ import { sep } from 'node:path';
 import { statIfExists } from './files.js';
 import { realFolder, refuseOutput } from './folder.js';
 
-/** The options that may name something to read, and what messages call it. */
+/** The options that can be input paths, with their names in messages. */
 const INPUTS = {
   data: 'the data',
   validation: 'the validation data',
@@ -22,22 +22,25 @@ const INPUTS = {
 
 export type Inputs = Partial<Record<keyof typeof INPUTS, unknown>>;
 
-/** In any other list, a string is a text. */
+/** The options in which an array holds paths. In the other options, an array holds texts. */
 const LISTS_PATHS = ['data', 'validation'];
-/** Where one of these is a folder, all the files below it are read. */
+/** The options for which a folder means every file below it. */
 const READ_WHOLE = ['data', 'validation', 'corpus'];
 
 function holds(outer: string, inner: string): boolean {
   return inner.startsWith(outer.endsWith(sep) ? outer : outer + sep);
 }
 
-/** Refuses an output folder that is one of the inputs or holds one, also through links, or that would become input. */
+/**
+ * Rejects an output folder that is an input, contains one, or lies inside an input folder. Links are
+ * followed.
+ */
 export async function requireApart(output: string, inputs: Inputs): Promise<void> {
   const folder = await realFolder(output);
   for (const [name, what] of Object.entries(INPUTS)) {
     const given = inputs[name as keyof Inputs];
     for (const path of Array.isArray(given) && LISTS_PATHS.includes(name) ? given : [given]) {
-      // One that cannot be read fails where it is read.
+      // An unreadable input is skipped here, and reported later by its reader.
       const found = typeof path === 'string' && (await statIfExists(path).catch(() => undefined));
       if (!found) continue;
       const input = await realpath(path).catch(() => path);

@@ -4,11 +4,11 @@ import { BertmcnError, fileError, messageOf, systemCode, throwIfAborted } from '
 import { LIMITS } from '../limits.js';
 import { requireShallowJson, rowTooLong } from './bounds.js';
 
-// For the files inside a saved model, which we wrote. Users' JSON Lines go through lib/data.
+// Reads and writes the JSON Lines files inside a saved model. Users' JSON Lines are read by lib/data.
 
 const CHUNK = 256 * 1024;
 
-/** Each value as a line of JSON, some thousands at a time. */
+/** Serializes values as JSON Lines, in chunks of many lines. */
 export function* jsonLineChunks(values: Iterable<unknown>): Iterable<string> {
   let chunk = '';
   for (const value of values) {
@@ -24,7 +24,9 @@ export function writeJsonLines(file: string, values: Iterable<unknown>): Promise
   return pipeline(jsonLineChunks(values), createWriteStream(file));
 }
 
-/** `visit` may throw a plain `Error` with the reason why a value is wrong. */
+/**
+ * Visits each line's value. If `visit` throws, its message is reported as `BAD_MODEL` with the file and line.
+ */
 export async function readJsonLines(
   file: string,
   visit: (value: unknown) => void,
@@ -35,7 +37,7 @@ export async function readJsonLines(
   const take = (text: string) => {
     line++;
     if (!text.trim()) return;
-    // Shorter lines cannot be too deep, and a model may have millions of them.
+    // A short line cannot be nested too deeply, and skipping the check matters for millions of lines.
     if (text.length > 2 * LIMITS.nesting) requireShallowJson(text, `${file}:${line}`);
     visit(JSON.parse(text));
   };

@@ -15,13 +15,15 @@ const SILENT_MS = 60_000;
 const POLL_MS = 100;
 const POLLS_BEFORE_NOTICE = 10;
 
-/** From a `/proc` stat line. It tells a thread from a later one with the same id. A zombie has none. */
+/** Reads the start time from a `/proc` stat line, to detect a reused thread id. A zombie gives `undefined`. */
 function startTime(stat: string): string | undefined {
   const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
   return fields[0] === 'Z' ? undefined : fields[19];
 }
 
-/** `scope_pid_tid_start`. Threads with one scope see each other in `/proc`. */
+/**
+ * Identifies this thread as `scope_pid_tid_start`. Threads with the same scope can see each other in `/proc`.
+ */
 function identifyThread(): string {
   try {
     const scope = createHash('sha256')
@@ -36,7 +38,7 @@ function identifyThread(): string {
   }
 }
 
-/** A holder on this machine is looked up. One on another, or in another container, must keep up its heartbeat. */
+/** Whether a claim's owner is alive: by `/proc` if it is visible there, and otherwise by its heartbeat. */
 async function isAlive(folder: string, claim: string, ownClaim: string): Promise<boolean> {
   const [scope, pid, tid, start] = claim.split('_');
   if (ownClaim.startsWith(`${scope}_`)) {
@@ -62,16 +64,16 @@ async function tryToClaim(folder: string, claim: string): Promise<boolean> {
     await rm(join(folder, claim), { force: true });
     return false;
   } catch (error) {
-    // Our claim would block everybody for as long as this process lives.
+    // If our claim stayed behind, it would block everyone for as long as this process lives.
     await rm(join(folder, claim), { force: true }).catch(() => {});
-    // The last holder has just removed the folder, unless its parent cannot be made either.
+    // The previous holder may have just removed the lock folder. That is worth a retry if its parent exists.
     if (systemCode(error) === 'ENOENT' && (await statIfExists(join(folder, '..')))) return false;
     throw fileError(error, 'write', folder);
   }
 }
 
-/** Rejects where the lock was taken over while its holder stood still, as in a paused container. */
-export type Confirm = () => Promise<void>;
+/** Rejects if another process took over the lock while this one was paused, as in a suspended container. */
+export type AssertLockHeld = () => Promise<void>;
 
 /**
  * Runs `work` while no other process, thread or call holds the lock on `path`. The lock is the folder
@@ -79,7 +81,7 @@ export type Confirm = () => Promise<void>;
  */
 export async function withLock<Result>(
   path: string,
-  work: (confirm: Confirm) => Promise<Result>,
+  work: (assertLockHeld: AssertLockHeld) => Promise<Result>,
   { signal, onProgress }: ProgressOptions = {},
 ): Promise<Result> {
   const folder = `${path}.lock`;
@@ -102,13 +104,13 @@ export async function withLock<Result>(
     HEARTBEAT_MS,
   );
   heartbeat.unref();
-  const confirm = async () => {
+  const assertLockHeld = async () => {
     if (await exists(claimPath)) return;
     const message = `Another process took over ${path} while this one was paused. Try again.`;
     throw new BertmcnError('FILE_ACCESS', message);
   };
   try {
-    return await work(confirm);
+    return await work(assertLockHeld);
   } finally {
     clearInterval(heartbeat);
     await rm(claimPath, { force: true });
@@ -117,19 +119,23 @@ export async function withLock<Result>(
   }
 }
 
-/** Runs `make` under the lock on `path`, unless `isMade` says that some process has done so. */
+/** Runs `make` under the lock on `path`, unless `isMade` shows that this or another process already has. */
 export async function makeOnce(
   path: string,
   isMade: () => Promise<boolean>,
-  make: (confirm: Confirm) => Promise<void>,
+  make: (assertLockHeld: AssertLockHeld) => Promise<void>,
   progress?: ProgressOptions,
 ): Promise<void> {
   if (await isMade()) return;
   try {
-    await withLock(path, async (confirm) => ((await isMade()) ? undefined : make(confirm)), progress);
+    await withLock(
+      path,
+      async (assertLockHeld) => ((await isMade()) ? undefined : make(assertLockHeld)),
+      progress,
+    );
   } catch (error) {
     throwIfAborted(progress?.signal);
-    // The process that we waited for may have finished in a folder that we can only read.
+    // Locking fails in a read-only folder, but another process may have finished the work there meanwhile.
     if (!(await isMade())) throw systemCode(error) ? fileError(error, 'write', path) : error;
   }
 }

@@ -1,20 +1,20 @@
 const watched = new WeakMap<AbortSignal, Set<() => void>>();
 
 /**
- * Calls `listener` when the signal fires, unless the returned function was called first. The signal gets one
- * listener however many calls share it, as Node prints a warning at the eleventh.
+ * Calls `listener` on abort, and returns a function that unsubscribes. All callers share one event listener
+ * per signal, because Node prints a warning when a signal has more than ten.
  */
 export function onAbort(signal: AbortSignal | undefined, listener: () => void): () => void {
   if (!signal) return () => {};
   const listeners = watched.get(signal) ?? new Set();
   watched.set(signal, listeners.add(listener));
-  signal.addEventListener('abort', tellAll);
+  signal.addEventListener('abort', notifyListeners);
   return () => {
     listeners.delete(listener);
-    if (listeners.size === 0) signal.removeEventListener('abort', tellAll);
+    if (listeners.size === 0) signal.removeEventListener('abort', notifyListeners);
   };
 }
 
-function tellAll(this: AbortSignal): void {
+function notifyListeners(this: AbortSignal): void {
   for (const listener of watched.get(this) ?? []) listener();
 }

@@ -22,7 +22,10 @@ export async function forEachPaced<Item>(
   }
 }
 
-/** The same for a loop that awaits other things, which may never leave the microtask queue: await it at each turn. */
+/**
+ * Returns a function to await in each iteration of an async loop. It yields to the event loop every few
+ * milliseconds, which awaiting already resolved promises does not.
+ */
 export function pacer(signal?: AbortSignal): () => Promise<void> {
   let deadline = performance.now() + SLICE_MS;
   return async () => {
@@ -31,4 +34,19 @@ export function pacer(signal?: AbortSignal): () => Promise<void> {
     throwIfAborted(signal);
     deadline = performance.now() + SLICE_MS;
   };
+}
+
+/** Like `forEachPaced`, but also accepts an async iterable. */
+export async function forEachItem<Item>(
+  items: Iterable<Item> | AsyncIterable<Item>,
+  visit: (item: Item) => void,
+  signal?: AbortSignal,
+): Promise<void> {
+  if (Symbol.iterator in items) return forEachPaced(items, visit, signal);
+  const pace = pacer(signal);
+  for await (const item of items) {
+    throwIfAborted(signal);
+    visit(item);
+    await pace();
+  }
 }

@@ -7,7 +7,7 @@ export function packagePath(...parts: string[]): string {
   return join(fileURLToPath(new URL('../..', import.meta.url)), ...parts);
 }
 
-/** A container's user may have none. It is then the root, as in Docker, and not a folder that others can write to. */
+/** The user's home folder. A container's user may have none, and then gets `/`, as in Docker. */
 export function homeFolder(): string {
   try {
     return homedir() || '/';

@@ -1,6 +1,9 @@
-// Loops, because a regular expression runs out of stack on a string of some megabytes.
+// These scanners use loops, because a regular expression overflows the stack on a string of several
+// megabytes.
 
-/** Where the string that opens at `opening` closes, or -1. A backslash escapes, as in JSON, OBO and Python. */
+/**
+ * The index of the quote that closes the one at `opening`, or -1. Backslashes escape, as in JSON and Python.
+ */
 export function closingQuote(text: string, opening: number): number {
   const quote = text[opening];
   for (let at = text.indexOf(quote, opening + 1); at >= 0; at = text.indexOf(quote, at + 1)) {
@@ -15,7 +18,9 @@ export function isEscaped(text: string, at: number): boolean {
   return (at - before) % 2 === 1;
 }
 
-/** Visits the brackets, commas and colons of JSON text, each with the number of levels that are open after it. */
+/**
+ * Visits the brackets, commas and colons outside strings in JSON text, each with the nesting depth after it.
+ */
 export function forEachJsonMark(
   json: string,
   visit: (mark: string, at: number, depth: number) => void,

@@ -2,16 +2,16 @@ import { createWriteStream } from 'node:fs';
 import { mkdir } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import { crc32 } from 'node:zlib';
 import yauzl, { type Entry, type ZipFile } from 'yauzl';
 import { BertmcnError, fileError, messageOf, throwIfAborted } from '../errors.js';
 import { LIMITS } from '../limits.js';
 import type { ProgressOptions } from '../progress.js';
+import { entryBytes } from './archive.js';
 
 const REPORT_EVERY_BYTES = 4 * 2 ** 20;
 
 interface UnzipOptions extends ProgressOptions {
-  /** What is being unpacked, for people. */
+  /** The name of what is being unpacked, for messages. */
   name: string;
   /** An entry's path under the destination, or `undefined` to leave it out. */
   place: (entry: string) => string | undefined;
@@ -29,16 +29,13 @@ async function select(zip: ZipFile, place: UnzipOptions['place']): Promise<Map<s
 
 async function extract(zip: ZipFile, entry: Entry, path: string, advance: (bytes: number) => void) {
   await mkdir(dirname(path), { recursive: true });
-  let checksum = 0;
-  async function* check(chunks: AsyncIterable<Buffer>) {
-    for await (const chunk of chunks) {
-      checksum = crc32(chunk, checksum);
+  async function* chunks() {
+    for await (const chunk of entryBytes(zip, entry)) {
       advance(chunk.length);
       yield chunk;
     }
   }
-  await pipeline(await zip.openReadStreamPromise(entry), check, createWriteStream(path));
-  if (checksum !== entry.crc32) throw new Error(`${entry.fileName} does not match its checksum`);
+  await pipeline(chunks, createWriteStream(path));
 }
 
 /** Unpacks some of a downloaded zip file's entries, as plain files, and checks each. */

@@ -3,11 +3,11 @@ import { limitError } from '../io/bounds.js';
 import { readJson } from '../io/files.js';
 import { LIMITS } from '../limits.js';
 import type { ProgressOptions } from '../progress.js';
-import { checkpointError } from './faults.js';
+import { pretrainedError } from './errors.js';
 import type { Source } from './source.js';
 import type { Architecture, EncoderConfig, Pooling } from './types.js';
 
-/** By `model_type`, with the prefix of the Python classes' names. */
+/** The supported values of `model_type`, each with the prefix of its class names in transformers. */
 const MODEL_TYPES = new Map<string, { architecture: Architecture; className: string }>([
   ['bert', { architecture: 'bert', className: 'Bert' }],
   ['roberta', { architecture: 'roberta', className: 'Roberta' }],
@@ -24,7 +24,7 @@ const ACTIVATIONS = new Map<string, EncoderConfig['activation']>([
   ['relu', 'relu'],
 ]);
 
-/** Python's MPNet uses these whatever its config says. */
+/** transformers hard-codes these for MPNet, whatever its config says. */
 const MPNET = { padId: 1, relativeBuckets: 32 };
 
 export const POOLING_FILE = '1_Pooling/config.json';
@@ -53,11 +53,11 @@ const configSchema = z.looseObject({
   is_decoder: z.boolean().optional(),
 });
 
-/** The encoder's shape, and the `config.json` that describes it once saved. */
+/** Reads the encoder's config. `document` is the `config.json` to write when the encoder is saved. */
 export async function readConfig(source: Source): Promise<{ config: EncoderConfig; document: object }> {
   const file = (await source.file('config.json')) ?? (await source.file('bert_config.json'));
   if (!file) {
-    throw checkpointError(
+    throw pretrainedError(
       source.name,
       'it has neither config.json nor bert_config.json. Name the folder that holds the config and the weights',
     );
@@ -73,7 +73,7 @@ export async function readConfig(source: Source): Promise<{ config: EncoderConfi
 
 async function readModelType(file: string) {
   const { model_type, architectures } = await readJson(file, kindSchema, 'BAD_CHECKPOINT');
-  // The oldest configs name neither, as there was only BERT.
+  // The oldest configs state neither field, because BERT was the only architecture.
   const pythonClass = architectures?.[0] ?? 'BertModel';
   const found = [...MODEL_TYPES].find(([name, { className }]) =>
     model_type ? name === model_type : pythonClass.startsWith(className),
@@ -95,9 +95,9 @@ function encoderConfig(
   }
   if (stated.num_hidden_layers > LIMITS.encoderLayers)
     throw limitError(file, `it states more than ${LIMITS.encoderLayers} layers. Choose a smaller model`);
-  if (stated.is_decoder) throw checkpointError(file, 'is_decoder is set. Choose a model that is an encoder');
+  if (stated.is_decoder) throw pretrainedError(file, 'is_decoder is set. Choose a model that is an encoder');
   if (hidden_size % num_attention_heads !== 0) {
-    throw checkpointError(
+    throw pretrainedError(
       file,
       `${num_attention_heads} heads do not divide hidden_size ${hidden_size}. Correct it`,
     );
@@ -106,7 +106,7 @@ function encoderConfig(
     architecture
   ];
   if (stated.max_position_embeddings - positionOffset < 3) {
-    throw checkpointError(file, 'max_position_embeddings leaves no room for a phrase. Correct it');
+    throw pretrainedError(file, 'max_position_embeddings leaves no room for a phrase. Correct it');
   }
   return {
     architecture,
@@ -128,13 +128,15 @@ function encoderConfig(
 }
 
 function unsupported(file: string, what: string, name: string, supported: Iterable<string>) {
-  return checkpointError(
+  return pretrainedError(
     file,
     `the ${what} '${name}' is not supported. Choose a model with: ${[...supported].join(', ')}`,
   );
 }
 
-/** The pooling that a sentence-transformers model states, as one name or as a flag for each mode. */
+/**
+ * Reads a sentence-transformers model's pooling mode, which is stated either by name or as one flag per mode.
+ */
 export async function readPooling(
   source: Source,
   { onProgress }: ProgressOptions,

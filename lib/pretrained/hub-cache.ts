@@ -15,7 +15,7 @@ async function put(path: string, write: (temporary: string) => Promise<void>): P
   await replaceFile(path, write);
 }
 
-/** One model's folder in the cache, laid out as Python's huggingface_hub does it. */
+/** One model's folder in the hub cache, in the same layout as Python's huggingface_hub uses. */
 export class RepoCache {
   readonly folder: string;
 
@@ -39,13 +39,13 @@ export class RepoCache {
   }
 
   async writeRef(revision: string, commit: string): Promise<void> {
-    // Python takes a ref with no snapshot for a damaged cache.
+    // huggingface_hub treats a ref without a snapshot folder as a corrupt cache.
     await makeFolder(this.snapshotPath(commit));
     if (revision !== commit)
       await put(join(this.folder, 'refs', revision), (path) => writeFile(path, commit));
   }
 
-  /** Puts a downloaded blob into the snapshot; as a copy, where the file system has no links. */
+  /** Links a downloaded blob into the snapshot, or copies it if the file system has no symbolic links. */
   async link(commit: string, file: string, checksum: string): Promise<void> {
     const path = this.snapshotPath(commit, file);
     const blob = this.blobPath(checksum);
@@ -58,7 +58,7 @@ export class RepoCache {
     return exists(join(this.folder, '.no_exist', commit, file));
   }
 
-  /** A mark only saves a later request, so failing to write one is no fault. */
+  /** Records that the model has no such file. This only saves a request later, so a failure is ignored. */
   async markAbsent(commit: string, file: string): Promise<void> {
     await put(join(this.folder, '.no_exist', commit, file), (path) => writeFile(path, '')).catch(() => {});
   }

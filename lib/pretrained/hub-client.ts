@@ -3,8 +3,9 @@ import type { IncomingHttpHeaders } from 'node:http';
 import { join, resolve } from 'node:path';
 import { BertmcnError } from '../errors.js';
 import { download } from '../io/download.js';
-import { describeStatus, exchange, type HttpOptions, header, withRetries } from '../io/http.js';
+import { describeStatus, type HttpOptions, header, sendRequest } from '../io/http.js';
 import { homeFolder, userCache } from '../io/paths.js';
+import { withRetries } from '../io/retry.js';
 import type { ProgressOptions } from '../progress.js';
 
 export const COMMIT = /^[0-9a-f]{40}$/;
@@ -37,13 +38,16 @@ async function readToken(): Promise<string> {
   return (process.env.HF_TOKEN || (await readFile(file, 'utf8').catch(() => ''))).trim();
 }
 
-/** What the hub says of one file at one revision. */
-export interface FileFacts {
+/** The hub's metadata for one file at one revision. */
+export interface FileMetadata {
   commit?: string;
-  /** SHA-256 for a large file, Git's SHA-1 for a small one. Absent where the answer was "not found". */
+  /** SHA-256 for a large file, Git's SHA-1 for a small one. Undefined if the hub answered 404. */
   checksum?: string;
-  /** Whether "not found" was said of the file. A mirror's bare 404 may as well mean the model. */
-  certain: boolean;
+  /**
+   * False for a 404 without an error code, as mirrors send: the whole model may be missing, not just the
+   * file.
+   */
+  isConclusive: boolean;
 }
 
 /** The requests to the hub for one model. */
@@ -53,20 +57,21 @@ export class HubClient {
     private readonly progress: ProgressOptions,
   ) {}
 
-  async lookUp(revision: string, file: string): Promise<FileFacts> {
+  async fetchMetadata(revision: string, file: string): Promise<FileMetadata> {
     const url = this.address(revision, file);
     const options = await this.httpOptions(file, 'HF_HUB_ETAG_TIMEOUT');
-    // A large file redirects to a store that knows neither its commit nor its hash.
+    // A large file redirects to a storage server, and only the redirect itself carries the commit and the
+    // hash.
     const stopAt = (headers: IncomingHttpHeaders) => 'x-linked-etag' in headers && 'x-repo-commit' in headers;
     const { status, headers } = await withRetries(url, options, () =>
-      exchange(url, { ...options, method: 'HEAD', stopAt }, async (reply) => reply),
+      sendRequest(url, { ...options, method: 'HEAD', stopAt }, async (reply) => reply),
     );
     const reason = header(headers, 'x-error-code');
     const commit = COMMIT.exec(header(headers, 'x-repo-commit') ?? '')?.[0];
     if (status === 404 && (reason === undefined || reason === 'EntryNotFound')) {
-      return { commit, certain: reason !== undefined };
+      return { commit, isConclusive: reason !== undefined };
     }
-    if (status >= 400) throw this.refusal(revision, status, reason, options.headers !== undefined);
+    if (status >= 400) throw this.statusError(revision, status, reason, options.headers !== undefined);
     const checksum = CHECKSUM.exec(header(headers, 'x-linked-etag') ?? header(headers, 'etag') ?? '')?.[1];
     if (commit === undefined || checksum === undefined) {
       throw new BertmcnError(
@@ -75,7 +80,7 @@ export class HubClient {
           'so it is not from a model hub. Check HF_ENDPOINT, and whether the network wants you to sign in.',
       );
     }
-    return { commit, checksum, certain: true };
+    return { commit, checksum, isConclusive: true };
   }
 
   async fetch(commit: string, file: string, checksum: string, destination: string): Promise<void> {
@@ -85,7 +90,7 @@ export class HubClient {
     });
   }
 
-  refusal(revision: string, status: number, reason?: string, sentToken = false): BertmcnError {
+  statusError(revision: string, status: number, reason?: string, sentToken = false): BertmcnError {
     const { repo } = this;
     const hub = new URL(endpoint()).origin;
     const token = sentToken

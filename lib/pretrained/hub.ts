@@ -2,7 +2,7 @@ import { BertmcnError, throwIfAborted } from '../errors.js';
 import { exists } from '../io/files.js';
 import type { ProgressOptions } from '../progress.js';
 import { RepoCache } from './hub-cache.js';
-import { type FileFacts, HubClient, isOffline } from './hub-client.js';
+import { type FileMetadata, HubClient, isOffline } from './hub-client.js';
 
 const HUB_ID = /^((?:\w[\w.-]*\/)?\w[\w.-]*)(?:@(.+))?$/;
 const WEIGHTS = /^(model.*\.safetensors|pytorch_model.*\.bin)$/;
@@ -30,7 +30,7 @@ function offlineError(wanted: string, cache: RepoCache): BertmcnError {
 }
 
 class Snapshot implements HubRepo {
-  /** Set once the cache has had to stand in for the hub, so that the hub is not waited for again. */
+  /** Set after the hub has failed once, so that later files do not wait for it again. */
   private cacheOnly = false;
 
   constructor(
@@ -47,29 +47,29 @@ class Snapshot implements HubRepo {
     const { cache, commit } = this;
     throwIfAborted(this.progress.signal);
     if (!staysInside(name)) {
-      const message = `${this.id} names a file outside itself, ${JSON.stringify(name)}. Use another checkpoint.`;
+      const message = `${this.id} names a file outside itself, ${JSON.stringify(name)}. Use another model.`;
       throw new BertmcnError('BAD_CHECKPOINT', message);
     }
     const path = cache.snapshotPath(commit, name);
     if (await exists(path)) return path;
     if (this.cacheOnly || (await cache.isMarkedAbsent(commit, name))) return undefined;
 
-    let facts: FileFacts;
+    let metadata: FileMetadata;
     try {
-      facts = await this.lookUp(name);
+      metadata = await this.fetchMetadata(name);
     } catch (error) {
       return this.assumeAbsent(name, error);
     }
-    if (facts.checksum === undefined) {
+    if (metadata.checksum === undefined) {
       await cache.markAbsent(commit, name);
       return undefined;
     }
-    await this.client.fetch(commit, name, facts.checksum, cache.blobPath(facts.checksum));
-    await cache.link(commit, name, facts.checksum);
+    await this.client.fetch(commit, name, metadata.checksum, cache.blobPath(metadata.checksum));
+    await cache.link(commit, name, metadata.checksum);
     return path;
   };
 
-  private async lookUp(name: string): Promise<FileFacts> {
+  private async fetchMetadata(name: string): Promise<FileMetadata> {
     const { cache, client, commit } = this;
     if (isOffline()) throw offlineError(`${name} of ${this.id}`, cache);
     if (!(await cache.isWritable())) {
@@ -79,26 +79,30 @@ class Snapshot implements HubRepo {
           'writable, or set HF_HUB_CACHE to another folder.',
       );
     }
-    const facts = await client.lookUp(commit, name);
-    if (facts.commit !== undefined && facts.commit !== commit) {
+    const metadata = await client.fetchMetadata(commit, name);
+    if (metadata.commit !== undefined && metadata.commit !== commit) {
       throw new BertmcnError(
         'DOWNLOAD_FAILED',
-        `The hub offers ${name} of ${this.id} from commit ${facts.commit}, not ${commit}. Delete ${cache.folder} ` +
+        `The hub offers ${name} of ${this.id} from commit ${metadata.commit}, not ${commit}. Delete ${cache.folder} ` +
           'and try again.',
       );
     }
-    // A wrong endpoint says 404 to everything, and must not leave marks that outlast it.
-    if (!facts.certain && !this.reached) {
+    // A wrong endpoint answers 404 to everything. Check a file that must exist before caching this one as
+    // absent.
+    if (!metadata.isConclusive && !this.reached) {
       const [known = 'config.json'] = (await cache.list(commit)).filter((file) =>
         file.endsWith('config.json'),
       );
-      if (!(await client.lookUp(commit, known)).certain) throw client.refusal(commit, 404);
+      if (!(await client.fetchMetadata(commit, known)).isConclusive) throw client.statusError(commit, 404);
     }
     this.reached = true;
-    return facts;
+    return metadata;
   }
 
-  /** Python leaves no mark for files that it never asked for. Without the hub, its copy is taken as it is. */
+  /**
+   * Treats a file as absent when the hub is unavailable but the weights are cached, and otherwise rethrows. A
+   * cache that Python filled has no record of the files that Python never asked for.
+   */
   private async assumeAbsent(name: string, error: unknown): Promise<undefined> {
     const hasWeights = (await this.cache.list(this.commit)).some((file) => WEIGHTS.test(file));
     if (this.reached || !hasWeights || !(error instanceof BertmcnError) || error.code === 'ABORTED')
@@ -135,8 +139,8 @@ export async function openHubRepo(id: string, options: ProgressOptions = {}): Pr
 
   if (isOffline()) throw offlineError(id, cache);
   // The hub names the commit even where the file is missing.
-  const { commit } = await client.lookUp(revision, 'config.json');
-  if (commit === undefined) throw client.refusal(revision, 404);
+  const { commit } = await client.fetchMetadata(revision, 'config.json');
+  if (commit === undefined) throw client.statusError(revision, 404);
   await cache.writeRef(revision, commit);
   return new Snapshot(repo, commit, cache, client, options, true);
 }

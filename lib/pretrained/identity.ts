@@ -6,15 +6,18 @@ import type { ProgressOptions } from '../progress.js';
 import { POOLING_FILE } from './config.js';
 import { openSource } from './source.js';
 
-/** The files that decide what an encoder's folder computes. */
-const DECIDING = /\.(json|txt|safetensors|bin|model)$/;
+/** The files that affect an encoder's output. */
+const RELEVANT_FILE = /\.(json|txt|safetensors|bin|model)$/;
 
-/** A hub model is known by its commit, which takes no download, and a folder by its files' content. */
+/**
+ * A stable id for an encoder: the commit of a hub model, which needs no download, or a hash of a folder's
+ * files.
+ */
 export async function identifyEncoder(encoder: string, progress: ProgressOptions): Promise<string> {
   const { name, revision, listing } = await openSource(encoder, progress);
   if (revision) return `${name}@${revision}`;
   const hash = createHash('sha256');
-  for (const file of [...listing.filter((entry) => DECIDING.test(entry)).sort(), POOLING_FILE]) {
+  for (const file of [...listing.filter((entry) => RELEVANT_FILE.test(entry)).sort(), POOLING_FILE]) {
     const path = join(name, file);
     if ((await statIfExists(path))?.isFile()) hash.update(file + (await hashFile(path, progress.signal)));
   }

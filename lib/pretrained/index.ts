@@ -4,10 +4,10 @@ import { fileError, throwIfAborted } from '../errors.js';
 import { replaceFile } from '../io/files.js';
 import type { Tokenizer } from '../tokenizer/tokenizer.js';
 import { POOLING_FILE, poolingDocument, readConfig, readPooling } from './config.js';
-import { checkpointError } from './faults.js';
+import { pretrainedError } from './errors.js';
 import { canonicalName, standardKey, tensorShapes } from './keys.js';
 import { writeSafetensors } from './safetensors.js';
-import { type SemanticTypeOptions, settleSemanticTypes, TOKEN_TABLE_FILE } from './semantic-types.js';
+import { resolveSemanticTypes, type SemanticTypeOptions, TOKEN_TABLE_FILE } from './semantic-types.js';
 import { openSource, type Source } from './source.js';
 import { readTokenizer, type TokenizerOptions } from './tokenizer-files.js';
 import type { PretrainedEncoder, TensorWriter } from './types.js';
@@ -15,7 +15,7 @@ import { readWeights } from './weights.js';
 
 export { listPresets } from './presets.js';
 
-/** All that `savePretrained` may write. */
+/** Every entry that `savePretrained` may write. */
 export const PRETRAINED_FILES = [
   'config.json',
   'model.safetensors',
@@ -25,16 +25,19 @@ export const PRETRAINED_FILES = [
   TOKEN_TABLE_FILE,
 ];
 
-/** Opens a folder, a preset or a hub id, in that order of preference. Reads no tensor's bytes. */
+/** Opens a folder, a preset or a hub id, in that order of preference. Tensors are located but not loaded. */
 export async function openPretrained(
   encoder: string,
   options: TokenizerOptions & SemanticTypeOptions = {},
 ): Promise<PretrainedEncoder> {
   const { checkpoint, source } = await openPretrainedWithoutTypes(encoder, options);
-  return settleSemanticTypes(checkpoint, source, options);
+  return resolveSemanticTypes(checkpoint, source, options);
 }
 
-/** The same without its token table, which semantic types need before it can run. */
+/**
+ * Like `openPretrained`, but without loading the token table that semantic-type embeddings need in order to
+ * run.
+ */
 export async function openPretrainedWithoutTypes(
   encoder: string,
   options: TokenizerOptions,
@@ -45,7 +48,7 @@ export async function openPretrainedWithoutTypes(
   const { config, document } = await readConfig(source);
   const { tokenizer, idCount, documents } = await readTokenizer(source, options);
   if (idCount > config.vocabSize) {
-    throw checkpointError(
+    throw pretrainedError(
       source.name,
       `its tokenizer has ${idCount} tokens, but the model only ${config.vocabSize}. Use the model's own tokenizer`,
     );
@@ -72,9 +75,9 @@ export async function openTokenizer(encoder: string, options: TokenizerOptions =
 }
 
 /**
- * Writes a folder that transformers and `openPretrained` read, without looking at the checkpoint's own files.
- * `write` is asked for each of `checkpoint.tensors` and of `more` as float32. A pooler that the checkpoint lacks is saved as
- * zeros, since `AutoModel` expects one.
+ * Writes a folder that both transformers and `openPretrained` can read. It calls `write` for the float32
+ * bytes of each tensor in `pretrained.tensors` and `more`. A missing pooler is saved as zeros, because
+ * `AutoModel` expects one.
  */
 export async function savePretrained(
   folder: string,

@@ -4,7 +4,10 @@ export const WORD_EMBEDDINGS = 'embeddings.word_embeddings.weight';
 export const SEMANTIC_TYPES = 'embeddings.tui_type_embeddings.weight';
 export const MASKED_LM_BIAS = 'cls.predictions.bias';
 
-/** Other spellings of parts of `BertModel`'s names. Those with an architecture are its standard ones. */
+/**
+ * Maps parts of other models' tensor names to `BertModel`'s. `standardIn` marks those that are used for
+ * saving.
+ */
 const SPELLINGS: { ours: string; theirs: string; standardIn?: Architecture }[] = [
   { ours: '.attention.self.query.', theirs: '.attention.attn.q.', standardIn: 'mpnet' },
   { ours: '.attention.self.key.', theirs: '.attention.attn.k.', standardIn: 'mpnet' },
@@ -18,7 +21,7 @@ const SPELLINGS: { ours: string; theirs: string; standardIn?: Architecture }[] =
   { ours: '.LayerNorm.bias', theirs: '.LayerNorm.beta' },
 ];
 
-/** Our name for a key whose prefix, such as `bert.`, has been removed. */
+/** Converts a stored key, without its prefix such as `bert.`, to the name that `BertModel` uses. */
 export function canonicalName(key: string): string {
   return SPELLINGS.reduce((name, { ours, theirs }) => name.replace(theirs, ours), key);
 }
@@ -64,7 +67,9 @@ export function tensorShapes(config: EncoderConfig): Map<string, number[]> {
   return shapes;
 }
 
-/** The masked-LM head, apart from its last matrix, which is the word table. */
+/**
+ * The shapes of the masked-LM head. Its output matrix is left out, because it is tied to the word embeddings.
+ */
 export function maskedLmShapes({ hiddenSize, vocabSize }: EncoderConfig): Map<string, number[]> {
   const part = 'cls.predictions.transform';
   return new Map([

@@ -2,7 +2,7 @@ import type { PretrainedEncoder } from './types.js';
 
 const LAYER = /^encoder\.layer\.(\d+)\./;
 
-/** A checkpoint with only some of its layers, and the name that each of its tensors had. */
+/** Keeps only the given layers, renumbered from 0. `origins` maps each tensor's new name to its old one. */
 export function keepLayers(
   whole: PretrainedEncoder,
   layers: number[],

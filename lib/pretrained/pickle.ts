@@ -1,9 +1,9 @@
 import { requireNesting } from '../io/bounds.js';
 import { requireHeaderItems } from './weight-file.js';
 
-/** What a pickle may ask for. Nothing else is looked up or called. */
+/** Resolves the objects that a pickle refers to. The unpickler never looks up or calls anything else. */
 export interface PickleHooks {
-  /** The value of `module.name`. Functions among these are all that a pickle can call. */
+  /** Returns the value of `module.name`. A pickle can call only the functions returned from here. */
   global(name: string): unknown;
   persistent(id: unknown): unknown;
 }
@@ -12,8 +12,8 @@ export interface PickleHooks {
 export class PickleCutOff extends Error {}
 
 /**
- * Reads the data opcodes of Python's binary pickles, protocols 2 to 5. Dictionaries become `Map`s; lists and
- * tuples become arrays. Faults are plain `Error`s, unless a limit is passed.
+ * Reads the data opcodes of Python's binary pickles, protocols 2 to 5. Dictionaries become `Map`s, and lists
+ * and tuples become arrays. Malformed input throws a plain `Error`, and an exceeded limit a `BertmcnError`.
  */
 export class Unpickler {
   /** The first byte not yet read. */
@@ -88,7 +88,7 @@ export class Unpickler {
     /* APPENDS */ 101: () => this.#append(this.#popToMark()),
     /* SETITEM */ 115: () => this.#setItems(this.#pop(2)),
     /* SETITEMS */ 117: () => this.#setItems(this.#popToMark()),
-    // An object's attributes, such as a state dict's `_metadata`, are of no use to us.
+    // BUILD sets an object's attributes, such as a state dict's `_metadata`, which are not needed.
     /* BUILD */ 98: () => this.#pop(1),
   };
 
@@ -155,7 +155,7 @@ export class Unpickler {
     const [callee, values] = this.#pop(2);
     if (typeof callee !== 'function' || !Array.isArray(values))
       throw new Error('its pickle makes a bad call');
-    // The memo lets a few bytes pass the same long list again and again.
+    // Arguments count as steps, because the memo lets a few bytes pass the same long list many times.
     for (const value of values) this.#spend(Array.isArray(value) ? value.length : 1);
     return callee(values);
   }

@@ -6,7 +6,7 @@ const facts = z.strictObject({
   name: z.string(),
   description: z.string(),
   licence: z.string(),
-  /** Of the weights, roughly. */
+  /** The approximate size of the weights. */
   megabytes: z.number(),
   casing: z.enum(['cased', 'uncased']),
   pooling: z.enum(['cls', 'mean']),
@@ -15,7 +15,7 @@ const facts = z.strictObject({
 const presetSchema = z.union([
   facts.extend({ hubId: z.string() }),
   facts.extend({
-    /** Where the authors put a model that has no copy on the hub, as the end of a sentence. */
+    /** For a model that is not on the hub: a sentence, without its full stop, that says where to get it. */
     published: z.string(),
     format: z.enum(['tensorflow', 'pytorch']),
   }),

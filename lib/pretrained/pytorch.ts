@@ -1,8 +1,8 @@
 import yauzl from 'yauzl';
-import { zipEntries } from '../data/archive.js';
 import { BertmcnError, messageOf } from '../errors.js';
+import { zipEntries } from '../io/archive.js';
 import { LIMITS } from '../limits.js';
-import { checkpointError, damaged, RESAVE } from './faults.js';
+import { corruptFileError, pretrainedError, RESAVE } from './errors.js';
 import { PickleCutOff, Unpickler } from './pickle.js';
 import { namedTensors, StateDictHooks } from './state-dict.js';
 import type { TensorSource } from './types.js';
@@ -11,13 +11,13 @@ import {
   ELEMENT_BYTES,
   headerTooLarge,
   requireAxes,
-  requireBacked,
+  requireBoundedMemory,
   requireBytes,
   type WeightFile,
   withWeightFile,
 } from './weight-file.js';
 
-/** A stretch of the file, in bytes. */
+/** A byte range of the file. */
 interface Extent {
   offset: number;
   length: number;
@@ -33,19 +33,20 @@ const LEGACY_MAGIC = Buffer.from('6cfc9c46f9206aa85019', 'hex');
 const FIRST_READ_BYTES = 2 ** 20;
 const BIG_ENDIAN = `it was written on a big-endian machine. ${RESAVE}`;
 
-/** Where each tensor lies in a file from `torch.save`, in its zip form or the older one. Executes nothing. */
+/** Locates the tensors in a `torch.save` file, in the zip or the legacy format. No code in the file is run. */
 export function readPytorch(path: string): Promise<Map<string, TensorSource>> {
   return withWeightFile(path, async (file) => {
     const start = await file.read(0, Math.min(file.size, 32));
     const isZip = start.toString('latin1').startsWith('PK');
-    if (!isZip && !start.includes(LEGACY_MAGIC)) throw damaged(path, 'it does not start like a PyTorch file');
+    if (!isZip && !start.includes(LEGACY_MAGIC))
+      throw corruptFileError(path, 'it does not start like a PyTorch file');
     const archive = await (isZip ? readZip(file) : readLegacy(file)).catch((error: unknown) => {
       throw error instanceof BertmcnError || 'syscall' in Object(error)
         ? error
-        : damaged(path, messageOf(error));
+        : corruptFileError(path, messageOf(error));
     });
     const tensors = locateTensors(path, archive);
-    requireBacked(file, tensors);
+    requireBoundedMemory(file, tensors);
     return tensors;
   });
 }
@@ -55,11 +56,11 @@ function locateTensors(file: string, { root, storages }: Archive): Map<string, T
   for (const [name, { storageKey, dtype, start, shape, strides }] of namedTensors(file, root)) {
     requireAxes(file, shape);
     const storage = storages.get(storageKey);
-    if (!storage) throw damaged(file, `the data of ${name} is missing`);
+    if (!storage) throw corruptFileError(file, `the data of ${name} is missing`);
     if (!dtype) continue;
     const tensor = { file, offset: storage.offset + start * ELEMENT_BYTES[dtype], dtype, shape, strides };
     if (tensor.offset + byteSpan(tensor) > storage.offset + storage.length) {
-      throw damaged(file, `${name} reaches past the end of its data`);
+      throw corruptFileError(file, `${name} reaches past the end of its data`);
     }
     tensors.set(name, tensor);
   }
@@ -73,9 +74,9 @@ async function readZip(file: WeightFile): Promise<Archive> {
     return file.read(offset, length);
   };
   const pickle = records.get('data.pkl');
-  if (!pickle) throw checkpointError(file.path, 'this zip file is not from torch.save. Unpack it first');
+  if (!pickle) throw pretrainedError(file.path, 'this zip file is not from torch.save. Unpack it first');
   const byteOrder = records.get('byteorder');
-  if (byteOrder && String(await read(byteOrder)) === 'big') throw checkpointError(file.path, BIG_ENDIAN);
+  if (byteOrder && String(await read(byteOrder)) === 'big') throw pretrainedError(file.path, BIG_ENDIAN);
   const root = new Unpickler(file.path, await read(pickle), new StateDictHooks(file.path)).load();
   return {
     root,
@@ -83,7 +84,7 @@ async function readZip(file: WeightFile): Promise<Archive> {
   };
 }
 
-/** The archive's files, named from inside its one top folder. */
+/** Locates the archive's files, by their paths below its single top folder. */
 async function zipRecords(file: WeightFile): Promise<Map<string, Extent>> {
   const zip = await yauzl.openPromise(file.path, { autoClose: false });
   try {
@@ -92,7 +93,7 @@ async function zipRecords(file: WeightFile): Promise<Map<string, Extent>> {
       const name = entry.fileName.slice(entry.fileName.indexOf('/') + 1);
       if (!/^(data\.pkl|byteorder|data\/.+)$/.test(name)) continue;
       if (entry.compressionMethod !== 0)
-        throw checkpointError(file.path, `it has been compressed. ${RESAVE}`);
+        throw pretrainedError(file.path, `it has been compressed. ${RESAVE}`);
       const { fileDataStart } = await zip.readLocalFileHeaderPromise(entry, { minimal: true });
       requireBytes(file, fileDataStart + entry.compressedSize);
       records.set(name, { offset: fileDataStart, length: entry.compressedSize });
@@ -103,13 +104,13 @@ async function zipRecords(file: WeightFile): Promise<Map<string, Extent>> {
   }
 }
 
-/** Five pickles, then each storage as a count of elements and the elements. */
+/** Reads the legacy format: five pickles, then each storage as an element count followed by the elements. */
 async function readLegacy(file: WeightFile): Promise<Archive> {
   const hooks = new StateDictHooks(file.path);
   const { values, end } = await leadingPickles(file, hooks, 5);
   const [, , system, root, keys] = values;
   if (system instanceof Map && system.get('little_endian') === false)
-    throw checkpointError(file.path, BIG_ENDIAN);
+    throw pretrainedError(file.path, BIG_ENDIAN);
   if (!Array.isArray(keys)) throw new Error('it has no list of storages');
   const storages = new Map<string, Extent>();
   let position = end;
@@ -124,7 +125,10 @@ async function readLegacy(file: WeightFile): Promise<Archive> {
   return { root, storages };
 }
 
-/** Nothing states how long the pickles are, so this reads more of the file until they fit. */
+/**
+ * Reads the first `count` pickles. Their length is not stored, so it retries with more of the file until they
+ * fit.
+ */
 async function leadingPickles(file: WeightFile, hooks: StateDictHooks, count: number) {
   const most = Math.min(file.size, LIMITS.tensorHeaderBytes);
   for (let length = FIRST_READ_BYTES; ; length *= 8) {

@@ -4,14 +4,14 @@ import { fileError } from '../errors.js';
 import { requireNesting } from '../io/bounds.js';
 import { forEachJsonMark } from '../io/scan.js';
 import { LIMITS } from '../limits.js';
-import { damaged } from './faults.js';
+import { corruptFileError } from './errors.js';
 import type { DType, TensorSource, TensorWriter } from './types.js';
 import {
   ELEMENT_BYTES,
   elementCount,
   headerTooLarge,
   requireAxes,
-  requireBacked,
+  requireBoundedMemory,
   requireBytes,
   requireHeaderItems,
   requireTensorName,
@@ -35,14 +35,17 @@ const headerSchema = z.record(
   z.object({ dtype: z.string(), shape: z.array(count), data_offsets: z.tuple([count, count]) }),
 );
 
-/** Where each tensor of a safetensors file lies. Those of other types, such as masks of booleans, are left out. */
+/**
+ * Locates the tensors in a safetensors file. Tensors of unsupported types, such as boolean masks, are left
+ * out.
+ */
 export function readSafetensors(file: string): Promise<Map<string, TensorSource>> {
   return withWeightFile(file, async (weights) => {
     const headerBytes = Number((await weights.read(0, LENGTH_BYTES)).readBigUInt64LE());
     if (headerBytes > LIMITS.tensorHeaderBytes) {
       throw headerBytes < weights.size
         ? headerTooLarge(file)
-        : damaged(file, 'it does not start like a safetensors file');
+        : corruptFileError(file, 'it does not start like a safetensors file');
     }
     const header = parseHeader(file, await weights.read(LENGTH_BYTES, headerBytes));
     const dataStart = LENGTH_BYTES + headerBytes;
@@ -55,12 +58,15 @@ export function readSafetensors(file: string): Promise<Map<string, TensorSource>
       const dtype = DTYPES.get(dtypeName);
       if (!dtype) continue;
       if (end - start !== elementCount(shape) * ELEMENT_BYTES[dtype]) {
-        throw damaged(file, `${name} has ${end - start} bytes, which does not fit its shape [${shape}]`);
+        throw corruptFileError(
+          file,
+          `${name} has ${end - start} bytes, which does not fit its shape [${shape}]`,
+        );
       }
       const strides = shape.map((_, axis) => elementCount(shape.slice(axis + 1)));
       tensors.set(name, { file, offset: dataStart + start, dtype, shape, strides });
     }
-    requireBacked(weights, tensors);
+    requireBoundedMemory(weights, tensors);
     return tensors;
   });
 }
@@ -76,7 +82,7 @@ function parseHeader(file: string, bytes: Buffer): z.output<typeof headerSchema>
     const { __metadata__, ...entries } = JSON.parse(json);
     return headerSchema.parse(entries);
   } catch {
-    throw damaged(file, 'its header is not a list of tensors');
+    throw corruptFileError(file, 'its header is not a list of tensors');
   }
 }
 

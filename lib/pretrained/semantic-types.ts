@@ -21,7 +21,7 @@ export const semanticTypeShape = {
 };
 
 export const TOKEN_TABLE_FILE = 'token-table.txt';
-/** Ours, then the places of the authors' one. */
+/** Where a token table is looked for: the file that we save, then the paths that UmlsBERT's authors use. */
 const TABLE_FILES = [TOKEN_TABLE_FILE, 'vocab_updated.txt', 'voc/vocab_updated.txt'];
 
 export async function readTokenTable(
@@ -48,8 +48,8 @@ export async function findTokenTable(source: Source): Promise<string | undefined
 }
 
 /**
- * The checkpoint with this table, and so many rows of type embeddings; 0 drops them. With `fresh`, the stored
- * ones are dropped too, and the encoder draws new ones.
+ * Returns a copy of the encoder with this token table and `rows` semantic-type embeddings (0 for none). With
+ * `fresh`, the stored embeddings are dropped, so that the encoder initializes new ones.
  */
 export function withTokenTable(
   checkpoint: PretrainedEncoder,
@@ -74,8 +74,8 @@ export function withTokenTable(
   };
 }
 
-/** The weights do not say which token has which type: that takes the table that they were trained with. */
-export async function settleSemanticTypes(
+/** Applies the semantic-type options, and loads the token table, which says which token has which type. */
+export async function resolveSemanticTypes(
   checkpoint: PretrainedEncoder,
   source: Source,
   { semanticTypes, tokenTable, signal }: SemanticTypeOptions & ProgressOptions,

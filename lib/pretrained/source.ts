@@ -4,18 +4,18 @@ import { closest } from 'fastest-levenshtein';
 import { BertmcnError, fileError } from '../errors.js';
 import { exists, statIfExists } from '../io/files.js';
 import type { ProgressOptions } from '../progress.js';
-import { CONVERT_TENSORFLOW } from './faults.js';
+import { CONVERT_TENSORFLOW } from './errors.js';
 import { openHubRepo } from './hub.js';
 import { listPresets, type Preset } from './presets.js';
 
-/** A folder or a hub repository. */
+/** Where a pretrained encoder's files come from: a folder or a hub repository. */
 export interface Source {
   name: string;
   revision?: string;
   preset?: Preset;
   /** A local path, after a download if need be, or `undefined` if there is no such file. */
   file(name: string): Promise<string | undefined>;
-  /** The names at the top of a folder. The hub's are not listed. */
+  /** The top-level entries of a folder. It is empty for a hub repository. */
   listing: string[];
 }
 

@@ -1,10 +1,10 @@
 import { z } from 'zod';
-import { checkpointError, RESAVE } from './faults.js';
+import { pretrainedError, RESAVE } from './errors.js';
 import type { PickleHooks } from './pickle.js';
 import type { DType } from './types.js';
 import { ELEMENT_BYTES, requireTensorName } from './weight-file.js';
 
-/** Those given as a size in bytes are stepped over, but not offered as tensors. */
+/** Each storage class's dtype. Unsupported ones give only their element size, so that they can be skipped. */
 const STORAGE_TYPES = new Map<string, DType | number>([
   ['FloatStorage', 'float32'],
   ['HalfStorage', 'float16'],
@@ -30,7 +30,7 @@ class StorageType {
 
 const count = z.int().nonnegative();
 
-/** Files from before PyTorch 0.4.1 can refer to a stretch of a storage: its own key, start and length. */
+/** Before PyTorch 0.4.1, a storage could be a view of another, given as its own key, start and length. */
 const viewSchema = z.tuple([z.string(), count, count]).nullish();
 const storageIdSchema = z.tuple([
   z.literal('storage'),
@@ -93,7 +93,7 @@ export class StateDictHooks implements PickleHooks {
     const storage = STORAGE_TYPES.get(name.match(/^torch\.(?:cuda\.)?(\w+)$/)?.[1] ?? '');
     const value = storage ? new StorageType(storage) : CALLABLES.get(name);
     if (value) return value;
-    throw checkpointError(
+    throw pretrainedError(
       this.#file,
       `it asks for the Python object ${JSON.stringify(name.slice(0, 200))}, and only plain tensors are read. ${RESAVE}`,
     );
@@ -106,14 +106,14 @@ export class StateDictHooks implements PickleHooks {
   }
 }
 
-/** Every tensor under its dotted path, so that a state dict nested under a key only gains a prefix. */
+/** Flattens nested dictionaries into tensors by dotted path, so a nested state dict only gains a prefix. */
 export function namedTensors(file: string, root: unknown): Map<string, StoredTensor> {
   const tensors = new Map<string, StoredTensor>();
   const dictionaries = new Map(root instanceof Map ? [[root, '']] : []);
   for (const [dictionary, prefix] of dictionaries) {
     for (const [key, value] of dictionary) {
       if (typeof key !== 'string' || !(value instanceof StoredTensor || value instanceof Map)) continue;
-      // This also bounds how deep dictionaries go.
+      // Limiting the name's length also limits how deeply dictionaries can nest.
       requireTensorName(file, prefix + key);
       if (value instanceof StoredTensor) tensors.set(prefix + key, value);
       else if (!dictionaries.has(value)) dictionaries.set(value, `${prefix}${key}.`);

@@ -2,9 +2,9 @@ import { BertmcnError, messageOf } from '../errors.js';
 import { readJson, statIfExists } from '../io/files.js';
 import type { ProgressOptions } from '../progress.js';
 import { type Casing, createTokenizer, type Tokenizer, wordPieceSplitter } from '../tokenizer/tokenizer.js';
-import { describeTokenizer, settingsSchema, type TokenizerFiles } from '../tokenizer/tokenizer-reader.js';
-import { describeOnThread, openOnThread, splitOnThread } from '../tokenizer/tokenizer-thread.js';
-import { checkpointError } from './faults.js';
+import { readTokenizerSpec, settingsSchema, type TokenizerFiles } from '../tokenizer/tokenizer-reader.js';
+import { openOnThread, readSpecOnThread, splitOnThread } from '../tokenizer/tokenizer-thread.js';
+import { pretrainedError } from './errors.js';
 import type { Source } from './source.js';
 import type { PretrainedEncoder } from './types.js';
 
@@ -16,7 +16,7 @@ export interface TokenizerOptions extends ProgressOptions {
 /** The largest files to parse on the event loop: a little over BERT's 30,000 tokens. */
 const SMALL_BYTES = { 'tokenizer.json': 800_000, 'vocab.txt': 400_000, 'vocab.json': 0 };
 
-/** The tokenizer, and the two files that describe it once saved, whichever files it came from. */
+/** Loads the tokenizer from any supported files. `documents` are the two files to write when it is saved. */
 export async function readTokenizer(
   source: Source,
   options: TokenizerOptions,
@@ -25,15 +25,15 @@ export async function readTokenizer(
   const settings = settingsFile ? await readJson(settingsFile, settingsSchema, 'BAD_CHECKPOINT') : {};
   const files = await findFiles(source);
   const casing = options.casing ?? source.preset?.casing;
-  const { tokenizer, description } = await load(files, settings, casing).catch((error: unknown) => {
+  const { tokenizer, spec } = await load(files, settings, casing).catch((error: unknown) => {
     if (error instanceof BertmcnError) throw error;
-    throw checkpointError(
+    throw pretrainedError(
       files.file,
       `this tokenizer cannot be used: ${messageOf(error)}. Get the files that came with the model`,
     );
   });
-  if (description.inferredCasing) {
-    const message = `${source.name} does not state its casing. Its vocabulary looks ${description.inferredCasing}; set 'casing' to override.`;
+  if (spec.inferredCasing) {
+    const message = `${source.name} does not state its casing. Its vocabulary looks ${spec.inferredCasing}; set 'casing' to override.`;
     options.onProgress?.({ type: 'notice', level: 'info', message });
   }
   if (options.casing && options.casing !== tokenizer.casing) {
@@ -43,22 +43,21 @@ export async function readTokenizer(
     );
   }
 
-  const { name_or_path, special_tokens_map_file, tokenizer_file, auto_map, ...portable } =
-    description.settings;
-  const documents = { 'tokenizer.json': description.definition, 'tokenizer_config.json': portable };
-  return { tokenizer, idCount: description.idCount, documents };
+  const { name_or_path, special_tokens_map_file, tokenizer_file, auto_map, ...portable } = spec.settings;
+  const documents = { 'tokenizer.json': spec.definition, 'tokenizer_config.json': portable };
+  return { tokenizer, idCount: spec.idCount, documents };
 }
 
-/** Only a small WordPiece tokenizer stays on this thread. */
-async function load(...request: Parameters<typeof describeTokenizer>) {
+/** Loads a small WordPiece tokenizer on this thread, and any other on the worker thread. */
+async function load(...request: Parameters<typeof readTokenizerSpec>) {
   const [{ file, form }] = request;
   const isSmall = ((await statIfExists(file))?.size ?? 0) <= SMALL_BYTES[form];
-  const description = await (isSmall ? describeTokenizer(...request) : describeOnThread(...request));
-  const { definition, frame, padId } = description;
+  const spec = await (isSmall ? readTokenizerSpec(...request) : readSpecOnThread(...request));
+  const { definition, frame, padId } = spec;
   const split = (texts: string[], limit: number) => splitOnThread(definition, texts, limit);
   const local = definition instanceof Uint8Array ? undefined : await wordPieceSplitter(definition, split);
   const splitter = local ?? { split, casing: await openOnThread(definition) };
-  return { tokenizer: createTokenizer(splitter, frame, padId), description };
+  return { tokenizer: createTokenizer(splitter, frame, padId), spec };
 }
 
 async function findFiles(source: Source): Promise<TokenizerFiles> {
@@ -69,7 +68,7 @@ async function findFiles(source: Source): Promise<TokenizerFiles> {
   const [file, merges] = [await source.file('vocab.json'), await source.file('merges.txt')];
   if (file && merges)
     return { form: 'vocab.json', file, merges, added: await source.file('added_tokens.json') };
-  throw checkpointError(
+  throw pretrainedError(
     source.name,
     'it has no tokenizer.json, no vocab.txt, and no vocab.json with merges.txt. Copy them from the base ' +
       'model, or write them in Python with AutoTokenizer.from_pretrained(MODEL).save_pretrained(FOLDER)',

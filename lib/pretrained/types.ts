@@ -3,10 +3,10 @@ import type { Tokenizer } from '../tokenizer/tokenizer.js';
 
 export type DType = 'float32' | 'float16' | 'bfloat16' | 'float64' | 'int32' | 'int64';
 
-/** Where a tensor's little-endian elements lie. Checked against the file's size; native code reads them. */
+/** The location of a tensor's little-endian elements, checked against the file's size. The addon reads them. */
 export interface TensorSource {
   file: string;
-  /** Bytes to the first element. Not always a multiple of the element's size. */
+  /** The byte offset of the first element. It is not always a multiple of the element size. */
   offset: number;
   dtype: DType;
   shape: number[];
@@ -36,7 +36,7 @@ export interface EncoderConfig {
   typeVocabSize: number;
   /** Rows of MPNet's relative attention bias, else 0. */
   relativeBuckets: number;
-  /** Rows of UmlsBERT's table of semantic types, with the one for "no type". Else 0. */
+  /** Rows of UmlsBERT's semantic-type embeddings, including the row for "no type". 0 if there are none. */
   semanticTypes: number;
   layerNormEps: number;
   activation: 'gelu' | 'gelu_tanh' | 'relu';
@@ -50,15 +50,15 @@ export interface PretrainedEncoder {
   /** The hub's commit. */
   revision?: string;
   config: EncoderConfig;
-  /** What the checkpoint or its preset states. */
+  /** The pooling that the encoder's files or its preset state. */
   pooling: Pooling | undefined;
-  /** Under the names of Hugging Face's `BertModel`, whatever the architecture. The pooler is optional. */
+  /** The tensors, named as in Hugging Face's `BertModel` whatever the architecture. The pooler is optional. */
   tensors: Map<string, TensorSource>;
-  /** Its masked-LM head, under BERT's names, where it has a whole one. */
+  /** The masked-LM head's tensors under BERT's names, if the weights include all of them. */
   maskedLm?: Map<string, TensorSource>;
   tokenizer: Tokenizer;
-  /** Each token's concept and semantic type. There is one wherever the config has `semanticTypes`. */
+  /** Each token's concept and semantic type. It is present whenever `config.semanticTypes` is not 0. */
   tokenTable?: TokenTable;
-  /** `config.json` and the tokenizer's files as they are to be saved, by file name: bytes, or a JSON value. */
+  /** The config and tokenizer files to write when saving, by file name. Each is bytes or a JSON value. */
   documents: Record<string, Uint8Array | object>;
 }

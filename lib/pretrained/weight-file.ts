@@ -2,7 +2,7 @@ import { type FileHandle, open } from 'node:fs/promises';
 import { fileError } from '../errors.js';
 import { requireExpansion } from '../io/bounds.js';
 import { LIMITS } from '../limits.js';
-import { checkpointError, damaged, oversized } from './faults.js';
+import { corruptFileError, oversizedError, pretrainedError } from './errors.js';
 import type { DType, TensorSource } from './types.js';
 
 export const ELEMENT_BYTES: Record<DType, number> = {
@@ -19,11 +19,11 @@ const LFS_POINTER = 'version https://git-lfs';
 export interface WeightFile {
   path: string;
   size: number;
-  /** Exactly `length` bytes, or an error that calls the file cut off. */
+  /** Reads exactly `length` bytes, and throws if the file is too short. */
   read(position: number, length: number): Promise<Buffer>;
 }
 
-/** Opens a file of weights for as long as `use` takes. */
+/** Opens a weight file, passes it to `use`, and closes it afterwards. */
 export async function withWeightFile<Result>(
   path: string,
   use: (file: WeightFile) => Promise<Result>,
@@ -34,7 +34,7 @@ export async function withWeightFile<Result>(
     const file = weightFile(path, handle, (await handle.stat()).size);
     const start = await file.read(0, Math.min(file.size, LFS_POINTER.length));
     if (start.toString('latin1') === LFS_POINTER) {
-      throw checkpointError(
+      throw pretrainedError(
         path,
         'this is a Git LFS pointer, not the weights. Run `git lfs pull` in its folder',
       );
@@ -51,37 +51,40 @@ function weightFile(path: string, handle: FileHandle, size: number): WeightFile 
   async function read(position: number, length: number): Promise<Buffer> {
     requireBytes({ path, size }, position + length);
     const { buffer, bytesRead } = await handle.read(Buffer.alloc(length), 0, length, position);
-    if (bytesRead < length) throw damaged(path, 'it shrank while being read');
+    if (bytesRead < length) throw corruptFileError(path, 'it shrank while being read');
     return buffer;
   }
   return { path, size, read };
 }
 
 export function requireBytes({ path, size }: Pick<WeightFile, 'path' | 'size'>, needed: number): void {
-  if (needed > size) throw damaged(path, `it has ${size} bytes, but needs at least ${needed}`);
+  if (needed > size) throw corruptFileError(path, `it has ${size} bytes, but needs at least ${needed}`);
 }
 
 export function headerTooLarge(path: string): Error {
-  return oversized(path, `its list of tensors takes more than ${LIMITS.tensorHeaderBytes / 2 ** 20} MiB`);
+  return oversizedError(
+    path,
+    `its list of tensors takes more than ${LIMITS.tensorHeaderBytes / 2 ** 20} MiB`,
+  );
 }
 
 export function requireHeaderItems(path: string, count: number): void {
   if (count > LIMITS.tensorHeaderItems)
-    throw oversized(path, `its list of tensors has more than ${LIMITS.tensorHeaderItems} parts`);
+    throw oversizedError(path, `its list of tensors has more than ${LIMITS.tensorHeaderItems} parts`);
 }
 
 export function requireTensorName(path: string, name: string): void {
   if (name.length > LIMITS.tensorNameLength)
-    throw oversized(path, `a tensor's name has more than ${LIMITS.tensorNameLength} characters`);
+    throw oversizedError(path, `a tensor's name has more than ${LIMITS.tensorNameLength} characters`);
 }
 
 export function requireAxes(path: string, shape: number[]): void {
   if (shape.length > LIMITS.tensorAxes)
-    throw oversized(path, `a tensor has more than ${LIMITS.tensorAxes} axes`);
+    throw oversizedError(path, `a tensor has more than ${LIMITS.tensorAxes} axes`);
 }
 
-/** Tensors can overlap, and a stride of 0 repeats an element, but once loaded each has memory of its own. */
-export function requireBacked({ path, size }: WeightFile, tensors: Map<string, TensorSource>): void {
+/** Rejects tensors that need far more memory than the file's size, as overlaps and zero strides allow. */
+export function requireBoundedMemory({ path, size }: WeightFile, tensors: Map<string, TensorSource>): void {
   let bytes = 0;
   for (const { dtype, shape } of tensors.values()) bytes += elementCount(shape) * ELEMENT_BYTES[dtype];
   requireExpansion(

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { readJson } from '../io/files.js';
 import type { ProgressOptions } from '../progress.js';
-import { CONVERT_TENSORFLOW, checkpointError } from './faults.js';
+import { CONVERT_TENSORFLOW, pretrainedError } from './errors.js';
 import {
   canonicalName,
   isPooler,
@@ -19,7 +19,7 @@ import type { EncoderConfig, PretrainedEncoder, TensorSource } from './types.js'
 type Tensors = Map<string, TensorSource>;
 type Reader = (file: string) => Promise<Tensors>;
 
-/** In order of preference. Each may instead be shards, listed in `NAME.index.json`. */
+/** Weight files in order of preference. Each may instead be split into shards, listed in `NAME.index.json`. */
 const WEIGHT_FILES: [name: string, read: Reader][] = [
   ['model.safetensors', readSafetensors],
   ['pytorch_model.bin', readPytorch],
@@ -32,7 +32,9 @@ const indexSchema = z.object({
   ),
 });
 
-/** The encoder's tensors under our names, each checked against the config. They say if it has semantic types. */
+/**
+ * Locates the encoder's tensors and checks them against the config. It sets `semanticTypes` from the weights.
+ */
 export async function readWeights(
   source: Source,
   stated: EncoderConfig,
@@ -45,9 +47,13 @@ export async function readWeights(
     const stored = await (whole ? read(whole) : readShards(source, file, read));
     const found = encoderPart(file, stored, stated);
     const config = { ...stated, semanticTypes: found.get(SEMANTIC_TYPES)?.shape[0] ?? 0 };
-    return { config, tensors: checked(file, found, config, options), maskedLm: maskedLmPart(stored, config) };
+    return {
+      config,
+      tensors: checkTensors(file, found, config, options),
+      maskedLm: maskedLmPart(stored, config),
+    };
   }
-  throw checkpointError(source.name, whyNoWeights(source.listing));
+  throw pretrainedError(source.name, whyNoWeights(source.listing));
 }
 
 function whyNoWeights(listing: string[]): string {
@@ -65,19 +71,22 @@ async function readShards(source: Source, index: string, read: Reader): Promise<
   const tensors: Tensors = new Map();
   for (const shard of new Set(Object.values(weight_map))) {
     const file = await source.file(shard);
-    if (!file) throw checkpointError(index, `it lists ${shard}, which is missing. Copy that file too`);
+    if (!file) throw pretrainedError(index, `it lists ${shard}, which is missing. Copy that file too`);
     for (const [key, tensor] of await read(file)) if (weight_map[key] === shard) tensors.set(key, tensor);
   }
   return tensors;
 }
 
-/** Whatever precedes the word embeddings' name is the prefix: `bert.`, `state_dict.module.bert.` or nothing. */
+/**
+ * Selects the encoder's tensors and strips their prefix, such as `bert.`, which the word embeddings' key
+ * shows.
+ */
 function encoderPart(file: string, stored: Tensors, { architecture }: EncoderConfig): Tensors {
   const prefixes = [...stored.keys()]
     .filter((key) => `.${key}`.endsWith(`.${WORD_EMBEDDINGS}`))
     .map((key) => key.slice(0, -WORD_EMBEDDINGS.length));
   if (prefixes.length > 1) {
-    throw checkpointError(
+    throw pretrainedError(
       file,
       `it holds several encoders ('${prefixes.join("', '")}'). Save one of them alone`,
     );
@@ -85,7 +94,7 @@ function encoderPart(file: string, stored: Tensors, { architecture }: EncoderCon
   const [prefix = ''] = prefixes;
   // RoBERTa's tensors fit BERT's shapes, but its positions start at 2.
   if (architecture === 'bert' && prefix.endsWith('roberta.')) {
-    throw checkpointError(file, `these are RoBERTa's weights. Set "model_type": "roberta" in config.json`);
+    throw pretrainedError(file, `these are RoBERTa's weights. Set "model_type": "roberta" in config.json`);
   }
   const inside = [...stored].filter(([key]) => key.startsWith(prefix));
   return new Map(inside.map(([key, tensor]) => [canonicalName(key.slice(prefix.length)), tensor]));
@@ -102,7 +111,7 @@ function maskedLmPart(stored: Tensors, config: EncoderConfig): Tensors | undefin
   return head;
 }
 
-function checked(
+function checkTensors(
   file: string,
   found: Tensors,
   config: EncoderConfig,
@@ -115,13 +124,13 @@ function checked(
     const key = standardKey(name, config.architecture);
     if (!tensor && isPooler(name)) continue;
     if (!tensor?.dtype.includes('float')) {
-      throw checkpointError(
+      throw pretrainedError(
         file,
         `it has no floating-point tensor ${key}. ${remedy}, and that it is not quantized`,
       );
     }
     if (String(tensor.shape) !== String(shape)) {
-      throw checkpointError(
+      throw pretrainedError(
         file,
         `${key} has shape [${tensor.shape}], but the config implies [${shape}]. ${remedy}`,
       );
@@ -129,7 +138,7 @@ function checked(
     tensors.set(name, tensor);
   }
 
-  // Heads and cached indices are expected extras. Anything else within the encoder changed what it computed.
+  // Heads and cached indices are harmless extras. Any other unused tensor means that our output will differ.
   const unused = [...found.keys()].filter(
     (name) => /^(embeddings|encoder)\..*(?<!_ids)$/.test(name) && !tensors.has(name),
   );

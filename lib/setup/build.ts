@@ -5,11 +5,11 @@ import { availableParallelism, totalmem } from 'node:os';
 import { basename, dirname, join } from 'node:path';
 import { BertmcnError, fileError } from '../errors.js';
 import { exists } from '../io/files.js';
-import { type Confirm, makeOnce } from '../io/lock.js';
+import { type AssertLockHeld, makeOnce } from '../io/lock.js';
 import { packagePath } from '../io/paths.js';
 import type { ProgressOptions } from '../progress.js';
 import { type Libtorch, TORCH_VERSION } from './libtorch.js';
-import { findBinary, unmetNeeds } from './prebuilt.js';
+import { findBinary, missingSymbolVersions } from './prebuilt.js';
 import { run } from './run.js';
 import { requireTools } from './tools.js';
 
@@ -18,12 +18,12 @@ const require = createRequire(import.meta.url);
 const ADDON = 'build/Release/bertmcn.node';
 const STAMP = 'build/sources.sha256';
 const PREBUILT_STAMP = 'prebuilds/sources.sha256';
-/** Where the linker writes, out of the loader's sight. */
+/** The linker writes here, where node-gyp-build will not load a half-written file. */
 const LINKED = 'build/linked/bertmcn.node';
-/** There while the build tools run, and so after a kill. */
+/** This marker exists while the build tools run, so finding it later means that they were killed. */
 const UNFINISHED = 'build/unfinished';
 const LOG = 'build/build.log';
-/** What compiling one file with libtorch's headers may take. */
+/** The memory needed to compile one file that includes libtorch's headers. */
 const BYTES_PER_JOB = 2 * 2 ** 30;
 const LINES_SHOWN = 30;
 const SOURCE_ERROR = /\berror:|^CMake Error/m;
@@ -40,21 +40,21 @@ async function hashSources(root: string): Promise<string> {
     join('native', path),
   );
   for (const path of ['CMakeLists.txt', ...native.sort()]) {
-    // Hidden files are editors' own.
+    // Hidden files, such as editors' swap files, are not sources.
     if (basename(path).startsWith('.') || !(await stat(join(root, path))).isFile()) continue;
     hash.update(`\0${path}\0`).update(await readFile(join(root, path)));
   }
   return hash.digest('hex');
 }
 
-/** Why the binary that the package at `root` would load is too new for this system, if it is. */
+/** Explains why this system's libraries are too old for the addon's binary, or returns `undefined`. */
 export async function whyBinaryIsUnfit(root = packagePath()): Promise<string | undefined> {
   const binary = findBinary(root);
-  const needs = binary ? await unmetNeeds(binary) : [];
+  const needs = binary ? await missingSymbolVersions(binary) : [];
   return needs.length > 0 ? `The prebuilt addon needs a newer ${needs.join(' and ')}.` : undefined;
 }
 
-/** Whether the package at `root` has a binary, local or prebuilt, that comes from its sources and suits this system. */
+/** Whether the package has a binary, local or prebuilt, that matches its sources and can run on this system. */
 export async function addonIsCurrent(root = packagePath()): Promise<boolean> {
   if (!findBinary(root)) return false;
   const stamp = join(root, (await exists(join(root, ADDON))) ? STAMP : PREBUILT_STAMP);
@@ -87,7 +87,10 @@ function buildError(output: string, log: string): BertmcnError {
   );
 }
 
-/** CMake's cache goes wrong when the folder moves or a tool changes. Object files stay, unless one may be half written. */
+/**
+ * Removes CMake's cache, which goes stale when the folder moves or a tool changes. Object files are kept
+ * unless the last build was killed.
+ */
 async function clearBuild(root: string): Promise<void> {
   const doubtful = (await exists(join(root, UNFINISHED)))
     ? ['build/CMakeFiles', 'build/.ninja_deps', 'build/.ninja_log']
@@ -100,7 +103,7 @@ async function clearBuild(root: string): Promise<void> {
 async function compile(
   libtorch: Libtorch,
   root: string,
-  confirm: Confirm,
+  assertLockHeld: AssertLockHeld,
   { signal, onProgress }: ProgressOptions,
 ): Promise<void> {
   const reason = await whyBinaryIsUnfit(root);
@@ -121,16 +124,16 @@ async function compile(
     `--CDLIBTORCH_ROOT=${libtorch.root}`,
     `--CDCMAKE_LIBRARY_OUTPUT_DIRECTORY=${dirname(join(root, LINKED))}`,
   ];
-  // Its "compile" command would answer an error by compiling everything again.
+  // cmake-js's "compile" command rebuilds everything after an error, so "build" is used instead.
   const { ok, output } = await run([...cmakeJs, 'build', ...flags, `--parallel=${parallelJobs()}`], {
     signal,
   });
-  await confirm();
+  await assertLockHeld();
   await writeFile(log, output);
   if (ok || (SOURCE_ERROR.test(output) && !KILLED.test(output) && !NO_SPACE.test(output)))
     await rm(join(root, UNFINISHED));
   if (!ok || !(await exists(join(root, LINKED)))) throw buildError(output, log);
-  // At no point does a stamp vouch for another binary.
+  // The stamp is removed first and written last, so that a crash never leaves it beside the wrong binary.
   await rm(join(root, STAMP), { force: true });
   await mkdir(dirname(join(root, ADDON)), { recursive: true });
   await rename(join(root, LINKED), join(root, ADDON));
@@ -143,6 +146,6 @@ export async function buildAddon(
   options: ProgressOptions = {},
   root = packagePath(),
 ): Promise<void> {
-  const make = (confirm: Confirm) => compile(libtorch, root, confirm, options);
+  const make = (assertLockHeld: AssertLockHeld) => compile(libtorch, root, assertLockHeld, options);
   await makeOnce(join(root, 'build', 'addon'), () => addonIsCurrent(root), make, options);
 }

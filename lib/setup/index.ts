@@ -3,12 +3,12 @@ import { addonIsCurrent, buildAddon, whyBinaryIsUnfit } from './build.js';
 import type { InstallOptions } from './install.js';
 import {
   findLibtorch,
-  hasNvidiaDriver,
   type Libtorch,
-  rememberPython,
   removeDownloads,
+  savePythonTorchPath,
   TORCH_VERSION,
 } from './libtorch.js';
+import { hasNvidiaDriver } from './platform.js';
 import { requireTools } from './tools.js';
 
 export { checkTools, type ToolCheck } from './tools.js';
@@ -37,10 +37,10 @@ export async function setup(options: InstallOptions = {}): Promise<Libtorch> {
   // A missing tool should be reported before a long download, not after.
   if (!suitable && !(await addonIsCurrent())) await requireTools(await whyBinaryIsUnfit());
   const libtorch = suitable ?? (await install(options));
-  // A run that was killed at its very end has left its downloads.
+  // An install that was killed just before it finished may have left its downloads behind.
   if (libtorch.source === 'cache') await removeDownloads(libtorch.cuda);
-  // It serves as it is where the cache cannot be written.
-  if (libtorch.source === 'python') await rememberPython(libtorch).catch(() => {});
+  // A read-only cache is not an error: Python's torch is then looked up again on each run.
+  if (libtorch.source === 'python') await savePythonTorchPath(libtorch).catch(() => {});
   await buildAddon(libtorch, options);
   return libtorch;
 }

@@ -3,7 +3,7 @@ import { rename, rm } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
 import { BertmcnError, messageOf, systemCode } from '../errors.js';
 import { download } from '../io/download.js';
-import { type Confirm, makeOnce } from '../io/lock.js';
+import { type AssertLockHeld, makeOnce } from '../io/lock.js';
 import { unzip } from '../io/zip.js';
 import type { ProgressOptions } from '../progress.js';
 import {
@@ -29,7 +29,7 @@ export interface InstallOptions extends ProgressOptions {
   cuda?: boolean;
 }
 
-/** Gives the paths of one source's archives. */
+/** Downloads libtorch from one source, and returns the paths of the archives. */
 type Source = (folders: WorkFolders, cuda: boolean, options: ProgressOptions) => Promise<string[]>;
 
 function remove(path: string): Promise<void> {
@@ -70,26 +70,27 @@ async function unpack(
 async function install(
   folder: string,
   cuda: boolean,
-  confirm: Confirm,
+  assertLockHeld: AssertLockHeld,
   options: ProgressOptions,
 ): Promise<void> {
   const work = downloadsFolder(cuda);
   const failures: string[] = [];
   for (const [name, source] of Object.entries({ archive: fetchArchive, wheels: fetchWheels })) {
     let archives: string[] = [];
-    // A new name each time, as a process that was paused or orphaned may still be writing to the last.
+    // Each attempt gets a new folder, because a paused or orphaned process may still be writing to the last
+    // one.
     const scratch = join(work, 'scratch', randomUUID());
     await remove(dirname(scratch));
     try {
       archives = await source({ saved: join(work, name), scratch }, cuda, options);
       const unpacked = join(scratch, 'unpacked');
       await unpack(archives, unpacked, cuda, options);
-      await confirm();
+      await assertLockHeld();
       await remove(folder);
       await rename(unpacked, folder);
       return;
     } catch (error) {
-      await confirm();
+      await assertLockHeld();
       const code = systemCode(error);
       if (code === 'DOWNLOAD_FAILED' || code === 'LIMIT_EXCEEDED') await Promise.all(archives.map(remove));
       if (code !== 'DOWNLOAD_FAILED') throw error;
@@ -109,10 +110,10 @@ async function install(
 export async function installLibtorch({ cuda = false, ...options }: InstallOptions = {}): Promise<Libtorch> {
   requireSupportedPlatform();
   const folder = resolve(cacheFolder(cuda));
-  const announceAndInstall = (confirm: Confirm) => {
+  const announceAndInstall = (assertLockHeld: AssertLockHeld) => {
     const message = `Installing libtorch ${TORCH_VERSION} into ${folder} (${cuda ? 'about 4' : '0.5'} GB).`;
     options.onProgress?.({ type: 'notice', level: 'info', message });
-    return install(folder, cuda, confirm, options);
+    return install(folder, cuda, assertLockHeld, options);
   };
   await makeOnce(folder, async () => (await findInCache(cuda)) !== undefined, announceAndInstall, options);
   await removeDownloads(cuda);

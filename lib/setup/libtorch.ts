@@ -6,8 +6,6 @@ import { cachePath } from '../io/paths.js';
 import { hasNvidiaDriver, requireSupportedPlatform } from './platform.js';
 import { run } from './run.js';
 
-export { hasNvidiaDriver };
-
 /** libtorch has no stable C++ ABI, so the addon works with this version alone. */
 export const TORCH_VERSION = '2.11.0';
 
@@ -38,7 +36,7 @@ async function versionAt(root: string): Promise<string | undefined> {
   return undefined;
 }
 
-/** The libtorch at `root`, or the reason why it cannot be used. */
+/** Describes the libtorch at `root`, or returns the reason why it cannot be used. */
 export async function inspectLibtorch(root: string, source: Libtorch['source']): Promise<Libtorch | string> {
   if (!(await exists(root))) return 'does not exist';
   for (const library of ['lib/libtorch_cpu.so', 'lib/libc10.so']) {
@@ -50,17 +48,17 @@ export async function inspectLibtorch(root: string, source: Libtorch['source']):
   return { root, source, cuda: await exists(join(root, 'lib/libtorch_cuda.so')) };
 }
 
-/** Holds `torch/` and, where it came from wheels, the `nvidia/` folder that its libraries look for. */
+/** The cached libtorch's folder. It holds `torch/`, and also `nvidia/` if it was installed from wheels. */
 export function cacheFolder(cuda: boolean): string {
   return cachePath('libtorch', `${TORCH_VERSION}-${cuda ? 'cuda' : 'cpu'}`);
 }
 
-/** Holds what an install has downloaded so far. */
+/** The folder that holds an unfinished install's downloads. */
 export function downloadsFolder(cuda: boolean): string {
   return `${resolve(cacheFolder(cuda))}.partial`;
 }
 
-/** For after an install. A user who may only read the cache leaves them to its owner. */
+/** Deletes the downloads after an install. Failure is ignored, because the cache may be read-only. */
 export function removeDownloads(cuda: boolean): Promise<void> {
   return rm(downloadsFolder(cuda), { recursive: true, force: true }).catch(() => {});
 }
@@ -70,20 +68,20 @@ export async function findInCache(cuda: boolean): Promise<Libtorch | undefined> 
   return typeof found === 'string' ? undefined : found;
 }
 
-function pythonNote(): string {
+function pythonTorchPathFile(): string {
   return cachePath('libtorch', `${TORCH_VERSION}-python.txt`);
 }
 
-/** Notes where Python's torch is, so that it is found with no Python on the PATH, or another one. */
-export async function rememberPython({ root }: Libtorch): Promise<void> {
-  await mkdir(dirname(pythonNote()), { recursive: true });
-  await replaceFile(pythonNote(), (path) => writeFile(path, root));
+/** Records where Python's torch is, so that it is still found when that Python is not on the PATH. */
+export async function savePythonTorchPath({ root }: Libtorch): Promise<void> {
+  await mkdir(dirname(pythonTorchPathFile()), { recursive: true });
+  await replaceFile(pythonTorchPathFile(), (path) => writeFile(path, root));
 }
 
 async function findInPython(): Promise<Libtorch | undefined> {
   const { output } = await run(['python3', '-c', LOCATE_TORCH]);
   const active = await inspectPythonTorch(/^torch:(.+)$/m.exec(output)?.[1]);
-  return active ?? inspectPythonTorch(await readFile(pythonNote(), 'utf8').catch(() => undefined));
+  return active ?? inspectPythonTorch(await readFile(pythonTorchPathFile(), 'utf8').catch(() => undefined));
 }
 
 async function inspectPythonTorch(root: string | undefined): Promise<Libtorch | undefined> {

@@ -3,11 +3,14 @@ import { constants } from 'node:os';
 import { join } from 'node:path';
 import { Worker } from 'node:worker_threads';
 import { BertmcnError } from '../errors.js';
-import { findLibtorch, hasNvidiaDriver, TORCH_VERSION } from './libtorch.js';
+import { findLibtorch, TORCH_VERSION } from './libtorch.js';
+import { hasNvidiaDriver } from './platform.js';
 
-/** Node has no name for this flag. It keeps a library loaded when Node closes it for not being an addon. */
+/**
+ * Node has no constant for this flag. It keeps a library loaded after Node closes it for not being an addon.
+ */
 const RTLD_NODELETE = 0x1000;
-/** Local, because libtorch exports protobuf, ONNX and MKL, which other addons have too. */
+/** Symbols stay local, because libtorch exports protobuf, ONNX and MKL, which could clash with other addons. */
 const FLAGS = constants.dlopen.RTLD_LAZY | constants.dlopen.RTLD_LOCAL | RTLD_NODELETE;
 
 const OPEN_LIBRARY = `
@@ -18,21 +21,23 @@ try {
   parentPort.postMessage(message.includes('did not self-register') ? undefined : message);
 }`;
 
-/** Gives the loader's complaint, if any. It takes half a second, so a worker thread does it. */
+/**
+ * Loads a shared library and returns the error message, if any. A worker does it, as it takes half a second.
+ */
 async function openLibrary(path: string): Promise<string | undefined> {
   const worker = new Worker(OPEN_LIBRARY, { eval: true, execArgv: [], workerData: { path, flags: FLAGS } });
-  const [complaint] = await once(worker, 'message');
-  return complaint;
+  const [loadError] = await once(worker, 'message');
+  return loadError;
 }
 
 let whyCudaUnavailable: string | undefined;
 
-/** Why CUDA cannot be used, with the remedy, where `openLibtorch` already knows. */
+/** Why CUDA is unavailable and how to fix it, if `openLibtorch` found a reason. */
 export function whyNoCuda(): string | undefined {
   return whyCudaUnavailable;
 }
 
-/** Loads libtorch into the process, so that the addon finds it wherever it lies. */
+/** Loads libtorch into the process, so that the addon can link to it wherever it is installed. */
 export async function openLibtorch(): Promise<void> {
   const libtorch = await findLibtorch();
   if (!libtorch) {
@@ -41,11 +46,11 @@ export async function openLibtorch(): Promise<void> {
       `libtorch ${TORCH_VERSION} is not installed. Run "bertmcn setup", or set LIBTORCH to its folder.`,
     );
   }
-  const complaint = await openLibrary(join(libtorch.root, 'lib', 'libtorch_cpu.so'));
-  if (complaint) {
+  const loadError = await openLibrary(join(libtorch.root, 'lib', 'libtorch_cpu.so'));
+  if (loadError) {
     throw new BertmcnError(
       'SETUP_REQUIRED',
-      `libtorch in ${libtorch.root} does not load (${complaint}). Remove that copy and run "bertmcn setup".`,
+      `libtorch in ${libtorch.root} does not load (${loadError}). Remove that copy and run "bertmcn setup".`,
     );
   }
   // libtorch decides on first use whether it has CUDA, so this cannot wait until a model asks for it.

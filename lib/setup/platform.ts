@@ -16,7 +16,7 @@ export function loadedLibraries(): string[] {
 
 export function requireSupportedPlatform(): void {
   const { platform, arch } = process;
-  // What is loaded tells, even where both C libraries are installed.
+  // The loaded libraries are checked, because a system can have both glibc and musl installed.
   const musl = platform === 'linux' && loadedLibraries().some((path) => path.includes('/ld-musl-'));
   if (platform === 'linux' && arch === 'x64' && !musl) return;
   throw new BertmcnError(

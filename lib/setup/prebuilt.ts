@@ -19,8 +19,8 @@ export function findBinary(root: string): string | undefined {
   }
 }
 
-/** What a binary from a newer system needs and this one lacks, as `glibc (GLIBC_2.32)`. It needs no libtorch to tell. */
-export async function unmetNeeds(binary: string): Promise<string[]> {
+/** The symbol versions that `binary` needs and this system lacks, such as `glibc (GLIBC_2.32)`. */
+export async function missingSymbolVersions(binary: string): Promise<string[]> {
   const content = await readFile(binary, 'latin1');
   const unmet: string[] = [];
   for (const { name, file, versions } of SYSTEM_LIBRARIES) {

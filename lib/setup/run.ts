@@ -9,15 +9,15 @@ interface RunOptions {
   signal?: AbortSignal;
 }
 
-export interface Outcome {
-  /** False too where the program is not installed. */
+export interface RunResult {
+  /** Whether the program exited with status 0. It is false if the program is not installed. */
   ok: boolean;
   /** Standard output and standard error together. */
   output: string;
 }
 
 /** Runs a program with no shell and collects what it prints. Rejects only when aborted. */
-export async function run(command: string[], { env, input, signal }: RunOptions = {}): Promise<Outcome> {
+export async function run(command: string[], { env, input, signal }: RunOptions = {}): Promise<RunResult> {
   throwIfAborted(signal);
   const child = spawn(command[0], command.slice(1), { env: { ...process.env, ...env } });
   let output = '';
@@ -27,7 +27,7 @@ export async function run(command: string[], { env, input, signal }: RunOptions 
   child.stdout.setEncoding('utf8').on('data', collect);
   child.stderr.setEncoding('utf8').on('data', collect);
   child.on('error', (error) => collect(error.message));
-  // A program may end without reading its input; its exit status tells the rest.
+  // A program may exit without reading its input. The exit status reports any real failure.
   child.stdin.on('error', () => {}).end(input);
 
   const stop = () => child.pid !== undefined && terminateTree(child.pid);
@@ -38,13 +38,16 @@ export async function run(command: string[], { env, input, signal }: RunOptions 
   return { ok: status === 0, output };
 }
 
-/** Build tools do not pass signals on, and a process group of their own would hide them from Ctrl-C. */
+/**
+ * Kills a process and its descendants. Build tools do not forward signals, and a separate process group would
+ * not receive Ctrl-C.
+ */
 async function terminateTree(pid: number): Promise<void> {
   const children = await readFile(`/proc/${pid}/task/${pid}/children`, 'utf8').catch(() => '');
   try {
     process.kill(pid);
   } catch {
-    // It has ended by itself.
+    // The process has already exited.
   }
   for (const child of children.match(/\d+/g) ?? []) await terminateTree(Number(child));
 }

@@ -1,7 +1,7 @@
 import { BertmcnError } from '../errors.js';
 import { run } from './run.js';
 
-/** A build tool. It has a `version` if it is fit for use, and a `remedy` if not. */
+/** The result of checking a build tool: a `version` if it is usable, and otherwise a `remedy`. */
 export interface ToolCheck {
   name: string;
   /** Such as `c++ 12.2.0`. */
@@ -70,7 +70,7 @@ export function checkTools(): Promise<ToolCheck[]> {
   return Promise.all([checkCompiler(), checkCmake(), checkMake()]);
 }
 
-/** `reason` says why there is compiling to do. */
+/** Throws if a build tool is missing. The message starts with `reason`, which says why compiling is needed. */
 export async function requireTools(reason = ''): Promise<void> {
   const remedies = (await checkTools()).flatMap(({ remedy }) => remedy ?? []);
   if (remedies.length === 0) return;

@@ -7,7 +7,7 @@ import type { ProgressOptions } from '../progress.js';
 import { TORCH_VERSION } from './libtorch.js';
 import { run } from './run.js';
 
-/** Even on a CPU, the wheel's libtorch_cpu.so needs one library from each of the last two. */
+/** The NVIDIA wheels are needed even without a GPU, because the wheel's libtorch_cpu.so links to them. */
 const PINNED = [
   {
     project: 'torch',
@@ -29,12 +29,12 @@ const PINNED = [
   },
 ];
 
-/** pip does not work out that a wheel for an older glibc suits 2.28 too. */
+/** Every tag is listed, because pip does not infer that a wheel for an older glibc also runs on 2.28. */
 const PLATFORMS = ['2014', ...Array.from({ length: 12 }, (_, step) => `_2_${28 - step}`)].map(
   (tag) => `--platform=manylinux${tag}_x86_64`,
 );
 
-/** Nothing in the wheels is run by Python, so we ask for the same ones whatever its version. */
+/** Python never runs these wheels, so the same ones are requested whichever Python is installed. */
 const TARGET = [
   '--only-binary=:all:',
   '--implementation=cp',
@@ -48,9 +48,9 @@ const REPORT_EVERY_MS = 500;
 const NO_SPACE = /\[Errno (28|122)\]/;
 
 export interface WorkFolders {
-  /** Outlasts a failure, so that the next run need not download again. */
+  /** Holds finished downloads. It survives a failure, so that the next run need not download them again. */
   saved: string;
-  /** This attempt's own. Neither exists at first. */
+  /** Holds this attempt's temporary files. Callers create neither folder. */
   scratch: string;
 }
 
@@ -76,8 +76,8 @@ async function bytesFetched(folder: string): Promise<number> {
   return [...sizes.values()].reduce((sum, size) => sum + size, 0);
 }
 
-/** The wheels in `folder`, or the first pinned one that is not there as it should be. */
-async function soundWheels(folder: string, signal?: AbortSignal): Promise<string[] | string> {
+/** Returns the wheels in `folder`, or the name of the first pinned wheel that is missing or corrupt. */
+async function verifyWheels(folder: string, signal?: AbortSignal): Promise<string[] | string> {
   const wheels = (await readdir(folder)).filter((file) => /^(torch-|nvidia_).*\.whl$/.test(file));
   for (const { project, version, sha256 } of PINNED) {
     const copies = wheels.filter((name) => name.startsWith(`${project}-`));
@@ -87,7 +87,7 @@ async function soundWheels(folder: string, signal?: AbortSignal): Promise<string
   return wheels;
 }
 
-/** Gives the folder under `scratch` that pip has filled. */
+/** Runs `pip download`, and returns the folder under `scratch` that holds the wheels. */
 async function runPip(
   scratch: string,
   cuda: boolean,
@@ -139,12 +139,13 @@ export async function fetchWheels(
   cuda: boolean,
   options: ProgressOptions,
 ): Promise<string[]> {
-  let wheels = (await exists(saved)) ? await soundWheels(saved, options.signal) : 'none';
+  let wheels = (await exists(saved)) ? await verifyWheels(saved, options.signal) : 'none';
   if (typeof wheels === 'string') {
     await rm(saved, { recursive: true, force: true });
-    // pip copies wheels to their place in the open, and would later trust one that was cut short.
+    // pip downloads into `scratch`, because it does not write atomically and would later trust a truncated
+    // wheel.
     const fetched = await runPip(scratch, cuda, options);
-    wheels = await soundWheels(fetched, options.signal);
+    wheels = await verifyWheels(fetched, options.signal);
     if (typeof wheels === 'string') throw pipError(`pip's copy of ${wheels} does not match its checksum.`);
     await rename(fetched, saved);
   }

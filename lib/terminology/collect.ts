@@ -1,4 +1,4 @@
-import { brief } from '../data/tables/cell.js';
+import { truncate } from '../data/strings.js';
 
 /** V8 copies substrings shorter than this, and makes longer ones point into their source. */
 const SHORTEST_SLICE = 13;
@@ -19,7 +19,7 @@ export function sample(values: Iterable<string>, most: number): string {
   const shown: string[] = [];
   for (const value of values) {
     if (shown.length === most) return `${shown.join(', ')}, ...`;
-    shown.push(brief(value, 300));
+    shown.push(truncate(value, 300));
   }
   return shown.join(', ');
 }

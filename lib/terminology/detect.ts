@@ -7,14 +7,14 @@ import type { Release, ReleaseFile } from './release.js';
 const HEAD_CHARACTERS = 2 ** 16;
 const HEAD_LINES = 20;
 
-/** The formats that come as several files, by the name of the main one. */
+/** The formats that consist of several files, each with the name of its main file. */
 const MAIN_FILES = new Map<TerminologyFormat, RegExp>([
   ['rrf', /^(MR|RXN)CONSO\.RRF$/i],
   ['rf2', /^x?sct2_(Concept|Description)_/i],
   ['meddra', /^llt\.asc$/i],
 ]);
 const DATA_FILE = /\.(obo|json|jsonl|ndjson|csv|tsv|txt|xlsx)$/i;
-const PAPERWORK = /^(readme|licen[cs]e|copying|change(s|log)|notice|package\.json)/i;
+const NOT_DATA = /^(readme|licen[cs]e|copying|change(s|log)|notice|package\.json)/i;
 
 export function hasSeveralFiles(format: TerminologyFormat): boolean {
   return MAIN_FILES.has(format);
@@ -31,19 +31,19 @@ export async function detect(
         const mains = release.files.filter(
           (file) => name.test(file.name) && (options.format ?? format) === format,
         );
-        // SNOMED CT's packages are read together. Two of any other release are two terminologies.
+        // SNOMED CT's packages are read together, but two releases in any other format are two terminologies.
         return (format === 'rf2' ? mains.slice(0, 1) : mains).map((main) => ({ format, main }));
       });
-  if (found.length > 0) return only(found, ({ main }) => main.path, release);
+  if (found.length > 0) return requireOne(found, ({ main }) => main.path, release);
 
   const candidates = release.files.filter(
-    ({ name }) => release.single || (DATA_FILE.test(name) && !PAPERWORK.test(name)),
+    ({ name }) => release.single || (DATA_FILE.test(name) && !NOT_DATA.test(name)),
   );
-  const main = only(candidates, ({ path }) => path, release);
+  const main = requireOne(candidates, ({ path }) => path, release);
   return { main, format: options.format ?? (await formatOf(main, options)) };
 }
 
-function only<Item>(items: Item[], pathOf: (item: Item) => string, release: Release): Item {
+function requireOne<Item>(items: Item[], pathOf: (item: Item) => string, release: Release): Item {
   if (items.length === 1) return items[0];
   const cause =
     items.length === 0

@@ -3,7 +3,7 @@ import { checkFilter, optionError, type TerminologyOptions } from './options.js'
 import { buildTerminology, type Terminology } from './terminology.js';
 import type { TerminologyConcept } from './types.js';
 
-/** Applies the options that hold for every source: `subtree`, `types`, `system` and `version`. */
+/** Applies the options that work for every format: `subtree`, `types`, `system` and `version`. */
 export async function narrow(whole: Terminology, options: TerminologyOptions): Promise<Terminology> {
   const { subtree, types, system = whole.info.system, version = whole.info.version, signal } = options;
   const inSubtree = subtree && descendants(whole, subtree);
@@ -18,7 +18,7 @@ export async function narrow(whole: Terminology, options: TerminologyOptions): P
   checkFilter('types', options, present);
   const isSame = system === whole.info.system && version === whole.info.version;
   if (isSame && kept.length === whole.concepts.length) return whole;
-  // No notices: links that lead out of the part are expected.
+  // `onProgress` is not passed, because links to concepts that were filtered out are expected here.
   return buildTerminology({ ...whole.info, system, version }, kept, whole.retired, { signal });
 }
 

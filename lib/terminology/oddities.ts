@@ -24,7 +24,7 @@ export function isNoticeOf(kind: Kind, event: Progress): boolean {
   return event.type === 'notice' && event.message.includes(KINDS[kind][1]);
 }
 
-/** Counts what is odd in a terminology, so that each kind is reported once and not once a concept. */
+/** Counts a terminology's problems by kind, so that each kind is reported once rather than once per concept. */
 export class Oddities {
   readonly #found = new Map<Kind, { count: number; examples: string[] }>();
 

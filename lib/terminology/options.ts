@@ -95,7 +95,10 @@ export function optionError(option: keyof TerminologyOptions, cause: string): Be
   return new BertmcnError('INVALID_OPTION', `loadTerminology: option '${option}': ${cause}`);
 }
 
-/** A filter that is accepted but does nothing would pass for one that worked. */
+/**
+ * Rejects an option that the format does not support, because ignoring a filter would look as if it had
+ * worked.
+ */
 export function rejectInapplicable(options: TerminologyOptions, format: TerminologyFormat | undefined): void {
   for (const [key, formats] of Object.entries(APPLIES_ONLY_TO)) {
     const option = key as keyof TerminologyOptions;
@@ -109,7 +112,7 @@ export function warn({ onProgress }: ProgressOptions, message: string): void {
   onProgress?.({ type: 'notice', level: 'warning', message });
 }
 
-/** Warns of a filter's values that match nothing, and fails when that leaves nothing to keep. */
+/** Warns of filter values that match nothing, and throws if none of them match. */
 export function checkFilter(
   option: 'sources' | 'types' | 'excludeSynonymTypes',
   options: TerminologyOptions,

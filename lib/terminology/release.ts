@@ -2,17 +2,17 @@ import { open, readdir } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
 import { Readable } from 'node:stream';
 import { type Entry, openPromise } from 'yauzl';
-import { entryBytes, zipEntries } from '../data/archive.js';
 import { BertmcnError, dataError, fileError, messageOf } from '../errors.js';
+import { entryBytes, zipEntries } from '../io/archive.js';
 import { limitError } from '../io/bounds.js';
 import { statIfExists } from '../io/files.js';
 import { LIMITS } from '../limits.js';
 
-const CLUTTER = /(^|\/)(\.[^./]|__MACOSX|node_modules)/;
+const IGNORED = /(^|\/)(\.[^./]|__MACOSX|node_modules)/;
 
 /** One file of a release, on disk or inside a zip file. */
 export interface ReleaseFile {
-  /** For messages. */
+  /** The file's path in messages. */
   path: string;
   /** The last part of the path, without `.gz`. */
   name: string;
@@ -78,7 +78,7 @@ async function listFolder(root: string, deepest: number): Promise<ReleaseFile[]>
     const entries = await readdir(folder, { withFileTypes: true }).catch((error: unknown) => {
       throw fileError(error, 'read', folder);
     });
-    for (const entry of entries.filter(({ name }) => !CLUTTER.test(name))) {
+    for (const entry of entries.filter(({ name }) => !IGNORED.test(name))) {
       const path = join(folder, entry.name);
       const kind = entry.isSymbolicLink() ? await statIfExists(path) : entry;
       if (kind?.isFile()) files.push(diskFile(path));
@@ -130,7 +130,7 @@ async function openZip(path: string): Promise<Release> {
   const files: ReleaseFile[] = [];
   try {
     for (const entry of await zipEntries(zip, path)) {
-      if (entry.fileName.endsWith('/') || CLUTTER.test(entry.fileName)) continue;
+      if (entry.fileName.endsWith('/') || IGNORED.test(entry.fileName)) continue;
       if (entry.isEncrypted()) {
         throw dataError(path, undefined, 'this zip file has a password. Unpack it, and name the folder.');
       }

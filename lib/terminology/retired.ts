@@ -25,7 +25,7 @@ export async function resolveRetired(
     if (live.get(id)?.id === id) return oddities.add('liveAndRetired', id);
     const earlier = stated.get(id);
     if (!earlier) return stated.set(id, record);
-    // Copied once and then added to, since an id can be repeated thousands of times.
+    // The lists are copied once and then extended in place, because an id can be repeated thousands of times.
     const { replacedBy = [], consider = [] } = earlier;
     const links = merged.get(id) ?? { replacedBy: [...replacedBy], consider: [...consider] };
     merged.set(id, links);
@@ -34,7 +34,7 @@ export async function resolveRetired(
   };
   await forEachPaced(records, collect, signal);
 
-  const follow = follower(stated, live, source);
+  const follow = linkResolver(stated, live, source);
   const retired: RetiredConcept[] = [];
   const retiredById = new Map<string, RetiredConcept>();
   const resolve = ([id, record]: [string, RetiredConcept]) => {
@@ -54,9 +54,10 @@ export async function resolveRetired(
   return { retired, retiredById };
 }
 
-/** Finds the live concepts that some kinds of link lead to from `start`, through other retired ones. */
-function follower(stated: ReadonlyMap<string, RetiredConcept>, live: Live, source: string) {
-  // Each concept of a chain is followed to its end, so the work grows as the square of its length.
+/** Returns a function that follows `links` from `start`, through other retired concepts, to live ones. */
+function linkResolver(stated: ReadonlyMap<string, RetiredConcept>, live: Live, source: string) {
+  // Following a chain from each of its concepts takes quadratic time, so the total number of links is
+  // limited.
   let indirect = 0;
   return (start: string, links: readonly Link[]): Set<string> => {
     const reached = new Set([start]);

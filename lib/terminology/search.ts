@@ -2,8 +2,8 @@ import { forEachPaced } from '../io/pace.js';
 import type { TerminologyConcept } from './types.js';
 
 /**
- * The concepts with a name or a synonym in which every word of `filter` starts a word, as for a field that completes
- * what is typed. The shortest such name comes first.
+ * Searches for autocompletion: finds concepts with a name or synonym in which each word of `filter` is the
+ * start of a word. Concepts with the shortest matching name come first.
  */
 export async function searchNames(
   concepts: readonly TerminologyConcept[],

@@ -8,7 +8,7 @@ export function* storedConcepts(terminology: Terminology): Iterable<object> {
   for (const concept of terminology.retired) yield { ...concept, retired: true };
 }
 
-/** Reads those lines back. They were cleaned when first loaded, and cleaning a million names again is slow. */
+/** Reads `concepts.jsonl` back. It skips `buildTerminology`'s slow cleaning, which was done before saving. */
 export async function restoreTerminology(
   file: string,
   info: TerminologyInfo,

@@ -1,9 +1,9 @@
-/** About how many tokens a text has. Batches are sized by this, before any tokenizing. */
+/** Estimates a text's token count, so that batches can be sized before tokenizing. */
 export function estimateTokens(text: string, maxTokens: number): number {
   return Math.min(maxTokens, 2 + Math.ceil(Buffer.byteLength(text) / 4));
 }
 
-/** Consecutive runs of items, each of about `budget` tokens. */
+/** Splits items, in order, into batches of about `budget` tokens. */
 export function* batchesOf<Item extends { text: string }>(
   items: Iterable<Item>,
   budget: number,

@@ -1,28 +1,22 @@
+import type { TokenEntry } from '../data/token-entries.js';
 import { forEachPaced } from '../io/pace.js';
 import type { Vocabulary } from './vocabulary.js';
 
-/** A line of UmlsBERT's table. `type` may be empty. */
-export interface TokenEntry {
-  token: string;
-  concept: string;
-  type: string;
-}
-
-/** Which tokens name which concepts, and of what semantic type. */
+/** Maps a vocabulary's tokens to their concepts and semantic types, as UmlsBERT needs. */
 export class TokenTable {
   private constructor(
     readonly entries: TokenEntry[],
-    /** In the order of their first entries. A type's row is its place here plus 1. */
+    /** The semantic types in order of first appearance. A type's embedding row is its index here plus 1. */
     readonly types: string[],
-    /** By token id. 0 is no type. */
+    /** Each token id's embedding row, or 0 if it has no type. */
     readonly typeOfToken: Int32Array,
-    /** For each token that has a concept: all the tokens of that concept, itself too. */
+    /** Maps each token id that has a concept to all the token ids of that concept, including itself. */
     readonly kin: Map<number, number[]>,
   ) {}
 
   /**
-   * An entry belongs to the token that is spelt like it. Failing that, it belongs to the one token that its word
-   * becomes, so that a table written for a cased vocabulary also serves an uncased one, or BPE.
+   * Matches entries to tokens by exact spelling, or else by the single token that the entry's word is split
+   * into. The second rule lets a table written for a cased vocabulary serve an uncased or BPE one.
    */
   static async over(entries: TokenEntry[], vocabulary: Vocabulary, size: number): Promise<TokenTable> {
     const rows = new Map<string, number>();
@@ -31,7 +25,8 @@ export class TokenTable {
     const split = await vocabulary.singleTokens(entries.map(({ token }) => token));
     const exact = entries.map(({ token }, index) => {
       const id = spelt.get(token);
-      // In BPE, the bare spelling is a piece from the middle of a word.
+      // In BPE, a token without the word-start marker is a piece from the middle of a word, so it is no
+      // match.
       return id !== undefined && (split[index] === undefined || vocabulary.wordOf(id) !== undefined)
         ? id
         : undefined;
@@ -56,7 +51,7 @@ export class TokenTable {
     return new TokenTable(entries, [...rows.keys()], typeOfToken, kin);
   }
 
-  /** In the authors' format, without the lines of the other tokens. */
+  /** Serializes the entries as `token|CUI|TUI` lines. */
   toText(): string {
     return this.entries.map(({ token, concept, type }) => `${token}|${concept}|${type}\n`).join('');
   }

@@ -8,7 +8,7 @@ type Vocabulary = Record<string, number> | [token: string, score: number][];
 const namedId = z.tuple([z.string(), z.int().nonnegative()]);
 const specialSlot = z.object({ SpecialToken: z.object({ id: z.string() }) });
 
-/** The ids before and after a phrase, from a post-processor that adds exactly one token at each end. */
+/** Extracts the ids of the start and end tokens from a post-processor that adds exactly one of each. */
 const frameSchema = z.union([
   z.object({ cls: namedId, sep: namedId }).transform(({ cls, sep }) => [cls[1], sep[1]]),
   z
@@ -49,8 +49,11 @@ export const definitionSchema = z.looseObject({
 
 export type Definition = z.output<typeof definitionSchema>;
 
-/** A definition, or the bytes of its JSON: a large one is never parsed on the event loop. */
-export type HeldDefinition = Definition | Uint8Array;
+/**
+ * A parsed definition, or its JSON bytes. A large one stays as bytes, so that only the worker thread parses
+ * it.
+ */
+export type DefinitionOrBytes = Definition | Uint8Array;
 
 export interface SpecialTokens {
   cls_token: string;
@@ -79,7 +82,7 @@ export async function forEachToken(
   visit: (token: string, id: number) => void,
 ): Promise<void> {
   if (Array.isArray(vocab)) return forEachPaced(vocab, ([token], id) => visit(token, id));
-  // Listing 30,000 keys takes a whole slice of time by itself.
+  // `Object.keys` on 30,000 tokens takes several milliseconds, so other work gets a turn first.
   await setImmediate();
   await forEachPaced(Object.keys(vocab), (token) => visit(token, vocab[token]));
 }
@@ -107,7 +110,7 @@ function framing(vocab: Record<string, number>, tokens: SpecialTokens, type: str
   };
 }
 
-/** The tokenizer that a `vocab.txt` stands for, before its casing is set. */
+/** Builds the `tokenizer.json` equivalent of a `vocab.txt`. The caller sets its casing. */
 export function wordPieceDefinition(vocab: Record<string, number>, tokens: SpecialTokens): Definition {
   return {
     ...framing(vocab, tokens, 'BertProcessing'),
@@ -124,7 +127,7 @@ export function wordPieceDefinition(vocab: Record<string, number>, tokens: Speci
   };
 }
 
-/** The tokenizer that RoBERTa's `vocab.json` and `merges.txt` stand for. */
+/** Builds the `tokenizer.json` equivalent of RoBERTa's `vocab.json` and `merges.txt`. */
 export function byteLevelDefinition(
   vocab: Record<string, number>,
   merges: string[],

@@ -53,13 +53,13 @@ const idsSchema = z.record(z.string(), z.int().nonnegative());
 /** A `tokenizer_config.json`. */
 type Settings = z.output<typeof settingsSchema>;
 
-/** The path of the file that holds the vocabulary, and of those that complete it. */
+/** The paths of a tokenizer's files. `file` holds the vocabulary, and `added` is `added_tokens.json`. */
 export type TokenizerFiles = { file: string; added?: string } & (
   | { form: 'tokenizer.json' | 'vocab.txt' }
   | { form: 'vocab.json'; merges: string }
 );
 
-export interface Description {
+export interface TokenizerSpec {
   /** The `tokenizer.json` to save. */
   definition: Definition;
   /** The `tokenizer_config.json` that agrees with it. */
@@ -67,16 +67,18 @@ export interface Description {
   frame: number[];
   padId: number;
   idCount: number;
-  /** Set where nothing stated the casing. */
+  /** Set if no file or option stated the casing, so that it was inferred from the vocabulary. */
   inferredCasing?: Casing;
 }
 
-/** Throws a plain `Error` with the reason where the files are well formed but cannot be used. */
-export async function describeTokenizer(
+/**
+ * Reads a tokenizer's files. If they are well formed but unusable, it throws a plain `Error` with the reason.
+ */
+export async function readTokenizerSpec(
   files: TokenizerFiles,
   stated: Settings,
   casing: Casing | undefined,
-): Promise<Description> {
+): Promise<TokenizerSpec> {
   const definition = { ...(await parseFiles(files, stated)), padding: null, truncation: null };
   const settings = { ...stated };
   const { normalizer } = definition;
@@ -90,7 +92,7 @@ export async function describeTokenizer(
     const strip_accents = settings.strip_accents ?? normalizer.strip_accents ?? null;
     const handle_chinese_chars = settings.tokenize_chinese_chars ?? normalizer.handle_chinese_chars;
     Object.assign(normalizer, { lowercase, strip_accents, handle_chinese_chars });
-    // Python rebuilds the normalizer from these.
+    // transformers rebuilds the normalizer from these settings, so they must agree with it.
     Object.assign(settings, {
       do_lower_case: lowercase,
       strip_accents,

@@ -13,13 +13,18 @@ export function rustTokenizers(): typeof Tokenizers {
   }
 }
 
-/** A Rust tokenizer that neither pads, truncates nor frames, and reads a typed `</s>` as ordinary text. */
+/**
+ * Builds a Rust tokenizer that does not pad, truncate or add special tokens, and reads a typed `</s>` as
+ * text.
+ */
 export function plainRustTokenizer(definition: Definition): Tokenizers.Tokenizer {
   const { added_tokens, model } = definition;
   const size = Array.isArray(model.vocab) ? model.vocab.length : Object.keys(model.vocab).length;
-  // Tokens beyond the vocabulary stay: they are numbered in order, so dropping one would shift the rest.
+  // Added tokens beyond the vocabulary are kept: they are numbered in order, so dropping one would shift the
+  // rest.
   const hidden = new Set(added_tokens.filter(({ special, id }) => special && id < size).map(({ id }) => id));
-  // Unigram would still find special tokens among its pieces, but never sees a space.
+  // Unigram would still match special tokens as pieces. A leading space hides them, as its input never has
+  // spaces.
   const vocab = Array.isArray(model.vocab)
     ? model.vocab.map((entry, id) => (hidden.has(id) ? [` ${entry[0]}`, entry[1]] : entry))
     : model.vocab;

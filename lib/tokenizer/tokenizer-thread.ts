@@ -1,7 +1,7 @@
 import { Worker } from 'node:worker_threads';
 import { BertmcnError, messageOf, systemCode } from '../errors.js';
 import type { Casing } from './tokenizer.js';
-import type { HeldDefinition } from './tokenizer-definition.js';
+import type { DefinitionOrBytes } from './tokenizer-definition.js';
 import type { Jobs, Reply } from './tokenizer-worker.js';
 
 /** Messages are copied on the event loop, so each is kept small. */
@@ -11,12 +11,15 @@ type Result<Job extends keyof Jobs> = Awaited<ReturnType<Jobs[Job]>>;
 
 let shared: TokenizerThread | undefined;
 
-/** Does what would stall the event loop. It keeps the process alive only while a reply is due. */
+/**
+ * Runs slow tokenizer jobs on a worker thread. The worker keeps the process alive only while a reply is
+ * pending.
+ */
 class TokenizerThread {
   readonly #worker = startWorker();
   readonly #waiting: ((reply: Reply) => void)[] = [];
-  /** A tokenizer stays open on the thread until its definition is collected here. */
-  readonly #opened = new WeakMap<HeldDefinition, Promise<{ id: number; casing: Casing }>>();
+  /** A tokenizer stays open on the worker until its definition is garbage-collected on this thread. */
+  readonly #opened = new WeakMap<DefinitionOrBytes, Promise<{ id: number; casing: Casing }>>();
   readonly #dropped = new FinalizationRegistry<number>((id) => {
     if (shared === this) this.run('close', id).catch(() => {});
   });
@@ -44,7 +47,7 @@ class TokenizerThread {
     throw reply.code ? new BertmcnError(reply.code, reply.message) : new Error(reply.message);
   }
 
-  open(definition: HeldDefinition) {
+  open(definition: DefinitionOrBytes) {
     let opening = this.#opened.get(definition);
     if (!opening) {
       const id = this.#nextId++;
@@ -60,7 +63,7 @@ function startWorker(): Worker {
   if (!import.meta.url.endsWith('.ts')) {
     return new Worker(new URL('tokenizer-worker.js', import.meta.url), { execArgv: [] });
   }
-  // Run from source, the worker needs tsx too, and on Node 20 does not inherit it.
+  // When run from source, the worker must register tsx itself, because Node 20 does not pass loaders on.
   const [tsx, entry] = ['tsx/esm/api', './tokenizer-worker.ts'].map((name) =>
     JSON.stringify(import.meta.resolve(name)),
   );
@@ -73,17 +76,17 @@ function thread(): TokenizerThread {
   return shared;
 }
 
-export function describeOnThread(...request: Parameters<Jobs['describe']>) {
+export function readSpecOnThread(...request: Parameters<Jobs['describe']>) {
   return thread().run('describe', ...request);
 }
 
-/** Builds a tokenizer ahead of its first use. Throws a plain `Error` with the reason where it cannot be used. */
-export async function openOnThread(definition: HeldDefinition): Promise<Casing> {
+/** Builds a tokenizer before its first use. If it is unusable, this throws a plain `Error` with the reason. */
+export async function openOnThread(definition: DefinitionOrBytes): Promise<Casing> {
   return (await thread().open(definition)).casing;
 }
 
 export async function splitOnThread(
-  definition: HeldDefinition,
+  definition: DefinitionOrBytes,
   texts: string[],
   limit: number,
 ): Promise<number[][]> {

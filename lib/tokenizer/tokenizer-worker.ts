@@ -4,26 +4,26 @@ import { parentPort } from 'node:worker_threads';
 import type * as Tokenizers from 'tokenizers';
 import { BertmcnError, type ErrorCode, messageOf } from '../errors.js';
 import { type Casing, type Splitter, wordPieceSplitter } from './tokenizer.js';
-import type { Definition, HeldDefinition } from './tokenizer-definition.js';
-import { describeTokenizer } from './tokenizer-reader.js';
+import type { Definition, DefinitionOrBytes } from './tokenizer-definition.js';
+import { readTokenizerSpec } from './tokenizer-reader.js';
 import { plainRustTokenizer, rustTokenizers } from './tokenizer-rust.js';
 
 export type Jobs = typeof jobs;
 export type Reply = { value: unknown } | { message: string; code?: ErrorCode };
 
 const opened = new Map<number, { split: Splitter['split']; free(): void }>();
-/** Moved with the next reply, which spares the event loop a copy. */
-const handedOver: ArrayBuffer[] = [];
+/** Buffers to transfer with the next reply, so that the main thread does not have to copy them. */
+const transferList: ArrayBuffer[] = [];
 
 const jobs = {
-  async describe(...request: Parameters<typeof describeTokenizer>) {
-    const description = await describeTokenizer(...request);
-    const definition = new TextEncoder().encode(`${JSON.stringify(description.definition)}\n`);
-    handedOver.push(definition.buffer);
-    return { ...description, definition };
+  async describe(...request: Parameters<typeof readTokenizerSpec>) {
+    const spec = await readTokenizerSpec(...request);
+    const definition = new TextEncoder().encode(`${JSON.stringify(spec.definition)}\n`);
+    transferList.push(definition.buffer);
+    return { ...spec, definition };
   },
 
-  async open(id: number, held: HeldDefinition): Promise<Casing> {
+  async open(id: number, held: DefinitionOrBytes): Promise<Casing> {
     const parse = (): Definition =>
       held instanceof Uint8Array ? JSON.parse(new TextDecoder().decode(held)) : held;
     let rust: Tokenizers.Tokenizer | undefined;
@@ -31,7 +31,8 @@ const jobs = {
       rust ??= plainRustTokenizer(parse());
       return (await rust.encodeBatch(texts)).map((encoding) => encoding.getIds().slice(0, limit + 1));
     }
-    // The garbage collector does not see Rust's tables, and an idle thread might keep them for good.
+    // The garbage collector cannot see Rust's memory and may never run on an idle thread, so the model is
+    // emptied.
     const free = () => rust?.setModel(rustTokenizers().BPE.empty());
 
     const definition = parse();
@@ -66,5 +67,5 @@ async function answer(job: keyof Jobs, values: unknown[]): Promise<Reply> {
 // One job at a time, so replies come in the order of the requests.
 if (parentPort) {
   for await (const [{ job, values }] of on(parentPort, 'message'))
-    parentPort.postMessage(await answer(job, values), handedOver.splice(0));
+    parentPort.postMessage(await answer(job, values), transferList.splice(0));
 }

@@ -5,7 +5,7 @@ import { WordPiece } from './wordpiece.js';
 export type Casing = 'cased' | 'uncased';
 
 export interface Encoded {
-  /** All phrases end to end, special tokens included. */
+  /** The token ids of all the phrases, concatenated, including special tokens. */
   ids: Int32Array;
   lengths: Int32Array;
   truncated: boolean[];
@@ -15,14 +15,14 @@ export interface Encoded {
 export interface Tokenizer extends Pick<Splitter, 'split'> {
   /** `maxTokens` counts the two special tokens, which truncation keeps. A typed `[SEP]` is ordinary text. */
   encode(texts: string[], maxTokens: number): Promise<Encoded>;
-  /** The special tokens that open and close a phrase. */
+  /** The ids of the special tokens that start and end a phrase, such as `[CLS]` and `[SEP]`. */
   readonly frame: readonly number[];
   readonly padId: number;
   readonly casing: Casing;
 }
 
 export interface Splitter {
-  /** Each text's ids, without special tokens. Those past `limit` + 1 may be left out. */
+  /** Returns each text's token ids, without special tokens. It may stop after `limit` + 1 ids. */
   split(texts: string[], limit: number): Promise<number[][]>;
   casing: Casing;
 }
@@ -53,7 +53,7 @@ export function createTokenizer(
   return { encode, split, frame: [open, close], padId, casing };
 }
 
-/** `undefined` unless the definition is BERT's usual one. `fallback` gets the texts that would take long. */
+/** A fast splitter for BERT's standard pipeline, or `undefined` for any other. Slow texts go to `fallback`. */
 export async function wordPieceSplitter(
   definition: Definition,
   fallback: Splitter['split'],

@@ -7,11 +7,11 @@ import { settingsSchema } from './tokenizer-reader.js';
 const WORD_START = /^[Ġ▁]/;
 const UNUSED = /^\[unused\d+\]$/;
 
-/** A tokenizer's tokens, for the work that looks at them and not at text. */
+/** Looks up a tokenizer's tokens by id and by spelling. */
 export class Vocabulary {
   private constructor(
     readonly tokenizer: Tokenizer,
-    /** By id. */
+    /** The tokens, indexed by id. */
     readonly tokens: readonly string[],
     private readonly special: Set<number>,
     readonly maskId: number | undefined,
@@ -52,12 +52,12 @@ export class Vocabulary {
     return new Vocabulary(tokenizer, tokens, new Set(special), masks[0], continuation);
   }
 
-  /** Whether text can give this token. */
+  /** Whether tokenizing text can produce this token: it is neither special nor unused. */
   isOrdinary(id: number): boolean {
     return this.tokens[id] !== undefined && !this.special.has(id) && !UNUSED.test(this.tokens[id]);
   }
 
-  /** The word that a token starts, or `undefined` where it only continues one. */
+  /** The text of a token that starts a word, or `undefined` for a token that continues one. */
   wordOf(id: number): string | undefined {
     if (!this.isOrdinary(id)) return undefined;
     const token = this.tokens[id];
@@ -65,7 +65,7 @@ export class Vocabulary {
     return WORD_START.test(token) ? token.slice(1) : undefined;
   }
 
-  /** Each word's token, where the whole word is one known token. */
+  /** Each word's token id, or `undefined` if the word is not exactly one ordinary token. */
   async singleTokens(words: string[]): Promise<(number | undefined)[]> {
     const pieces = await this.tokenizer.split(
       words.map((word) => ` ${word}`),

@@ -1,17 +1,20 @@
 import { type Definition, forEachToken } from './tokenizer-definition.js';
 import { rustTokenizers } from './tokenizer-rust.js';
 
-/** A common CJK ideograph, an ASCII punctuation mark or a run of anything else: no BERT word spans two. */
+/**
+ * Splits text into chunks that no BERT word crosses: a CJK ideograph, an ASCII punctuation mark, or another
+ * run.
+ */
 const CHUNK = /[\u4e00-\u9fff!-/:-@[-`{-~]|[^ \t\n\r\u4e00-\u9fff!-/:-@[-`{-~]+/g;
 const PRINTABLE_ASCII = /^[!-~]+$/;
 const CACHED_CHUNKS = 50_000;
 const CACHED_CHUNK_LENGTH = 40;
-/** Of one text. The Rust steps take a few microseconds a character, and block the event loop. */
+/** The most non-ASCII characters to handle per text. Each blocks the event loop for a few microseconds. */
 const UNICODE_CHARACTERS = 1000;
 
 /**
- * BERT's tokenizer without a trip to another thread. Chunks beyond ASCII are normalized and split by the Rust
- * tokenizer's own synchronous steps, because its Unicode tables differ from JavaScript's.
+ * BERT's tokenizer, run on the calling thread. Non-ASCII chunks go through the Rust tokenizer's synchronous
+ * normalizer and pre-tokenizer, because its Unicode tables differ from JavaScript's.
  */
 export class WordPiece {
   readonly #vocabulary: Map<string, number>;
@@ -23,7 +26,7 @@ export class WordPiece {
   readonly #cache = new Map<string, number[]>();
   #splitUnicode?: (chunk: string) => string[];
 
-  /** `undefined` unless the definition is BERT's usual pipeline with no added words. */
+  /** Returns `undefined` unless the definition is BERT's standard pipeline with no added words. */
   static async from(definition: Definition): Promise<WordPiece | undefined> {
     const { normalizer, pre_tokenizer, added_tokens, model } = definition;
     const { vocab } = model;
@@ -55,8 +58,8 @@ export class WordPiece {
   }
 
   /**
-   * The text's ids, without special tokens. Stops early once there are more than `limit`.
-   * Declines, with `undefined`, a text that would take long.
+   * Returns the text's ids without special tokens, stopping once there are more than `limit`. Returns
+   * `undefined` for a text with too many non-ASCII characters.
    */
   split(text: string, limit: number): number[] | undefined {
     const ids: number[] = [];
@@ -80,7 +83,7 @@ export class WordPiece {
   #remember(chunk: string, ids: number[]): void {
     if (chunk.length > CACHED_CHUNK_LENGTH) return;
     if (this.#cache.size >= CACHED_CHUNKS) this.#cache.clear();
-    // A copy, since a substring keeps its whole text alive.
+    // The key is copied, because V8 keeps the whole text alive for as long as a substring of it is.
     this.#cache.set(structuredClone(chunk), ids);
   }
 
@@ -90,7 +93,7 @@ export class WordPiece {
     return this.#splitUnicode(chunk);
   }
 
-  /** Takes the longest known piece each time. A word with any unknown stretch is unknown as a whole. */
+  /** Splits a word by greedy longest match. If any part of it has no match, the whole word is unknown. */
   #pieces(word: string): number[] {
     if (word.length > this.#longestWord && [...word].length > this.#longestWord) return this.#unknown;
     const ids: number[] = [];

@@ -5,9 +5,9 @@ import yazl from 'yazl';
 import type { Random } from '../../lib/training/random.js';
 import type { Input } from './targets.js';
 
-// Bytes are changed as Latin-1 text, in which each is one character.
+// Mutations work on the bytes read as Latin-1 text, which has one character per byte.
 
-/** What the formats give a meaning to. */
+/** Strings that have a special meaning in at least one of the formats. */
 const TOKENS = [
   ...'\0\t\n\r "\'\\|$,;:=!#&<>[]{}()/._-+0\xa0\xff',
   ...['\r\n', '""', '||', '\xef\xbb\xbf', '\xf0\x9f\xa4\x95', '\\ud800', '_x0000_', '&#0;', ']]>', '<a>'],
@@ -15,9 +15,9 @@ const TOKENS = [
   ...['\xff\xff\xff\xff', '\xff\xff\xff\x7f', '\0\0\0\0', '\x94', '\x85', 'h\x01'],
 ];
 const NUMBERS = ['0', '1', '-1', '1.5', '1e999', '65536', '1048576', '4294967296', '9007199254740993'];
-/** Weight files describe their tensors at the start, and the rest is only numbers. */
+/** Most mutations land in this many first bytes, where weight files describe their tensors. */
 const HEAD_BYTES = 6000;
-/** Enough to make a step that is quadratic take seconds. */
+/** A run this long makes a quadratic algorithm take seconds. */
 const LONG_RUN = 200_000;
 
 type Change = (text: string, random: Random, at: number) => string;
@@ -90,7 +90,10 @@ export function zipped(files: Input['files'], compress = true): Promise<Buffer> 
   return buffer(zip.outputStream);
 }
 
-/** Changes what a container holds and packs it again, since a change to the container itself rarely gets past it. */
+/**
+ * Mutates a file. A container is usually unpacked, mutated and repacked, since a damaged one is rejected
+ * early.
+ */
 async function mutated(name: string, bytes: Buffer, random: Random): Promise<Buffer> {
   if (random.below(5) === 0) return changed(bytes, random);
   if (name.endsWith('.safetensors') && bytes.length >= 8) {

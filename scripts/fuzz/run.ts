@@ -8,7 +8,7 @@ import { mutate } from './mutate.js';
 import { type Input, seedInputs, writeInput } from './targets.js';
 import type { Reply, Request } from './worker.js';
 
-/** What one input may take. Processor time, unlike the clock's, does not depend on what else is running. */
+/** The budget for one input. CPU time, unlike wall-clock time, does not depend on the machine's load. */
 const MOST = { processorSeconds: 5, clockSeconds: 120, heapMb: 512 };
 /** Reading the coverage costs as much as several inputs. */
 const INPUTS_PER_ROUND = 8;
@@ -77,7 +77,7 @@ async function ask(request: Request): Promise<Reply> {
   return reply;
 }
 
-/** Keeps the first input that shows each fault, and returns whether this one showed none. */
+/** Runs one input and returns whether it passed. The first input that shows each kind of failure is saved. */
 async function passes(input: Input): Promise<boolean> {
   tried++;
   const { fault } = await ask({ reader: input.reader, path: await writeInput(input, join(folder, 'input')) });
@@ -99,7 +99,7 @@ async function reachesNewCode(): Promise<boolean> {
 for (const input of seeds) await passes(input);
 await reachesNewCode();
 const fromSeeds = reached.size;
-/** Each seed, and those of its descendants that were in a round that reached new code. */
+/** One corpus per seed: the seed, and its mutants from the rounds that reached new code. */
 const families = seeds.map((input) => [input]);
 for (const end = Date.now() + seconds * 1000; Date.now() < end; ) {
   const [family] = random.sample(families, 1);

@@ -39,7 +39,7 @@ async function drain(items: AsyncIterable<unknown>): Promise<void> {
   for await (const _ of items);
 }
 
-/** Each reads to the end, and checks what its callers rely on. */
+/** The fuzz targets. Each reads its input to the end, and checks the invariants that callers rely on. */
 const READERS = {
   safetensors: async (path) => checkTensors(path, await readSafetensors(path)),
   pytorch: async (path) => checkTensors(path, await readPytorch(path)),
@@ -113,7 +113,7 @@ export async function writeInput({ path, files }: Input, folder: string): Promis
   return join(folder, path);
 }
 
-/** `INVALID_OPTION` is for a release with no names in the default language. */
+/** The error codes that count as a clean rejection. A release with no English names gives `INVALID_OPTION`. */
 const REFUSALS: ErrorCode[] = ['BAD_DATA', 'BAD_CHECKPOINT', 'LIMIT_EXCEEDED', 'INVALID_OPTION'];
 const LONGEST_MESSAGE = 5000;
 
@@ -121,8 +121,11 @@ export function readInput(reader: Input['reader'], path: string): Promise<unknow
   return READERS[reader](path);
 }
 
-/** What is wrong with how a reader takes `path`. It may read it, or refuse it by name. */
-export async function faultIn(reader: Input['reader'], path: string): Promise<string | undefined> {
+/**
+ * Describes how a reader misbehaves on `path`. Success and an error that names the file both give
+ * `undefined`.
+ */
+export async function findFailure(reader: Input['reader'], path: string): Promise<string | undefined> {
   try {
     await readInput(reader, path);
     return undefined;

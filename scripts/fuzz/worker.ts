@@ -7,7 +7,7 @@ export type Request = { reader: Input['reader']; path: string } | 'coverage';
 
 export interface Reply {
   fault?: string;
-  /** The stretches of lib/ that ran since the last such request, and never before on this thread. */
+  /** The code ranges of lib/ that this thread has covered for the first time since the last request. */
   reached?: string[];
 }
 
@@ -18,11 +18,11 @@ session.connect();
 await session.post('Profiler.enable');
 await session.post('Profiler.startPreciseCoverage', { callCount: true, detailed: true });
 // V8 counts blocks only in code that is compiled from here on.
-const { faultIn } = await import('./targets.js');
+const { findFailure } = await import('./targets.js');
 const lib = new URL('../../lib/', import.meta.url).href;
 const seen = new Set<string>();
 
-/** V8 gives nested ranges with their counts. A stretch starts wherever one starts or ends. */
+/** Lists newly covered offsets. V8 reports nested ranges, so the innermost range at each boundary decides. */
 async function newlyReached(): Promise<string[]> {
   const { result } = await session.post('Profiler.takePreciseCoverage');
   const reached = result
@@ -43,7 +43,7 @@ async function newlyReached(): Promise<string[]> {
 async function answer(request: Request): Promise<Reply> {
   if (request === 'coverage') return { reached: await newlyReached() };
   const before = process.memoryUsage().arrayBuffers;
-  const fault = await faultIn(request.reader, request.path);
+  const fault = await findFailure(request.reader, request.path);
   const isHuge = process.memoryUsage().arrayBuffers - before > MOST_BUFFER_BYTES;
   return { fault: isHuge ? 'A huge allocation' : fault };
 }

@@ -2,7 +2,7 @@ import test from 'ava';
 import fc from 'fast-check';
 import { Random } from '../../lib/training/random.js';
 import { mutate } from '../../scripts/fuzz/mutate.js';
-import { faultIn, readInput, seedInputs, writeInput } from '../../scripts/fuzz/targets.js';
+import { findFailure, readInput, seedInputs, writeInput } from '../../scripts/fuzz/targets.js';
 import { scratchFolder } from './support.js';
 
 for (const input of await seedInputs()) {
@@ -11,7 +11,7 @@ for (const input of await seedInputs()) {
     await t.notThrowsAsync(readInput(input.reader, await writeInput(input, folder)));
     const property = fc.asyncProperty(fc.noBias(fc.nat()), async (seed) => {
       const damaged = await mutate(input, new Random(seed, input.path));
-      return (await faultIn(input.reader, await writeInput(damaged, folder))) === undefined;
+      return (await findFailure(input.reader, await writeInput(damaged, folder))) === undefined;
     });
     await fc.assert(property, { seed: 1, numRuns: 25, endOnFailure: true });
   });

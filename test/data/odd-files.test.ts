@@ -4,10 +4,10 @@ import test from 'ava';
 import { readAnnotated } from '../../lib/data/annotated/index.js';
 import { readExamples } from '../../lib/data/examples.js';
 import { distinctNames } from '../../lib/data/tables/cell.js';
-import { markAsText } from '../../lib/data/tables/spreadsheet-text.js';
+import { escapeFormula } from '../../lib/data/tables/spreadsheet-text.js';
 import type { Progress } from '../../lib/progress.js';
 import { loadTerminology } from '../../lib/terminology/load.js';
-import { faultIn, type Input } from '../../scripts/fuzz/targets.js';
+import { findFailure, type Input } from '../../scripts/fuzz/targets.js';
 import { scratchFile, scratchFolder } from './support.js';
 
 function listener() {
@@ -61,12 +61,12 @@ const ODD: [what: string, Input['reader'], file: string, content: () => string][
 for (const [what, reader, file, content] of ODD) {
   test.serial(`${what}: read, or refused briefly and by name`, async (t) => {
     const folder = scratchFolder({ 'a.txt': 'a', [file]: content() });
-    t.is(await faultIn(reader, join(folder, file)), undefined);
+    t.is(await findFailure(reader, join(folder, file)), undefined);
   });
 }
 
 test('long numbers and many equal names are written without delay', (t) => {
-  t.is(markAsText(`-${long('1')}a`)[0], "'");
+  t.is(escapeFormula(`-${long('1')}a`)[0], "'");
   t.is(distinctNames(Array(200_000).fill('a')).at(-1), 'a_200000');
 });
 

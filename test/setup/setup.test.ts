@@ -5,7 +5,7 @@ import { exists } from '../../lib/io/files.js';
 import { addonIsCurrent, buildAddon } from '../../lib/setup/build.js';
 import { checkTools, setup } from '../../lib/setup/index.js';
 import { installLibtorch } from '../../lib/setup/install.js';
-import { findLibtorch, type Libtorch, rememberPython } from '../../lib/setup/libtorch.js';
+import { findLibtorch, type Libtorch, savePythonTorchPath } from '../../lib/setup/libtorch.js';
 import { run } from '../../lib/setup/run.js';
 import { recorder, scratchFolder, setEnv, writeTree } from '../io/sandbox.js';
 import { bareMachine, libtorchFiles, zipOf } from './support.js';
@@ -35,7 +35,7 @@ test.serial("Python's torch, once set up, is found without Python", async (t) =>
   const { folder } = await bareMachine(t);
   await writeTree(folder, libtorchFiles('python'));
   const python: Libtorch = { root: join(folder, 'python'), source: 'python', cuda: false };
-  await rememberPython(python);
+  await savePythonTorchPath(python);
   t.deepEqual(await findLibtorch(false), python);
   await rm(python.root, { recursive: true });
   t.is(await findLibtorch(false), undefined);

@@ -8,8 +8,8 @@ import { PACKAGE } from '../../package.js';
 import { hubCache, isOffline } from '../../pretrained/hub-client.js';
 import { addonIsCurrent, whyBinaryIsUnfit } from '../../setup/build.js';
 import { checkTools } from '../../setup/index.js';
-import { findLibtorch, hasNvidiaDriver, TORCH_VERSION } from '../../setup/libtorch.js';
-import { requireSupportedPlatform } from '../../setup/platform.js';
+import { findLibtorch, TORCH_VERSION } from '../../setup/libtorch.js';
+import { hasNvidiaDriver, requireSupportedPlatform } from '../../setup/platform.js';
 import type { Context } from '../context.js';
 import { align, counted, printable } from '../text.js';
 

@@ -1,12 +1,16 @@
 import { dataError } from '../../errors.js';
 import { forEachPaced } from '../../io/pace.js';
-import { lineCounter, readWhole, unescapeXml, xmlTags } from '../whole-file.js';
-import { Locator, offsetOf } from './offsets.js';
+import { lineCounter, readWhole } from '../whole-file.js';
+import { unescapeXml, xmlTags } from '../xml-tags.js';
+import { offsetOf, SpanLocator } from './offsets.js';
 import type { AnnotatedText, Collector, Entity } from './types.js';
 
 const CDATA = '<![CDATA[';
 
-/** 2006: many records in one file, with `<PHI TYPE="...">` around each mention, even inside a word. */
+/**
+ * Reads the 2006 layout: many records per file, with `<PHI TYPE="...">` around each mention, even inside a
+ * word.
+ */
 async function readInline(file: string, xml: string, collector: Collector): Promise<void> {
   const lineAt = lineCounter(xml);
   let record: AnnotatedText | undefined;
@@ -41,7 +45,10 @@ async function readInline(file: string, xml: string, collector: Collector): Prom
     throw dataError(file, undefined, "it has no <TEXT> element, so it is none of i2b2's layouts.");
 }
 
-/** 2012 and 2014: the text as CDATA, then `<TAGS>`. Of 2012's only EVENT is a mention; of 2014's, all with a `TYPE`. */
+/**
+ * Reads the 2012 and 2014 layouts: the text as CDATA, followed by `<TAGS>`. The mentions are the EVENT tags
+ * in 2012, and every tag with a `TYPE` in 2014.
+ */
 async function readStandoff(file: string, xml: string, collector: Collector): Promise<void> {
   const start = xml.indexOf(CDATA) + CDATA.length;
   const end = xml.indexOf(']]>', start);
@@ -53,7 +60,7 @@ async function readStandoff(file: string, xml: string, collector: Collector): Pr
     );
   }
   const text = xml.slice(start, end);
-  const [locator, lineAt] = [new Locator(text, file, collector), lineCounter(xml)];
+  const [locator, lineAt] = [new SpanLocator(text, file, collector), lineCounter(xml)];
   const entities: Entity[] = [];
   await forEachPaced(xmlTags(xml, end), ({ name, attributes, start: place }) => {
     const type = attributes.get('TYPE') ?? (name === 'EVENT' ? attributes.get('type') : undefined);

@@ -24,7 +24,7 @@ const FORMATS = ['conll', 'pubtator', 'brat', 'i2b2', 'jsonl'] as const;
 export type TaggedTexts = string | Iterable<string | TaggedText> | AsyncIterable<string | TaggedText>;
 
 export interface AnnotatedOptions {
-  /** Default: told from the files. `'i2b2'` is any of its four layouts. */
+  /** Default: detected from the files. `'i2b2'` covers all four of its layouts. */
   format?: (typeof FORMATS)[number];
   /** The text encoding. UTF-8, UTF-16 and Windows-1252 are detected. */
   encoding?: string;
@@ -41,13 +41,16 @@ const STANDOFF = new Map([
   ['.con', { format: 'i2b2', read: readI2b2Concepts }],
 ]);
 const READERS = { conll: readConll, pubtator: readPubtator, i2b2: readI2b2Xml, jsonl: readItemLines };
-/** The files of a folder that can stand alone. */
-const ALONE = /\.(xml|conll\w*|iob2?|bio|tsv|txt|pubtator|jsonl)(\.gz)?$/i;
+/** Files in a folder that hold both the text and its annotations. */
+const STANDALONE_FILE = /\.(xml|conll\w*|iob2?|bio|tsv|txt|pubtator|jsonl)(\.gz)?$/i;
 
 const extensionOf = (file: string) => extname(file).toLowerCase();
 const stemOf = (file: string) => basename(file, extname(file));
 
-/** A text with the same name: beside the mentions, else the nearest of those given, else in a `txt` folder next door. */
+/**
+ * Finds the text of a standoff file: beside it, or else the nearest in `texts`, or else in a sibling `txt`
+ * folder.
+ */
 async function textFileOf(file: string, texts: Map<string, string[]>): Promise<string> {
   const name = `${stemOf(file)}.txt`;
   const distance = (other: string) => relative(dirname(file), other).split(sep).length;
@@ -62,23 +65,25 @@ async function textFileOf(file: string, texts: Map<string, string[]>): Promise<s
   );
 }
 
-async function readAlone(file: string, options: AnnotatedOptions, collector: Collector): Promise<void> {
+function detectFormat(firstLine: string): keyof typeof READERS {
+  // A CoNLL token can look like the start of XML or PubTator, but a tag follows it.
+  if (/^<[?!A-Za-z]/.test(firstLine) && !/\s(O|[BI]-\S+)$/.test(firstLine)) return 'i2b2';
+  if (looksLikeJson(firstLine)) return 'jsonl';
+  return PUBTATOR_TEXT.test(firstLine) && !/\t(O|[BI]-\S+)$/.test(firstLine) ? 'pubtator' : 'conll';
+}
+
+async function readStandalone(file: string, options: AnnotatedOptions, collector: Collector): Promise<void> {
   const annotations = join(dirname(file), `${stemOf(file)}.ann`);
   if (options.format === 'brat' || (!options.format && (await exists(annotations))))
     return readBrat(annotations, file, collector);
-  const [first] = (await readStart(file, collector)).trimStart().split(/[\r\n]/);
-  const told =
-    /^<[?!A-Za-z]/.test(first) && !/\s(O|[BI]-\S+)$/.test(first)
-      ? 'i2b2'
-      : looksLikeJson(first)
-        ? 'jsonl'
-        : PUBTATOR_TEXT.test(first) && !/\t(O|[BI]-\S+)$/.test(first)
-          ? 'pubtator'
-          : 'conll';
-  return READERS[options.format ?? told](file, collector);
+  const [firstLine] = (await readStart(file, collector)).trimStart().split(/[\r\n]/);
+  return READERS[options.format ?? detectFormat(firstLine)](file, collector);
 }
 
-/** Where there are files of mentions, the texts are read through them. Beside XML, other files are only its by-products. */
+/**
+ * Reads files and folders. If there are standoff files (`.ann`, `.con`), texts are read only through them. In
+ * a folder with XML files, the other files are skipped, because i2b2 ships derived copies beside its XML.
+ */
 async function readPaths(paths: string[], options: AnnotatedOptions, collector: Collector): Promise<void> {
   const found = [];
   for (const path of paths) found.push({ path, ...(await filesUnder(path)) });
@@ -97,13 +102,14 @@ async function readPaths(paths: string[], options: AnnotatedOptions, collector: 
       const standoff = standoffOf(file);
       if (standoff) await standoff.read(file, await textFileOf(file, texts), collector);
       else if (hasStandoff && (isFolder || extensionOf(file) === '.txt')) continue;
-      else if (!isFolder || (hasXml ? extensionOf(file) === '.xml' : ALONE.test(file)))
-        await readAlone(file, options, collector);
+      else if (!isFolder || (hasXml ? extensionOf(file) === '.xml' : STANDALONE_FILE.test(file)))
+        await readStandalone(file, options, collector);
     }
   }
 }
 
-function tidy(text: string, entities: Entity[]): Entity[] {
+/** Trims whitespace from the entities' spans, removes duplicates and sorts them. */
+function cleanEntities(text: string, entities: Entity[]): Entity[] {
   const distinct = new Map<string, Entity>();
   for (const entity of entities) {
     const quote = text.slice(entity.start, entity.end);
@@ -133,7 +139,7 @@ export async function readAnnotated(
     signal,
     add({ text, entities, source, line }) {
       requireDocumentLength(text, `${source}:${line}: the text`);
-      if (text.trim() !== '') texts.push({ text, entities: tidy(text, entities), source, line });
+      if (text.trim() !== '') texts.push({ text, entities: cleanEntities(text, entities), source, line });
     },
     warn(file, line, cause) {
       const { place = `${file}:${line}`, count = 0 } = warnings.get(cause) ?? {};

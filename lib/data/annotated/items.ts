@@ -1,10 +1,13 @@
 import { z } from 'zod';
 import { dataError } from '../../errors.js';
 import { requireShallowJson } from '../../io/bounds.js';
-import { readLines } from '../text.js';
+import { forEachLine } from '../text.js';
 import type { Collector } from './types.js';
 
-/** Where offsets end up that Python counted in a text with emoji. */
+/**
+ * Two lower-case letters around an offset suggest that it counts code points, as Python does, not UTF-16
+ * units.
+ */
 const IN_WORD = /^\p{Ll}{2}$/u;
 
 const itemSchema = z.object({
@@ -19,7 +22,7 @@ const itemSchema = z.object({
   ),
 });
 
-/** Our own form, `{ text, entities }`, from code or from a line of JSON. */
+/** Validates and adds one `{ text, entities }` object, given by the caller or read from JSON Lines. */
 export function addItem(value: unknown, source: string, line: number, collector: Collector): void {
   const item = itemSchema.safeParse(value).data;
   if (!item)
@@ -31,12 +34,8 @@ export function addItem(value: unknown, source: string, line: number, collector:
         line,
         'the entity starts or ends inside a word. Offsets count UTF-16 units, so an emoji counts twice',
       );
-    if (
-      start < end &&
-      end <= item.text.length &&
-      (text === undefined || text === item.text.slice(start, end))
-    )
-      continue;
+    const fits = start < end && end <= item.text.length;
+    if (fits && (text === undefined || text === item.text.slice(start, end))) continue;
     throw dataError(
       source,
       line,
@@ -46,9 +45,8 @@ export function addItem(value: unknown, source: string, line: number, collector:
   collector.add({ ...item, source, line });
 }
 
-export async function readItemLines(file: string, collector: Collector): Promise<void> {
-  let line = 0;
-  function parse(row: string): unknown {
+export function readItemLines(file: string, collector: Collector): Promise<void> {
+  function parse(row: string, line: number): unknown {
     requireShallowJson(row, `${file}:${line}`);
     try {
       return JSON.parse(row);
@@ -56,10 +54,7 @@ export async function readItemLines(file: string, collector: Collector): Promise
       throw dataError(file, line, 'it is not JSON. Give one { "text", "entities" } object on each line.');
     }
   }
-  for await (const lines of readLines(file, collector)) {
-    for (const row of lines) {
-      line++;
-      if (row.trim() !== '') addItem(parse(row), file, line, collector);
-    }
-  }
+  return forEachLine(file, collector, (row, line) => {
+    if (row.trim() !== '') addItem(parse(row, line), file, line, collector);
+  });
 }

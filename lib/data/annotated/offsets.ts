@@ -2,23 +2,32 @@ import { dataError } from '../../errors.js';
 import { requireDocumentLength } from '../../limits.js';
 import type { Collector, Span } from './types.js';
 
-/** How far from its offsets a mention's text is looked for. */
-const REACH = 100;
-/** The ways in which tools count a text: by code point, by UTF-16 unit, and either with CRLF as one. */
+/** How many characters from its stated offset a mention's text is searched for. */
+const SEARCH_RADIUS = 100;
+/**
+ * The units that annotation tools count offsets in: code points or UTF-16 units, with CRLF as two or as one.
+ */
 const UNITS = [/./gsu, /./gs, /\r\n|./gsu, /\r\n|./gs];
 
-/** Quotes of a mention differ from the text in case, spacing, quotation marks and XML escapes. */
-function gist(text: string): string {
+/**
+ * Removes what may differ between a quoted mention and the text: case, spaces, quotation marks and XML
+ * escapes.
+ */
+function normalizeQuote(text: string): string {
   return text.toLowerCase().replace(/&(apos|quot|amp|lt|gt);|[\s"'&<>]/g, '');
 }
 
-/** Without this test, each of many short lines could have a whole document compared. */
+/**
+ * Whether a span is short enough to match `quoted`. This keeps each mention from comparing a whole document.
+ */
 export function couldQuote(quoted: string, length: number): boolean {
-  return length <= 10 * quoted.length + REACH;
+  return length <= 10 * quoted.length + SEARCH_RADIUS;
 }
 
-/** Turns another tool's character offsets into ours, and checks them against the text that it quotes. */
-export class Locator {
+/**
+ * Converts an annotation tool's offsets to UTF-16 indices, and checks them against the mention's quoted text.
+ */
+export class SpanLocator {
   readonly #isPlain: boolean;
   readonly #places: number[][] = [];
 
@@ -31,7 +40,7 @@ export class Locator {
     this.#isPlain = !/[\r\ud800-\udbff]/.test(text);
   }
 
-  /** `pieces` are the parts of a discontinuous mention, or its only one. The result spans them all. */
+  /** Returns the span that covers all the `pieces` of a mention. A discontinuous mention has several. */
   locate(pieces: Span[], quoted: string | undefined, line: number): Span {
     const { text, file, collector } = this;
     const readings = (this.#isPlain ? [0] : [...UNITS.keys()]).map((unit) =>
@@ -47,7 +56,8 @@ export class Locator {
     });
     const lengthOf = (spans: Span[]) => spans.reduce((sum, { start, end }) => sum + end - start, 0);
     const isQuoted = (spans: Span[]) =>
-      !quoted || (couldQuote(quoted, lengthOf(spans)) && gist(quote(spans)) === gist(quoted));
+      !quoted ||
+      (couldQuote(quoted, lengthOf(spans)) && normalizeQuote(quote(spans)) === normalizeQuote(quoted));
     const found = fitting.find(isQuoted);
     if (found) return extent(found);
     const near = quoted && pieces.length === 1 ? this.#nearest(quoted, pieces[0].start) : undefined;
@@ -80,7 +90,7 @@ export class Locator {
   }
 
   #nearest(quoted: string, place: number): Span | undefined {
-    for (let distance = 0; distance <= REACH; distance++) {
+    for (let distance = 0; distance <= SEARCH_RADIUS; distance++) {
       const start = [place - distance, place + distance].find(
         (at) => at >= 0 && this.text.startsWith(quoted, at),
       );
@@ -90,7 +100,7 @@ export class Locator {
   }
 }
 
-/** A whole number as a file has it, or an error. */
+/** Parses an offset, which must be a whole number. */
 export function offsetOf(written: string | undefined, file: string, line: number): number {
   if (written !== undefined && /^\s*\d+\s*$/.test(written)) return Number(written);
   throw dataError(file, line, 'expected a start and an end, as whole numbers from 0.');

@@ -1,14 +1,14 @@
-// The formats whose mentions are in a file of their own, beside the text's.
+// Standoff formats keep the annotations in a separate file from the text.
 
 import { dataError } from '../../errors.js';
 import { requireDocumentLength } from '../../limits.js';
-import { readLines } from '../text.js';
+import { forEachLine } from '../text.js';
 import { readWhole } from '../whole-file.js';
-import { couldQuote, Locator } from './offsets.js';
+import { couldQuote, SpanLocator } from './offsets.js';
 import type { Collector, Entity, Span } from './types.js';
 
 const BRAT_MENTION = /^T\S*\s+(\S+) +(\d+ +\d+(?: *; *\d+ +\d+){0,999})(?:\s(.*))?$/s;
-/** Relations, events, attributes, links, notes and equivalences. */
+/** brat's other lines, which are skipped: relations, events, attributes, links, notes and equivalences. */
 const BRAT_OTHER = /^([REAMN#]\S*|\*)\s/;
 const CONCEPT_ROW = /^c="(.*)" +(\d+):(\d+) +(\d+):(\d+)\s*\|\|\s*t="([^"]+)"/;
 
@@ -21,21 +21,17 @@ async function readMentions(
   requireDocumentLength(text, `${textFile}: the text`);
   const read = readerOver(text);
   const entities: Entity[] = [];
-  let line = 0;
-  for await (const lines of readLines(file, collector)) {
-    for (const row of lines) {
-      line++;
-      const entity = row.trim() === '' ? undefined : read(row.trim(), line);
-      if (entity) entities.push(entity);
-    }
-  }
+  await forEachLine(file, collector, (row, line) => {
+    const entity = row.trim() === '' ? undefined : read(row.trim(), line);
+    if (entity) entities.push(entity);
+  });
   collector.add({ text, entities, source: file, line: 1 });
 }
 
-/** `T1 TAB Type start end TAB text`. A discontinuous mention becomes its whole extent. */
+/** Reads brat's `T1 TAB Type start end TAB text` lines. A discontinuous mention becomes one covering span. */
 export function readBrat(file: string, textFile: string, collector: Collector): Promise<void> {
   return readMentions([file, textFile], collector, (text) => {
-    const locator = new Locator(text, file, collector);
+    const locator = new SpanLocator(text, file, collector);
     return (row, line) => {
       const [, type, offsets, quoted] = BRAT_MENTION.exec(row) ?? [];
       if (!type && BRAT_OTHER.test(row)) return undefined;
@@ -56,7 +52,7 @@ export function readBrat(file: string, textFile: string, collector: Collector): 
   });
 }
 
-/** Runs of spaces count once, and a space at the start of a line counts as a word. */
+/** Splits each line into words as i2b2 numbers them, where leading whitespace counts as an empty word. */
 function wordsByLine(text: string): Span[][] {
   return Array.from(text.matchAll(/([^\r\n]*)(?:\r\n?|\n|$)/g), ({ 1: row, index }) => [
     ...(/^\s/.test(row) ? [{ start: index, end: index }] : []),
@@ -67,7 +63,10 @@ function wordsByLine(text: string): Span[][] {
   ]);
 }
 
-/** i2b2 2010: `c="chest pain" 16:2 16:3||t="problem"`, with lines from 1, words from 0 and the end included. */
+/**
+ * Reads i2b2 2010's `c="chest pain" 16:2 16:3||t="problem"`. Lines count from 1, words from 0, ends
+ * inclusive.
+ */
 export function readI2b2Concepts(file: string, textFile: string, collector: Collector): Promise<void> {
   return readMentions([file, textFile], collector, (text) => {
     const words = wordsByLine(text);
@@ -80,7 +79,7 @@ export function readI2b2Concepts(file: string, textFile: string, collector: Coll
         const all = words[Number(number) - 1] ?? [];
         return all[Number(word) + Number(skips && all[0]?.start === all[0]?.end)];
       };
-      // Tools that write this format afresh do not count the leading space.
+      // Other tools that write this format do not count leading whitespace as a word, so both ways are tried.
       const spans = [false, true].flatMap((skips) => {
         const [first, last] = [wordAt(firstLine, firstWord, skips), wordAt(lastLine, lastWord, skips)];
         return first && last && first.start < last.end ? { start: first.start, end: last.end } : [];

@@ -13,17 +13,17 @@ export interface TaggedText {
   entities: Entity[];
 }
 
-/** With where it starts. Its entities are in order, distinct, and have no spaces at their ends. */
+/** A text with its file and line. Its entities are sorted, distinct and trimmed of whitespace. */
 export interface AnnotatedText extends TaggedText {
   source: string;
   line: number;
 }
 
-/** What a reader gives its texts and warnings to. */
+/** Gives a format's reader its options, and receives the texts and warnings that it produces. */
 export interface Collector {
   encoding?: string;
   signal?: AbortSignal;
   add(text: AnnotatedText): void;
-  /** Of each `cause`, only the first place is reported, with how many there are. */
+  /** Records a warning. Each `cause` is reported once, with its first location and a count. */
   warn(file: string, line: number, cause: string): void;
 }

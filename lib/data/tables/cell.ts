@@ -25,8 +25,3 @@ export function distinctNames(names: string[], existing: Iterable<string> = []):
     return free;
   });
 }
-
-/** The start of a value, for a message. */
-export function brief(text: string, most = 80): string {
-  return text.length > most ? `${text.slice(0, most)}…` : text;
-}

@@ -1,6 +1,9 @@
 import { headerKey } from './header.js';
 
-/** Header names by rank: a name on an earlier line wins over one on a later line. */
+/**
+ * Parses lists of header names, one list per priority. A name in an earlier list wins over one in a later
+ * list.
+ */
 function ranked(...lines: string[]): string[][] {
   return lines.map((line) => line.split(',').map(headerKey));
 }

@@ -4,7 +4,7 @@ import { CONCEPT_NAMES, NAME_NAMES, TEXT_NAMES } from './column-names.js';
 import { headerKey } from './header.js';
 import type { TableOptions } from './table.js';
 
-/** How to read a table. Whatever is left out is told from the file. */
+/** How to read a table. Options that are left out are detected from the file. */
 export interface ColumnOptions {
   /** The column of phrases: its header name, or its number from 1. */
   textColumn?: string | number;
@@ -39,12 +39,12 @@ export const tableOptionsShape = {
   header: z.boolean().optional(),
 } satisfies Record<keyof ColumnOptions, z.ZodType>;
 
-/** Those of the chosen columns that are header names. Digits more likely number a column, and occur in data. */
+/** The column options that are header names. A string of digits is taken as a column number instead. */
 export function chosenNames(chosen: (string | number | undefined)[]): string[] {
   return chosen.filter((column) => typeof column === 'string').filter((name) => !/^\d+$/.test(name));
 }
 
-/** The positions, from 0, of the columns that have this name, or else of the one that has this number. */
+/** The indices of the columns named `wanted`. If there are none, `wanted` is read as a column number from 1. */
 export function columnsCalled(columns: string[], wanted: string | number): number[] {
   if (typeof wanted === 'string') {
     for (const key of [(name: string) => name.trim(), headerKey]) {

@@ -2,24 +2,26 @@ import { dataError } from '../../errors.js';
 import { limitError, rowTooLong, tooManyColumns } from '../../io/bounds.js';
 import { LIMITS } from '../../limits.js';
 import type { Row } from './row.js';
-import { unmarked } from './spreadsheet-text.js';
+import { unescapeFormula } from './spreadsheet-text.js';
 
 export interface Dialect {
-  /** Absent for a single column. */
+  /** Undefined for a file with a single column. */
   delimiter?: string;
   /**
-   * `strict`: a quote that opens a cell must close. `lenient`: one that does not is text, because many
-   * TSV files have no quoting at all. `none`: quotes are always text.
+   * How a quote at the start of a cell is treated. `strict` requires it to close. `lenient` reads an unclosed
+   * one as text, because many TSV files have no quoting. `none` reads every quote as text.
    */
   quotes: 'strict' | 'lenient' | 'none';
 }
 
-/** An unfinished row is parsed from its start each time. Past this size, it waits until it has doubled. */
+/**
+ * An incomplete row is parsed again with each batch. Past this size, the parser waits for it to double first.
+ */
 const LONG_ROW = 2 ** 18;
 
 const CLOSE_IT = 'Close it, and write a quote inside a cell twice ("")';
 
-/** A quoted cell, and the position after it: at a delimiter or at the end of a line. */
+/** A quoted cell's value, with the line `index` and the offset `at` just after it. */
 interface Quoted {
   value: string;
   index: number;
@@ -27,8 +29,8 @@ interface Quoted {
 }
 
 /**
- * Turns lines into rows. CSV libraries decide what a quote means when they meet it, so a lone `"` in a TSV
- * swallows the rows up to the next one. This parser looks for the cell's end first.
+ * Parses lines into rows. It looks for a quoted cell's end before deciding that a quote opens one. csv-parse
+ * and Papa Parse decide at the quote itself, so a stray `"` makes them merge the rows up to the next one.
  */
 export class DelimitedParser {
   readonly #name: string;
@@ -36,10 +38,10 @@ export class DelimitedParser {
   /** Lines not yet parsed, the first of which is line `#line` of the file. */
   #lines: string[] = [];
   #line = 1;
-  /** Characters in `#lines`, now and when they were last parsed. */
+  /** The number of characters in `#lines`, now and after the last parse. */
   #size = 0;
   #parsedSize = 0;
-  /** Cells in the last row that had several. */
+  /** The number of cells in the most recent row that had more than one. */
   #width: number | undefined;
 
   constructor(name: string, dialect: Dialect) {
@@ -47,7 +49,7 @@ export class DelimitedParser {
     this.#dialect = dialect;
   }
 
-  /** The rows that are complete once `lines` are added. */
+  /** Adds `lines`, and returns the rows that are now complete. */
   parse(lines: string[], isLast: boolean): Row[] {
     this.#lines = this.#lines.concat(lines);
     this.#size += sizeOf(lines);
@@ -123,7 +125,7 @@ export class DelimitedParser {
     return isLast ? this.#unclosed(first) : 'unfinished';
   }
 
-  /** Whether two stray quotes enclose lines that are each a whole row. */
+  /** Whether every line between two quotes is a complete row, which shows that the quotes are stray. */
   #areRows(first: number, last: number, enclosed: string): boolean {
     const { delimiter, quotes } = this.#dialect;
     if (quotes === 'strict' || !delimiter || !enclosed.includes(delimiter)) return false;
@@ -161,7 +163,7 @@ export async function* delimitedRows(
   const finish = (rows: Row[]) => {
     for (const row of rows) {
       if (row.cells.length > LIMITS.columns) throw tooManyColumns(`${name}:${row.line}`);
-      if (dialect.quotes !== 'none') row.cells = row.cells.map(unmarked);
+      if (dialect.quotes !== 'none') row.cells = row.cells.map(unescapeFormula);
     }
     return rows;
   };

@@ -1,11 +1,11 @@
 import { isIdColumn } from '../ids.js';
 import { DelimitedParser, type Dialect } from './delimited.js';
 import { countNames, findHeader } from './header.js';
-import { commonest, isBlank, type Row } from './row.js';
+import { isBlank, mostCommon, type Row } from './row.js';
 
 /** In order of preference. */
 const DELIMITERS = ['\t', ',', ';', '|'];
-/** Excel's own way to state the delimiter, on the first line. */
+/** Matches Excel's `sep=;` line, which states the delimiter at the top of a file. */
 export const DELIMITER_LINE = /^"?sep=(.)"?\s*$/i;
 
 interface DialectHints {
@@ -16,20 +16,21 @@ interface DialectHints {
   severalColumns?: boolean;
 }
 
-/** How the first lines look when split at one delimiter. */
-interface Trial {
+/** Evidence for one delimiter, from splitting the first lines at it. */
+interface DelimiterEvidence {
   delimiter: string;
-  /** Expected names in the header. */
+  /** The number of known column names in the header. */
   names: number;
-  /** The shares of rows that are split at all, and that have the usual number of cells. */
+  /** The share of rows that contain the delimiter. */
   split: number;
+  /** The share of rows that have the most common number of cells. */
   regular: number;
-  /** The share of delimiters with no space after them. In prose they have one. */
+  /** The share of delimiters that no space follows. Commas in prose are followed by one. */
   tight: number;
   hasIds: boolean;
 }
 
-/** Tells the delimiter from a file's first lines, or that the file is a plain list. */
+/** Detects the delimiter from a file's first lines. A plain list has none. */
 export function detectDialect(lines: string[], hints: DialectHints): Dialect {
   const { format, headerKeys, severalColumns } = hints;
   const stated = hints.delimiter?.replace(/^(tab|\\t)$/i, '\t') ?? DELIMITER_LINE.exec(lines[0] ?? '')?.[1];
@@ -41,8 +42,8 @@ export function detectDialect(lines: string[], hints: DialectHints): Dialect {
   const isTable = severalColumns || (format === 'csv' && !isLoneName);
   const [best] = DELIMITERS.filter((delimiter) => lines.some((line) => line.includes(delimiter)))
     .map((delimiter) => tryDelimiter(lines, delimiter, headerKeys))
-    .filter((trial) => isConvincing(trial, isTable))
-    .sort((a, b) => b.names - a.names || weight(b) - weight(a));
+    .filter((evidence) => isPlausible(evidence, isTable))
+    .sort((a, b) => b.names - a.names || score(b) - score(a));
   if (best) return dialectOf(best.delimiter);
   return { quotes: format !== undefined || isLoneName ? 'lenient' : 'none' };
 }
@@ -51,14 +52,17 @@ function dialectOf(delimiter: string): Dialect {
   return { delimiter, quotes: delimiter === '\t' ? 'lenient' : 'strict' };
 }
 
-function isConvincing({ delimiter, names, split, regular, tight, hasIds }: Trial, isTable: boolean): boolean {
+function isPlausible(
+  { delimiter, names, split, regular, tight, hasIds }: DelimiterEvidence,
+  isTable: boolean,
+): boolean {
   if (names > 1) return true;
   if (isTable || delimiter === '\t') return names > 0 || split > 0.5;
   return tight > 0.5 && regular >= 0.7 && (names > 0 || hasIds);
 }
 
-function weight({ delimiter, regular, tight, hasIds }: Trial): number {
-  // Tabs hardly occur inside cells, while bars separate ids there.
+function score({ delimiter, regular, tight, hasIds }: DelimiterEvidence): number {
+  // Tabs rarely occur inside cells, whereas bars often separate several ids in one cell.
   const prior = delimiter === '\t' ? 1 : delimiter === '|' ? -0.2 : 0;
   return regular + tight / 10 + (hasIds ? 0.1 : 0) + prior;
 }
@@ -69,12 +73,12 @@ function parseLeniently(lines: string[], delimiter: string | undefined): Row[] {
     .filter((row) => !isBlank(row));
 }
 
-function tryDelimiter(lines: string[], delimiter: string, headerKeys: Set<string>): Trial {
+function tryDelimiter(lines: string[], delimiter: string, headerKeys: Set<string>): DelimiterEvidence {
   const all = parseLeniently(lines, delimiter);
   const header = findHeader(all, headerKeys);
   const rows = header ? all.slice(all.indexOf(header)) : all;
   const split = rows.filter(({ cells }) => cells.length > 1);
-  const width = commonest(split.map(({ cells }) => cells.length));
+  const width = mostCommon(split.map(({ cells }) => cells.length));
   const later = split.flatMap(({ cells }) => cells.slice(1));
   const body = header ? split.slice(1) : split;
   return {

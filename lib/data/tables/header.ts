@@ -1,12 +1,12 @@
 import { isCounter, isIdColumn, isMissing, looksLikeId } from '../ids.js';
 import type { TableFormat } from './format.js';
-import { cellAt, commonest, isBlank, numberedColumn, type Row } from './row.js';
+import { cellAt, isBlank, mostCommon, numberedColumn, type Row } from './row.js';
 
-/** How far down a header is looked for, and how many rows show what a column holds. */
+/** A header is looked for in the first `TITLE_ROWS` rows. The next `BODY_ROWS` show what each column holds. */
 const TITLE_ROWS = 20;
 const BODY_ROWS = 100;
 
-/** A header's name without case, accents, punctuation or a remark in brackets. */
+/** Normalizes a column name for matching: no case, accents, punctuation or trailing remark in brackets. */
 export function headerKey(name: string): string {
   return name
     .slice(0, 200)
@@ -16,49 +16,54 @@ export function headerKey(name: string): string {
     .replace(/[^\p{L}\p{N}]/gu, '');
 }
 
-/** How many different expected names a row has. */
+/** Counts the distinct `expected` column names in a row. */
 export function countNames({ cells }: Row, expected: Set<string>): number {
   return new Set(cells.map(headerKey).filter((key) => expected.has(key))).size;
 }
 
-function filled({ cells }: Row): number {
+function countFilled({ cells }: Row): number {
   return cells.filter((cell) => cell.trim() !== '').length;
 }
 
-/** The header among a table's first rows, if there is one. What lies above it is a title. */
+/**
+ * Finds the header among a table's first rows. Rows above it are a title. With `isCertain`, the caller has
+ * said that there is a header, so the first row below the title is the fallback.
+ */
 export function findHeader(first: Row[], expected: Set<string>, isCertain = false): Row | undefined {
   const rows = first.slice(0, TITLE_ROWS + BODY_ROWS).filter((row) => !isBlank(row));
-  const width = commonest(rows.map(filled));
+  const width = mostCommon(rows.map(countFilled));
   const isTitle = (row: Row) =>
-    (width > 1 && filled(row) <= Math.max(1, width / 2)) || /^#\s/.test(row.cells[0]);
+    (width > 1 && countFilled(row) <= Math.max(1, width / 2)) || /^#\s/.test(row.cells[0]);
 
   let named: { row: Row; names: number } | undefined;
   for (const [index, row] of rows.slice(0, TITLE_ROWS).entries()) {
     const names = countNames(row, expected);
-    if (names === 0 || (named && (names < named.names || filled(row) <= filled(named.row)))) continue;
-    // Data can contain a header's word too, so a single name counts only where a header belongs.
+    if (names === 0 || (named && (names < named.names || countFilled(row) <= countFilled(named.row))))
+      continue;
+    // A data cell can equal a column name, so one match counts only in a row where a header could be.
     const followsGap = index > 0 && index <= 3 && row.line > rows[index - 1].line + 1;
     const isInPlace = followsGap || rows.slice(0, index).every(isTitle);
-    if (names > 1 || (isInPlace && overIds(row, rows.slice(index + 1)) !== 'ids')) named = { row, names };
+    if (names > 1 || (isInPlace && contentAboveIds(row, rows.slice(index + 1)) !== 'ids'))
+      named = { row, names };
   }
   if (named && !isTitle(named.row)) return named.row;
 
   const index = rows.findIndex((row) => !isTitle(row));
-  const standsOut = index >= 0 && width > 1 && standsAbove(rows[index], rows.slice(index + 1));
+  const standsOut = index >= 0 && width > 1 && looksLikeHeader(rows[index], rows.slice(index + 1));
   return standsOut ? rows[index] : (named?.row ?? (isCertain ? rows[Math.max(index, 0)] : undefined));
 }
 
-/** Whether a row of unknown names is a header, and not a row of data with a bad id. */
-function standsAbove(row: Row, body: Row[]): boolean {
+/** Whether a row with no known column names is a header, rather than a data row with a malformed id. */
+function looksLikeHeader(row: Row, body: Row[]): boolean {
   const sharesSomeCells = ({ cells }: Row) => {
     const shared = row.cells.filter((cell, column) => cell !== '' && cell === cells[column]).length;
-    return shared > 0 && shared < filled(row);
+    return shared > 0 && shared < countFilled(row);
   };
-  return overIds(row, body) === 'words' && !body.some(sharesSomeCells);
+  return contentAboveIds(row, body) === 'words' && !body.some(sharesSomeCells);
 }
 
-/** What a row has in the columns that hold ids further down. Words there make it a header. */
-function overIds(row: Row, body: Row[]): 'words' | 'ids' | 'nothing' {
+/** What `row` holds in the columns that contain ids in `body`. A header has words there. */
+function contentAboveIds(row: Row, body: Row[]): 'words' | 'ids' | 'nothing' {
   const cells = row.cells
     .map((_, column) => cellAt(row, column))
     .filter((cell, column) => !isMissing(cell) && isIdColumn(body, column));
@@ -66,10 +71,12 @@ function overIds(row: Row, body: Row[]): 'words' | 'ids' | 'nothing' {
   return cells.filter(looksLikeId).length * 2 > cells.length ? 'ids' : 'words';
 }
 
-/** The first row of a table with no header: `#` lines above it are comments, unless they are whole rows. */
+/**
+ * The first data row of a table with no header. A leading `#` line is a comment unless it is a complete row.
+ */
 export function firstAfterComments(rows: Row[]): Row {
-  const width = commonest(rows.slice(0, BODY_ROWS).map(filled));
-  return rows.find((row) => !row.cells[0].startsWith('#') || filled(row) >= width) ?? rows[0];
+  const width = mostCommon(rows.slice(0, BODY_ROWS).map(countFilled));
+  return rows.find((row) => !row.cells[0].startsWith('#') || countFilled(row) >= width) ?? rows[0];
 }
 
 /** The names of a table's columns, numbered if it has no header. */
@@ -77,7 +84,7 @@ export function columnsOf(header: Row | undefined, sample: Row[], format: TableF
   const widths = sample.map(({ cells }) => cells.length);
   const widest = widths.reduce((most, width) => Math.max(most, width), 0);
   if (!header) {
-    return Array.from({ length: format === 'xlsx' ? widest : commonest(widths) }, (_, at) =>
+    return Array.from({ length: format === 'xlsx' ? widest : mostCommon(widths) }, (_, at) =>
       numberedColumn(at),
     );
   }

@@ -7,7 +7,7 @@ import type { Row } from './row.js';
 /** Python writes these for a missing or infinite number, although JSON has no such values. */
 const PYTHON_NUMBERS = /(?<=[:,[]\s?)(NaN|-?Infinity)\b/g;
 
-/** For checking a line only: the replacement may also hit strings. */
+/** Parses a line to validate it. The value must not be used, because the replacement can also alter strings. */
 function parse(text: string): unknown {
   try {
     return JSON.parse(text.replace(PYTHON_NUMBERS, 'null'));
@@ -22,8 +22,8 @@ export function looksLikeJson(line: string): boolean {
 }
 
 /**
- * The parts of a valid JSON array or object as written: items, or keys and values in turn.
- * `JSON.parse` would round an 18-digit id.
+ * Splits a valid JSON array into its items, or an object into alternating keys and values. The parts stay as
+ * source text, because `JSON.parse` would round an 18-digit id.
  */
 function members(json: string): string[] {
   const parts: string[] = [];
@@ -36,7 +36,9 @@ function members(json: string): string[] {
   return parts.filter((part) => part !== '');
 }
 
-/** A JSON value as a cell: a string's content, nothing for `null`, and any other value as written. */
+/**
+ * Converts a JSON value to a cell: a string is unquoted, `null` is empty, and anything else stays as written.
+ */
 function cellOf(json: string): string {
   return json.startsWith('"') ? JSON.parse(json) : json === 'null' || json === 'NaN' ? '' : json;
 }
@@ -46,12 +48,12 @@ export function arrayCells(json: string): string[] {
   return members(json).map(cellOf);
 }
 
-/** An object's JSON text, from its keys and its values' JSON text. */
+/** Builds a JSON object from keys and already serialized values. */
 export function objectJson(entries: Iterable<[string, string]>): string {
   return `{${Array.from(entries, ([key, json]) => `${JSON.stringify(key)}:${json}`).join(',')}}`;
 }
 
-/** Rows whose cells are still empty: `fillCells` places them once the columns are known. */
+/** Parses JSON Lines into rows with no cells yet. `fillCells` adds the cells once the columns are known. */
 export async function* jsonRows(name: string, batches: AsyncIterable<string[]>): AsyncIterable<Row[]> {
   let line = 0;
   for await (const lines of batches) {

@@ -3,13 +3,14 @@ import { realpath } from 'node:fs/promises';
 import type { Writable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { setImmediate } from 'node:timers/promises';
+import { stringify } from 'csv-stringify/sync';
 import { BertmcnError, fileError, systemCode, throwIfAborted } from '../../errors.js';
 import { replaceFile, statIfExists } from '../../io/files.js';
 import { type Cell, cellText, distinctNames, type OutputRow } from './cell.js';
 import { formatOfPath, type TableFormat } from './format.js';
 import { objectJson } from './jsonl.js';
 import { numberedColumn } from './row.js';
-import { markAsText } from './spreadsheet-text.js';
+import { escapeFormula } from './spreadsheet-text.js';
 import { SHEET_END, SHEET_START, sheetRow, zipWorkbook } from './xlsx/write.js';
 
 export type Target = string | Writable;
@@ -21,8 +22,8 @@ interface OutputOptions {
   signal?: AbortSignal;
 }
 
-/** A format's text before the rows, for each row and after them. */
-interface Layout {
+/** Serializes a table in one format: the text before the rows, each row, and the text after them. */
+interface Serializer {
   start: string;
   row(row: OutputRow): string;
   end?: string;
@@ -30,7 +31,7 @@ interface Layout {
 
 const CHUNK_CHARACTERS = 2 ** 15;
 
-/** The format asked for, or else the one that a file's extension gives. A stream may have neither. */
+/** Returns `format`, or else the format that the file's extension implies. For a stream it may be undefined. */
 export function outputFormat(target: Target, format?: TableFormat): TableFormat | undefined {
   if (format || typeof target !== 'string') return format;
   const named = /\.txt$/i.test(target) ? 'tsv' : formatOfPath(target);
@@ -41,21 +42,24 @@ export function outputFormat(target: Target, format?: TableFormat): TableFormat 
   );
 }
 
-function delimitedLayout(columns: string[], delimiter: string): Layout {
-  // Excel splits CSV at the separator of its own locale, so a cell with any of them is quoted.
-  const needsQuotes = delimiter === '\t' ? /["\t\r\n]/ : /[",;\t\r\n]/;
+function delimitedSerializer(columns: string[], delimiter: string): Serializer {
+  // Excel splits a CSV file at its own locale's separator, so a cell that contains any separator is quoted.
+  const separators = delimiter === '\t' ? /[\r\n]/ : /[,;\t\r\n]/;
   const row = ({ cells }: OutputRow) => {
-    const texts = cells.map((cell) => markAsText(cellText(cell)));
-    // Alone, such a cell could be the same bytes as two rows with a stray quote each.
-    const quotesAll = delimiter === '\t' && texts.some((text) => text.includes('\t') && /[\r\n]/.test(text));
-    const field = (text: string) =>
-      quotesAll || needsQuotes.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
-    return `${texts.map(field).join(delimiter)}\n`;
+    const texts = cells.map((cell) => escapeFormula(cellText(cell)));
+    // A TSV cell with a tab and a line break looks like two rows with stray quotes, unless all cells are quoted.
+    const quoted = delimiter === '\t' && texts.some((text) => text.includes('\t') && /[\r\n]/.test(text));
+    return stringify([texts], {
+      delimiter,
+      quoted,
+      quoted_empty: quoted || undefined,
+      quoted_match: separators,
+    });
   };
   return { start: row({ cells: columns }), row };
 }
 
-function jsonLayout(columns: string[]): Layout {
+function jsonSerializer(columns: string[]): Serializer {
   let keys: string[] = [];
   const objectOf = (cells: Cell[]) => {
     if (cells.length > keys.length)
@@ -65,7 +69,7 @@ function jsonLayout(columns: string[]): Layout {
   return { start: '', row: ({ cells, json }) => `${json ?? objectOf(cells)}\n` };
 }
 
-function sheetLayout(columns: string[]): Layout {
+function sheetSerializer(columns: string[]): Serializer {
   let line = 1;
   return {
     start: SHEET_START + sheetRow(columns, line),
@@ -75,20 +79,20 @@ function sheetLayout(columns: string[]): Layout {
 }
 
 async function* textChunks(
-  layout: Layout,
+  serializer: Serializer,
   rows: AsyncIterable<OutputRow>,
   signal?: AbortSignal,
 ): AsyncIterable<string> {
-  let text = layout.start;
+  let text = serializer.start;
   for await (const row of rows) {
     throwIfAborted(signal);
-    text += layout.row(row);
+    text += serializer.row(row);
     if (text.length < CHUNK_CHARACTERS) continue;
     yield text;
     text = '';
     await setImmediate();
   }
-  yield text + (layout.end ?? '');
+  yield text + (serializer.end ?? '');
 }
 
 function encode(
@@ -98,12 +102,14 @@ function encode(
   rows: AsyncIterable<OutputRow>,
 ): AsyncIterable<string | Buffer> {
   const { format, delimiter = ',', signal } = options;
-  if (format === 'xlsx') return zipWorkbook(textChunks(sheetLayout(columns), rows, signal));
-  const layout =
-    format === 'jsonl' ? jsonLayout(columns) : delimitedLayout(columns, format === 'tsv' ? '\t' : delimiter);
-  // Without the mark Excel reads a CSV file in the local code page. In a pipe it is in the way.
-  if (format === 'csv' && typeof target === 'string') layout.start = `\uFEFF${layout.start}`;
-  return textChunks(layout, rows, signal);
+  if (format === 'xlsx') return zipWorkbook(textChunks(sheetSerializer(columns), rows, signal));
+  const serializer =
+    format === 'jsonl'
+      ? jsonSerializer(columns)
+      : delimitedSerializer(columns, format === 'tsv' ? '\t' : delimiter);
+  // Excel needs a byte-order mark to read a CSV file as UTF-8. Streams get none, as it confuses other tools.
+  if (format === 'csv' && typeof target === 'string') serializer.start = `\uFEFF${serializer.start}`;
+  return textChunks(serializer, rows, signal);
 }
 
 /** Writes rows as fast as the target takes them. A file is replaced atomically; a stream is left open. */
@@ -116,7 +122,7 @@ export async function writeRows(
   await writeChunks(target, encode(target, options, columns, rows), options.signal);
 }
 
-/** The same for any text or bytes. */
+/** Writes text or bytes to a target, with the same guarantees as `writeRows`. */
 export async function writeChunks(
   target: Target,
   chunks: AsyncIterable<string | Buffer>,
@@ -127,7 +133,7 @@ export async function writeChunks(
     const existing = await statIfExists(target);
     const write = (path: string) =>
       pipeline(chunks, createWriteStream(path, { mode: existing?.mode }), { signal });
-    // A rename would put a plain file in the place of a link, a pipe or a device.
+    // Renaming would replace a link, a pipe or a device with a plain file, so those are written through.
     if (existing && !existing.isFile()) await write(target);
     else await replaceFile(existing ? await realpath(target) : target, write);
   } catch (error) {

@@ -20,7 +20,10 @@ const CELL_BYTES = 8;
 /** How many rows a loop handles before it lets the event loop run. */
 export const ROWS_PER_TURN = 512;
 
-/** A row has room for every column, so a table of a few scattered values can take far more memory than its file. */
+/**
+ * Rejects a very sparse table. Rows store their empty cells too, so it would need far more memory than its
+ * file.
+ */
 export function requireDense(cells: number, characters: number, name: string): void {
   requireExpansion(
     cells * CELL_BYTES,
@@ -34,7 +37,7 @@ export function isBlank({ cells }: Row): boolean {
   return cells.every((cell) => cell.trim() === '');
 }
 
-/** A cell without its padding, and empty where the row is too short to have it. */
+/** The trimmed cell, or an empty string if the row is too short. */
 export function cellAt({ cells }: Row, column: number): string {
   return cells[column]?.trim() ?? '';
 }
@@ -44,8 +47,8 @@ export function numberedColumn(index: number): string {
   return `column ${index + 1}`;
 }
 
-/** The commonest of some counts; the larger one in a tie. */
-export function commonest(counts: number[]): number {
+/** The most frequent value. A tie goes to the larger one. */
+export function mostCommon(counts: number[]): number {
   const tally = new Map<number, number>();
   for (const count of counts) tally.set(count, (tally.get(count) ?? 0) + 1);
   return [...tally].sort(([a, timesA], [b, timesB]) => timesB - timesA || b - a)[0]?.[0] ?? 0;

@@ -1,21 +1,23 @@
-// What keeps a cell of a CSV or TSV file as text in a spreadsheet, and how it is undone.
+// Escapes CSV and TSV cells that a spreadsheet would run as formulas, and undoes spreadsheets' quoting.
 
-/** A signed number, or bare dashes. */
+/** Cells that start with a sign but are not formulas: signed numbers, and dashes alone. */
 const HARMLESS = /^\s*(-+|\+|[+-](\d+([.,]\d+)?|[.,]\d+)(e[+-]?\d+)?%?)\s*$/i;
 
-/** Spreadsheets skip blanks and control characters before a formula, and some take full-width signs. */
-function needsMark(text: string): boolean {
+/** Spreadsheets skip whitespace and control characters before a formula, and some accept full-width signs. */
+function looksLikeFormula(text: string): boolean {
   const sign = text.search(/[^'\s\p{Cc}\p{Cf}]/u);
   return sign >= 0 && '=+-@＝＋－＠'.includes(text[sign]) && !HARMLESS.test(text.replace(/^'+/, ''));
 }
 
-/** Puts `'` before what a spreadsheet would run. Text that already looks marked gets one more, so it can be undone. */
-export function markAsText(text: string): string {
-  return needsMark(text) ? `'${text}` : text;
+/**
+ * Prefixes a formula with `'`. Text that looks escaped already gets another, so that escaping is reversible.
+ */
+export function escapeFormula(text: string): string {
+  return looksLikeFormula(text) ? `'${text}` : text;
 }
 
-export function unmarked(cell: string): string {
-  return cell.startsWith("'") && needsMark(cell) ? cell.slice(1) : cell;
+export function unescapeFormula(cell: string): string {
+  return cell.startsWith("'") && looksLikeFormula(cell) ? cell.slice(1) : cell;
 }
 
 export function isQuoted(field: string): boolean {
@@ -27,7 +29,10 @@ export function isQuoted(field: string): boolean {
   );
 }
 
-/** For a format with no quoting: undoes a CSV writer's quotes, if what they enclose has a `reason` for them. */
+/**
+ * Removes the quotes that a spreadsheet added to a field of an unquoted format, if the content matches
+ * `reason`.
+ */
 export function unquoted(field: string, reason: RegExp): string {
   return isQuoted(field) && reason.test(field.slice(1, -1))
     ? field.slice(1, -1).replaceAll('""', '"')

@@ -11,13 +11,11 @@ import { DELIMITER_LINE, detectDialect } from './dialect.js';
 import { formatOfPath, otherFormat, type TableFormat } from './format.js';
 import { columnsOf, countNames, findHeader, firstAfterComments, headerKey } from './header.js';
 import { fillCells, jsonRows, looksLikeJson } from './jsonl.js';
-import { isBlank, ROWS_PER_TURN, type Row, requireDense } from './row.js';
+import { cellAt, isBlank, ROWS_PER_TURN, type Row, requireDense } from './row.js';
 import { openWorkbook } from './xlsx/workbook.js';
 
-export type { Row } from './row.js';
-
 export interface TableOptions extends ProgressOptions {
-  /** By default, told from the content and the extension. */
+  /** Default: detected from the content and the extension. */
   format?: TableFormat;
   delimiter?: string;
   encoding?: string;
@@ -31,7 +29,7 @@ export interface TableOptions extends ProgressOptions {
 }
 
 export interface Table {
-  /** What messages call it. */
+  /** The table's name in messages. */
   name: string;
   format: TableFormat;
   delimiter?: string;
@@ -46,7 +44,7 @@ export interface Table {
   close(): Promise<void>;
 }
 
-/** A table's rows before its header is known. */
+/** The raw rows of a file, before its header has been found. */
 interface Grid extends Preview<Row[]>, Pick<Table, 'name' | 'format' | 'delimiter'> {}
 
 const SAMPLE_ROWS = 5000;
@@ -75,12 +73,28 @@ export async function openTable(source: Source, options: TableOptions = {}): Pro
         ? await openSheet(source, bytes, options, headerKeys)
         : await openText(bytes, options, headerKeys);
     return await (grid.format === 'jsonl'
-      ? keyedTable(grid, options)
-      : headedTable(grid, options, headerKeys));
+      ? jsonLinesTable(grid, options)
+      : gridTable(grid, options, headerKeys));
   } catch (error) {
     await (grid ?? bytes).close();
     throw error;
   }
+}
+
+/** Whether a row repeats the header, as happens when files are concatenated. */
+export function repeatsHeader({ columns }: Table, row: Row): boolean {
+  return columns.every((name, column) => name.trim() === cellAt(row, column));
+}
+
+/** Rejects a delimited row with more cells than the table has columns, which usually means a missing quote. */
+export function requireRowFits({ name, columns, delimiter }: Table, { cells, line }: Row): void {
+  if (!delimiter || cells.slice(columns.length).every((cell) => cell.trim() === '')) return;
+  const cause = `the row has ${cells.length} cells but the table has ${columns.length} columns.`;
+  throw dataError(
+    name,
+    line,
+    `${cause} Put quotes around a cell that contains ${JSON.stringify(delimiter)}.`,
+  );
 }
 
 function charactersOf(rows: Row[]): number {
@@ -119,14 +133,17 @@ async function openText(bytes: Bytes, options: TableOptions, headerKeys: Set<str
 
   const delimiter = options.delimiter ?? (options.format === 'tsv' ? '\t' : undefined);
   const dialect = detectDialect(first, { ...options, format, delimiter, headerKeys });
-  // Blanked and not removed, so that lines keep their numbers.
+  // The `sep=` line is blanked rather than removed, so that the other lines keep their numbers.
   const batch = DELIMITER_LINE.test(first[0] ?? '') && lines.head.find((one) => one.includes(first[0]));
   if (batch) batch[batch.indexOf(first[0])] = '';
   const rows = await previewRows(delimitedRows(name, lines.all, dialect));
   return { name, format: dialect.delimiter === '\t' ? 'tsv' : 'csv', delimiter: dialect.delimiter, ...rows };
 }
 
-/** The sheet asked for; else the one whose header has most expected names; else the first with anything in it. */
+/**
+ * Opens the sheet in `options.sheet`, or else the one with most known column names, or else the first
+ * non-empty one.
+ */
 async function openSheet(
   source: Source,
   bytes: Bytes,
@@ -158,7 +175,7 @@ async function openSheet(
   }
 }
 
-async function keyedTable(grid: Grid, { signal }: TableOptions): Promise<Table> {
+async function jsonLinesTable(grid: Grid, { signal }: TableOptions): Promise<Table> {
   const sample = grid.head.flat();
   const keys = new Set<string>();
   for (const { json } of sample) for (const key of json?.keys() ?? []) keys.add(key);
@@ -181,7 +198,7 @@ async function keyedTable(grid: Grid, { signal }: TableOptions): Promise<Table> 
   return { name, format, close, columns: [...keys], hasHeader: true, sample, rows: rows() };
 }
 
-function headedTable(grid: Grid, options: TableOptions, headerKeys: Set<string>): Table {
+function gridTable(grid: Grid, options: TableOptions, headerKeys: Set<string>): Table {
   const { name, format, delimiter, close } = grid;
   const notice = (message: string) => options.onProgress?.({ type: 'notice', level: 'info', message });
   const first = grid.head.flat().filter((row) => !isBlank(row));
@@ -216,7 +233,7 @@ async function* pacedRows(grid: Grid, signal?: AbortSignal): AsyncIterable<Row> 
   }
 }
 
-/** The rows from `firstLine` on, from the first that is not blank to the last. */
+/** Yields the rows from `firstLine` on, without leading and trailing blank rows. */
 async function* dataRows(rows: AsyncIterable<Row>, firstLine: number): AsyncIterable<Row> {
   let blanks: number | undefined;
   for await (const row of rows) {

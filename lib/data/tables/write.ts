@@ -123,7 +123,7 @@ async function fileOf(end: string | Readable | Writable): Promise<Stats | undefi
   return 'path' in end && typeof end.path === 'string' ? statIfExists(end.path) : undefined;
 }
 
-/** Rejects with `OUTPUT_REFUSED` where writing would replace the input, under whatever name. */
+/** Rejects with `OUTPUT_REFUSED` if the output is the input file, even under another name. */
 export async function refuseSameFile(input: Source, output: Target): Promise<void> {
   const [read, written] = await Promise.all([fileOf(input), fileOf(output)]);
   if (!read?.isFile() || read.dev !== written?.dev || read.ino !== written.ino) return;

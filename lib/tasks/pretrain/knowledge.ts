@@ -1,3 +1,4 @@
+import type { TokenEntry } from '../../data/token-entries.js';
 import { BertmcnError } from '../../errors.js';
 import { forEachPaced } from '../../io/pace.js';
 import { findTokenTable, readTokenTable, withTokenTable } from '../../pretrained/semantic-types.js';
@@ -5,7 +6,7 @@ import { openSource, type Source } from '../../pretrained/source.js';
 import type { PretrainedEncoder } from '../../pretrained/types.js';
 import type { ProgressOptions } from '../../progress.js';
 import { loadTerminology, type TerminologySource } from '../../terminology/load.js';
-import { type TokenEntry, TokenTable } from '../../tokenizer/token-table.js';
+import { TokenTable } from '../../tokenizer/token-table.js';
 import { Vocabulary } from '../../tokenizer/vocabulary.js';
 import { exactNames } from '../normalize/catalog.js';
 

@@ -1,12 +1,12 @@
 import { z } from 'zod';
-import { brief } from '../../data/tables/cell.js';
+import { truncate } from '../../data/strings.js';
 import { dataError } from '../../errors.js';
 import { forEachPaced } from '../../io/pace.js';
 import { append } from '../collect.js';
 import { optionError, warn } from '../options.js';
 import type { RetiredConcept, TerminologyConcept } from '../types.js';
 import { localName } from './ontology.js';
-import { checked, forEachJsonPart, type Reader } from './reader.js';
+import { forEachJsonPart, type Reader, validate } from './reader.js';
 
 const HEADER = ['resourceType', 'url', 'version', 'name', 'title', 'copyright', 'language', 'content'];
 const STANDARD_PROPERTIES = 'http://hl7.org/fhir/concept-properties#';
@@ -51,7 +51,7 @@ export const readFhir: Reader = async (file, options) => {
       throw dataError(
         file.path,
         undefined,
-        `this is a FHIR ${brief(String(header.resourceType))}. Give a CodeSystem resource.`,
+        `this is a FHIR ${truncate(String(header.resourceType))}. Give a CodeSystem resource.`,
       );
     }
   });
@@ -65,11 +65,11 @@ export const readFhir: Reader = async (file, options) => {
   const concepts: TerminologyConcept[] = [];
   const retired: RetiredConcept[] = [];
   let translated = sameLanguage(language, ownLanguage);
-  // Nested concepts join the end of the list that is being visited.
+  // Nested concepts are appended to `found`, so the loop below visits them too.
   const visit = (concept: FhirConcept) => {
     const id = concept.code;
     for (const [index, value] of (concept.concept ?? []).entries()) {
-      const child = checked(conceptSchema, value, { file, path: [id, 'concept', index] });
+      const child = validate(conceptSchema, value, { file, path: [id, 'concept', index] });
       append(parents, child.code, id);
       found.push(child);
     }
@@ -87,7 +87,7 @@ export const readFhir: Reader = async (file, options) => {
   };
   await forEachPaced(found, visit, signal);
   if (!translated)
-    throw optionError('language', `${file.path} has no names in ${brief(language)}. Leave it out.`);
+    throw optionError('language', `${file.path} has no names in ${truncate(language)}. Leave it out.`);
   await forEachPaced(
     concepts,
     (concept) => Object.assign(concept, { parents: parents.get(concept.id) }),
@@ -102,7 +102,7 @@ function sameLanguage(a: string, b: string): boolean {
   return a.toLowerCase().split('-')[0] === b.toLowerCase().split('-')[0];
 }
 
-/** The names in `language`. Those of the very same dialect come first. */
+/** A concept's names in `language`. Exact matches of the language tag, such as `en-GB`, come first. */
 function namesOf({ display, designation }: FhirConcept, language: string, ownLanguage: string): string[] {
   const isExact = (name: { language: string }) =>
     Number(name.language.toLowerCase() === language.toLowerCase());
@@ -113,7 +113,7 @@ function namesOf({ display, designation }: FhirConcept, language: string, ownLan
   return names.sort((a, b) => isExact(b) - isExact(a)).map(({ value }) => value);
 }
 
-/** A look-up of the concept's property values, by their standard meaning or else their code. */
+/** Returns a function that looks up a concept's property values, by standard property name or else by code. */
 function propertiesOf({ property }: FhirConcept, meanings: Map<string, string>) {
   return (...wanted: string[]): string[] =>
     (property ?? [])

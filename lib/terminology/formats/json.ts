@@ -7,7 +7,7 @@ const namesSchema = z.union([z.string(), z.array(z.string())], {
   error: 'expected a name or a list of names, as in { "id": "name" }',
 });
 
-/** An object of id to name or names, or an array of concepts. */
+/** Reads a JSON object that maps each id to a name or names, or a JSON array of concepts. */
 export const readJsonConcepts: Reader = async (file, options) => {
   const items: unknown[] = [];
   await forEachJsonPart(file, ['$.*'], options, (part) => {

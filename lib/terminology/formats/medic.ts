@@ -1,11 +1,11 @@
 import { dataError } from '../../errors.js';
 import type { TerminologyConcept } from '../types.js';
-import { forEachLine, type Reader } from './reader.js';
+import { forEachNonBlankLine, type Reader } from './reader.js';
 
-/** Lines of `id|alt id||name|synonym`. */
+/** Reads MEDIC's lines of `id|alt id||name|synonym`. */
 export const readMedic: Reader = async (file, options) => {
   const concepts: TerminologyConcept[] = [];
-  await forEachLine(file, options, (text, line) => {
+  await forEachNonBlankLine(file, options, (text, line) => {
     const divide = text.indexOf('||');
     const [id, ...altIds] = text.slice(0, divide).split('|');
     if (divide < 0 || !id.trim()) {

@@ -4,7 +4,7 @@ import { closingQuote, isEscaped } from '../../io/scan.js';
 import { LIMITS } from '../../limits.js';
 import { detach } from '../collect.js';
 import { compactId, Ontology, type Term, type TermList } from './ontology.js';
-import { forEachLine, type Reader } from './reader.js';
+import { forEachNonBlankLine, type Reader } from './reader.js';
 
 const ESCAPES: Record<string, string> = { n: '\n', t: '\t', W: ' ' };
 const ID_LISTS = new Map<string, TermList>([
@@ -36,7 +36,7 @@ export const readObo: Reader = async (file, options) => {
   };
 
   let continued = '';
-  await forEachLine(file, options, (raw, line) => {
+  await forEachNonBlankLine(file, options, (raw, line) => {
     if (isEscaped(raw, raw.length)) {
       continued += raw.slice(0, -1);
       if (continued.length > LIMITS.rowBytes) throw rowTooLong(file.path, line);
@@ -104,7 +104,7 @@ function firstWord(value: string): string {
   return unescaped(value);
 }
 
-/** An unquoted value without its `{modifiers}` and `! comment`. Braces in chemical names are neither. */
+/** Strips `{modifiers}` and a `! comment` from an unquoted value. Braces inside chemical names are kept. */
 function plainValue(value: string): string {
   const text = value.split(/(?:^|\s)!/, 1)[0].trim();
   const modifiers = text.endsWith('}') ? text.search(/\s\{[\w:/.#-]+=/) : -1;

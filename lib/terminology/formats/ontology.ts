@@ -15,7 +15,7 @@ export type TermList =
 
 export type Term = { id: string; name: string; obsolete?: boolean } & { [List in TermList]?: string[] };
 
-/** `http://purl.obolibrary.org/obo/HP_0000001` is `HP:0000001`. Other ids stay as they are. */
+/** Shortens an OBO IRI to a CURIE: `http://purl.obolibrary.org/obo/HP_0000001` becomes `HP:0000001`. */
 export function compactId(iri: string): string {
   const match = iri.match(/^https?:\/\/.*\/([A-Za-z][A-Za-z\d]*(?:_[A-Za-z]+){0,9})_([A-Za-z]?\d[\w.]*)$/);
   return match ? `${match[1]}:${match[2]}` : iri;
@@ -26,7 +26,10 @@ export function localName(iri: string): string {
   return iri.slice(Math.max(...['/', '#', ':'].map((mark) => iri.lastIndexOf(mark))) + 1);
 }
 
-/** Gathers what OBO and OBO Graphs JSON have in common, since they are two spellings of one model. */
+/**
+ * Collects an ontology's terms. The OBO and OBO Graphs JSON readers share it, as both describe the same
+ * model.
+ */
 export class Ontology {
   readonly #options: TerminologyOptions;
   readonly #terms = new Map<string, Term>();
@@ -37,7 +40,7 @@ export class Ontology {
     this.#options = options;
   }
 
-  /** Records a fact about the whole ontology. The first value of a property stands. */
+  /** Records a property of the whole ontology. If a property is repeated, its first value is kept. */
   setProperty(property: string, value: string): void {
     const name = localName(property);
     if (!this.#properties.has(name)) this.#properties.set(name, value);
@@ -94,7 +97,7 @@ export class Ontology {
     return { info, concepts, retired };
   }
 
-  /** `hp` for `hp`, `hp/subsets/x` and `http://purl.obolibrary.org/obo/hp.json`. */
+  /** The ontology's short id: `hp` for `hp`, `hp/subsets/x` and `http://purl.obolibrary.org/obo/hp.json`. */
   #key(): string {
     const id = (this.#properties.get('ontology') ?? '').replace(
       /^https?:\/\/purl\.obolibrary\.org\/obo\//,

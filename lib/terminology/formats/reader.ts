@@ -1,7 +1,7 @@
 import { JSONParser, TokenType } from '@streamparser/json';
 import type { z } from 'zod';
-import { brief } from '../../data/tables/cell.js';
-import { readLines, readText } from '../../data/text.js';
+import { truncate } from '../../data/strings.js';
+import { forEachLine, readText } from '../../data/text.js';
 import { BertmcnError, dataError, messageOf, throwIfAborted } from '../../errors.js';
 import { requireNesting } from '../../io/bounds.js';
 import { type TerminologyOptions, warn } from '../options.js';
@@ -27,18 +27,14 @@ export async function* textOf(file: ReleaseFile, { encoding, signal }: Terminolo
 }
 
 /** Visits the lines that are not blank, with their numbers from 1. */
-export async function forEachLine(
+export async function forEachNonBlankLine(
   file: ReleaseFile,
-  { encoding, signal }: TerminologyOptions,
+  options: TerminologyOptions,
   visit: (text: string, line: number) => void,
 ): Promise<void> {
-  let line = 0;
-  for await (const batch of readLines(await file.open(), { encoding, signal })) {
-    for (const text of batch) {
-      line++;
-      if (text.trim()) visit(text, line);
-    }
-  }
+  await forEachLine(await file.open(), options, (text, line) => {
+    if (text.trim()) visit(text, line);
+  });
 }
 
 /** Visits the rows of a release's table, which has no quoting and at least `width` fields a row. */
@@ -51,7 +47,7 @@ export async function forEachRow(
   if (!file) return;
   const { separator, width, containing = '' } = layout;
   let isEmpty = true;
-  await forEachLine(file, options, (text, line) => {
+  await forEachNonBlankLine(file, options, (text, line) => {
     isEmpty = false;
     if (!text.includes(containing)) return;
     const fields = text.split(separator);
@@ -70,7 +66,7 @@ export async function forEachRow(
 interface JsonPart {
   /** The keys that lead to it. */
   path: (string | number | undefined)[];
-  /** The part, once it has been checked against `schema`. */
+  /** Validates the part against `schema` and returns it. */
   as<Schema extends z.ZodType>(schema: Schema): z.output<Schema>;
 }
 
@@ -93,19 +89,19 @@ export async function forEachJsonPart(
   parser.onValue = ({ value, key, stack }) => {
     const path = [...stack.slice(1).map((level) => level.key), key];
     const place = { file, line, path };
-    parts.push({ path, as: (schema) => checked(schema, value, place) });
+    parts.push({ path, as: (schema) => validate(schema, value, place) });
   };
   const feed = (action: () => void) => {
     try {
       action();
     } catch (error) {
       if (error instanceof BertmcnError) throw error;
-      const cause = `this is not valid JSON, or is cut short (${brief(messageOf(error), 200)}). Correct it or get a fresh copy.`;
+      const cause = `this is not valid JSON, or is cut short (${truncate(messageOf(error), 200)}). Correct it or get a fresh copy.`;
       throw dataError(file.path, line, cause);
     }
   };
   for await (const chunk of textOf(file, options)) {
-    // A line at a time, so that a fault can be placed.
+    // The parser is fed one line at a time, so that an error can give its line number.
     for (const [index, text] of chunk.split('\n').entries()) {
       if (index > 0) line++;
       feed(() => parser.write(index > 0 ? `\n${text}` : text));
@@ -116,7 +112,7 @@ export async function forEachJsonPart(
   if (!parser.isEnded) feed(() => parser.end());
 }
 
-export function checked<Schema extends z.ZodType>(
+export function validate<Schema extends z.ZodType>(
   schema: Schema,
   value: unknown,
   { file, line, path }: { file: ReleaseFile; line?: number; path: JsonPart['path'] },
@@ -124,11 +120,11 @@ export function checked<Schema extends z.ZodType>(
   const result = schema.safeParse(value);
   if (result.success) return result.data;
   const [issue] = result.error.issues;
-  const where = [...path, ...issue.path].map((key) => brief(String(key))).join('.');
+  const where = [...path, ...issue.path].map((key) => truncate(String(key))).join('.');
   throw dataError(file.path, line, `${where}: ${issue.message}. Correct it or get a fresh copy.`);
 }
 
-/** A map's values, each dropped from it when taken, so that two copies of a large release are never held. */
+/** Yields a map's values and deletes each one, so that a large release is never in memory twice. */
 export function* drain<Value>(map: Map<string, Value>): Iterable<Value> {
   for (const [key, value] of map) {
     map.delete(key);

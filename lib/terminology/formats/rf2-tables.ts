@@ -24,16 +24,16 @@ export const RF2_TABLES = {
 
 type Table = (typeof RF2_TABLES)[keyof typeof RF2_TABLES];
 
-/** In order of preference: a release holds the same content in each. */
+/** RF2's release types in order of preference. A release repeats its content in each of them. */
 const VIEWS = ['Snapshot', 'Full', 'Delta'];
 const VIEW = new RegExp(VIEWS.join('|'));
 /** A row that is not yet published has no date, and is newer than any that has. */
 const UNPUBLISHED = 99_999_999;
 
-/** What a spreadsheet makes of a long id. */
+/** Matches a long id that a spreadsheet has rounded. */
 const ROUNDED = /^[\d.,]+E\+\d+$/i;
 
-/** A table's files, one for each package. */
+/** Selects a table's files: one per package, of the preferred release type. */
 export function filesOf(table: Table, files: ReleaseFile[]): ReleaseFile[] {
   const preference = ({ name }: ReleaseFile) => VIEWS.indexOf(name.match(VIEW)?.[0] ?? '');
   const chosen = new Map<string, ReleaseFile>();

@@ -25,7 +25,7 @@ const ASSOCIATIONS = new Map<string, 'replacedBy' | 'consider'>([
   ['1186924009', 'consider'], // PARTIALLY EQUIVALENT TO
 ]);
 
-/** How good a preferred name each kind of description is. */
+/** Ranks each kind of description as a candidate for the concept's name. The highest rank wins. */
 const RANK = { foreignFullName: 0, synonym: 1, fullName: 2, preferredElsewhere: 3, preferred: 4 };
 
 interface Description {

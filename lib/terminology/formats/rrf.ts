@@ -17,13 +17,13 @@ const LANGUAGES = new Map(
     .map((pair) => [pair.slice(0, 2), pair.slice(3)]),
 );
 
-/** Above every rank in MRRANK. */
+/** The rank of UMLS's preferred name, which is above every rank in MRRANK. */
 const PREFERRED = 1_000_000;
-/** How far back a list is searched for a repeat. The rest are removed when the terminology is built. */
+/** How many of a list's last items are checked for a duplicate. `buildTerminology` removes any others. */
 const RECENT = 64;
 
-interface Draft extends TerminologyConcept {
-  /** How good a preferred name `name` is. */
+interface RankedConcept extends TerminologyConcept {
+  /** The rank of `name`. A name with a higher rank replaces it. */
   rank: number;
 }
 
@@ -44,7 +44,7 @@ export const readRrf: Reader = async (main, options, files) => {
   });
   const retired = await readRetired(table('MRCUI'), concepts, options);
 
-  // RxNorm's own release has the same layout, and other ids.
+  // RxNorm's release has the same layout, so UMLS is recognized by the form of its ids.
   const [firstId] = concepts.keys();
   const version = await readVersion(main, table('MRDOC'), options);
   const info = /^C\d{7}$/.test(firstId) ? { name: 'UMLS', system: SYSTEM, version } : {};
@@ -55,9 +55,9 @@ function isSuppressed(flag: string): boolean {
   return flag === 'O' || flag === 'E' || flag === 'Y';
 }
 
-/** Returns whether the value was new. */
+/** Adds a value to one of a concept's lists, and returns whether it was new. */
 function add(
-  concept: Draft | undefined,
+  concept: RankedConcept | undefined,
   key: 'synonyms' | 'xrefs' | 'types' | 'parents',
   value: string,
 ): boolean {
@@ -98,11 +98,11 @@ async function readNames(
   ranks: Map<string, number>,
   wanted: Set<string> | undefined,
   options: TerminologyOptions,
-): Promise<Map<string, Draft>> {
+): Promise<Map<string, RankedConcept>> {
   const { language = 'ENG' } = options;
   const wantedLanguage = LANGUAGES.get(language.toLowerCase().split('-')[0]) ?? language.toUpperCase();
   const wantedSources = options.sources && new Set(options.sources);
-  const concepts = new Map<string, Draft>();
+  const concepts = new Map<string, RankedConcept>();
   const languages = new Set<string>();
   const sources = new Set<string>();
   let names = 0;
@@ -145,10 +145,10 @@ async function readNames(
   return concepts;
 }
 
-/** Deleted CUIs, and those that lead to a loaded concept. `SUBX` rows only say what a subset left out. */
+/** Reads the CUIs that were deleted or that map to a loaded concept. `SUBX` rows, for subsets, are ignored. */
 async function readRetired(
   file: ReleaseFile | undefined,
-  live: Map<string, Draft>,
+  live: Map<string, RankedConcept>,
   options: TerminologyOptions,
 ) {
   const retired: RetiredConcept[] = [];

@@ -7,7 +7,7 @@ import { dataError } from '../../errors.js';
 import { sample } from '../collect.js';
 import { optionError, type TerminologyOptions } from '../options.js';
 
-/** What a header may call each column, best first, as `headerKey` spells it. */
+/** Header names for each column, in order of priority and normalized as by `headerKey`. */
 const NAMES = {
   id: 'conceptid conceptcode cui sctid code id termid classid identifier curie',
   name:
@@ -26,7 +26,10 @@ export const LIST_COLUMNS = ['synonyms', 'relatedNames', 'parents', 'types', 'xr
 
 type Role = keyof typeof NAMES;
 
-/** Where each part of a concept is. A list can span several columns, such as `synonym 1` and `synonym 2`. */
+/**
+ * The column indices of a concept's fields. A list can span several columns, such as `synonym 1` and `synonym
+ * 2`.
+ */
 export type Layout = { id: number; name: number } & Record<(typeof LIST_COLUMNS)[number], number[]>;
 
 const OPTIONS = {
@@ -65,7 +68,9 @@ function stemOf(column: string): string {
   return headerKey(column).replace(/\d+$/, '');
 }
 
-/** The list that a column of this name adds to, unless an option has chosen that list's column. */
+/**
+ * The list field that a column with this name belongs to, unless an option already chose that field's column.
+ */
 export function listCalled(
   column: string,
   options: TerminologyOptions,

@@ -1,7 +1,7 @@
 import { idOfCell, isDottedCode, isMissing } from '../../data/ids.js';
 import { arrayCells, fillCells } from '../../data/tables/jsonl.js';
 import { cellAt, isBlank, type Row } from '../../data/tables/row.js';
-import { openTable, type Table } from '../../data/tables/table.js';
+import { openTable, repeatsHeader, type Table } from '../../data/tables/table.js';
 import { dataError } from '../../errors.js';
 import { tooManyColumns } from '../../io/bounds.js';
 import { closingQuote } from '../../io/scan.js';
@@ -44,9 +44,8 @@ async function* conceptsOf(
         if (keys.size > LIMITS.columns) throw tooManyColumns(`${table.name}:${row.line}`);
         fillCells(row, keys);
       }
-      const isHeaderAgain =
-        table.hasHeader && table.columns.every((name, at) => cellAt(row, at) === name.trim());
-      if (!isHeaderAgain) yield conceptOf(row, table, layout, hasDottedCodes);
+      if (!(table.hasHeader && repeatsHeader(table, row)))
+        yield conceptOf(row, table, layout, hasDottedCodes);
     }
   } finally {
     await table.close();
@@ -70,7 +69,9 @@ function conceptOf(row: Row, table: Table, layout: Layout, hasDottedCodes: boole
   return concept;
 }
 
-/** Cells past the last column. They are synonyms where bars separate both columns and synonyms. */
+/**
+ * Returns a row's surplus cells as synonyms if `|` separates both columns and synonyms, and otherwise throws.
+ */
 function overflowOf(row: Row, { columns, delimiter, name }: Table, layout: Layout): string[] {
   const extra = row.json ? [] : row.cells.slice(columns.length).filter((cell) => cell.trim());
   if (extra.length === 0 || (delimiter === '|' && layout.synonyms.includes(columns.length - 1))) return extra;
@@ -105,7 +106,10 @@ function quotedItems(cell: string): string[] | undefined {
   );
 }
 
-/** Says what was guessed and what was left unread, unless the header made everything plain. */
+/**
+ * Reports which columns were guessed or ignored, and warns of synonyms that seem to be separated by
+ * semicolons.
+ */
 function reportLayout(table: Table, layout: Layout, options: TerminologyOptions): void {
   const used = Object.values(layout).flat();
   const filled = (index: number) => table.sample.map((row) => cellAt(row, index)).filter(Boolean);

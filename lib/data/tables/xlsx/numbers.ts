@@ -4,7 +4,7 @@ const DAYS_TO_1970 = { from1900: 25_569, from1904: 24_107 };
 const LAST_DAY = 2_958_465;
 const EXACT_DIGITS = 15;
 
-/** What a built-in number format shows, as a format code of the same kind. */
+/** A format code that stands in for a built-in number format. Only dates and times need to be told apart. */
 export function builtInFormat(id: number): string {
   if ((id >= 14 && id <= 17) || id === 22 || (id >= 27 && id <= 36) || (id >= 50 && id <= 58))
     return 'yyyy-mm-dd';
@@ -16,7 +16,7 @@ export function builtInFormat(id: number): string {
 export function numberText(stored: string, format: string, from1904: boolean): string {
   const value = Number(stored);
   if (stored === '' || !Number.isFinite(value)) return stored;
-  // The exponent shows that the last digits cannot be trusted.
+  // Excel keeps 15 digits. Exponent notation lets the id checks see that a longer number was rounded.
   if (Math.abs(value) >= 10 ** EXACT_DIGITS) return value.toExponential().toUpperCase();
 
   const symbols = format.replace(/"[^"]*"|\[[^\]]*\]|[\\_*]./g, '');

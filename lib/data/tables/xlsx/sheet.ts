@@ -18,7 +18,7 @@ interface Cell {
   formula: string;
 }
 
-/** The rows of a sheet's XML. Rows that the sheet leaves out come as blank ones. */
+/** Parses a sheet's XML into batches of rows. Rows that the sheet omits are yielded as blank rows. */
 export async function* sheetRows(
   name: string,
   xml: AsyncIterable<string>,
@@ -86,7 +86,7 @@ function place(cells: string[], column: number, text: string): void {
   cells[column] = text;
 }
 
-/** 0 for `A7`, 26 for `AA7`. */
+/** The column index of a cell reference: 0 for `A7`, 26 for `AA7`. */
 function columnIndex(reference: string): number {
   let number = 0;
   for (const letter of reference.replace(/[^A-Z]/g, '')) number = number * 26 + letter.charCodeAt(0) - 64;

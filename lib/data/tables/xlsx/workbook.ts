@@ -1,11 +1,11 @@
 import { posix } from 'node:path';
 import yauzl, { type Entry, type ZipFile } from 'yauzl';
 import { BertmcnError, dataError, messageOf, throwIfAborted } from '../../../errors.js';
+import { entryBytes, zipEntries } from '../../../io/archive.js';
 import { statIfExists } from '../../../io/files.js';
 import { LIMITS } from '../../../limits.js';
-import { entryBytes, zipEntries } from '../../archive.js';
 import type { Bytes, Source } from '../../bytes.js';
-import { brief } from '../cell.js';
+import { truncate } from '../../strings.js';
 import type { Row } from '../row.js';
 import { builtInFormat } from './numbers.js';
 import { type CellContext, sheetRows } from './sheet.js';
@@ -20,7 +20,10 @@ interface Sheet {
   isHidden: boolean;
 }
 
-/** Opens an xlsx file. Its sheets are streamed; the strings that they share are held in memory. */
+/**
+ * Opens an xlsx file. Sheets are streamed, and only the shared strings are held in memory. The xlsx libraries
+ * either load a whole sheet or, when streaming, corrupt rich text and non-ASCII characters.
+ */
 export async function openWorkbook(source: Source, bytes: Bytes, signal?: AbortSignal): Promise<Workbook> {
   let zip: ZipFile | undefined;
   try {
@@ -36,7 +39,7 @@ export async function openWorkbook(source: Source, bytes: Bytes, signal?: AbortS
 
 function damaged(name: string, error: unknown): BertmcnError {
   if (error instanceof BertmcnError) return error;
-  const cause = `this is not a readable xlsx workbook (${brief(messageOf(error), 200)}). Save it again as .xlsx or CSV.`;
+  const cause = `this is not a readable xlsx workbook (${truncate(messageOf(error), 200)}). Save it again as .xlsx or CSV.`;
   return dataError(name, undefined, cause);
 }
 
@@ -48,7 +51,7 @@ function checkSize(name: string, size: number): void {
   );
 }
 
-/** A zip file's directory is at its end, so anything but a plain file has to be read whole. */
+/** A zip file's directory is at its end, so a stream or a gzipped workbook has to be buffered whole. */
 async function openZip(source: Source, bytes: Bytes): Promise<ZipFile> {
   if (typeof source === 'string' && !bytes.gzipped && (await statIfExists(source))?.isFile()) {
     await bytes.close();
@@ -142,14 +145,14 @@ class Workbook {
   async #visit(part: string, visitor: XmlVisitor): Promise<void> {
     const entry = this.#parts.get(part);
     if (!entry) return;
-    // yauzl fails a part that unpacks to more than its stated size.
+    // The stated size can be trusted, because yauzl rejects an entry that unpacks to more.
     checkSize(this.#name, entry.uncompressedSize);
     const parser = xmlParser(this.#name, visitor);
     for await (const text of this.#text(part)) parser.write(text);
     parser.close();
   }
 
-  /** The parts that `owner` refers to. The package itself is the owner `''`. */
+  /** Reads the relationships of the part `owner`. Pass `''` for those of the package itself. */
   async #relations(owner: string): Promise<{ id?: string; type: string; part: string }[]> {
     const { dir, base } = posix.parse(owner);
     const relations: { id?: string; type: string; part: string }[] = [];

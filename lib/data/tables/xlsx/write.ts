@@ -52,12 +52,12 @@ function checkLimit(count: number, limit: number, what: string, line: number): v
   throw new BertmcnError('LIMIT_EXCEEDED', message);
 }
 
-/** `A` for 0, `AA` for 26. */
+/** The letters of a column index: `A` for 0, `AA` for 26. */
 function columnLetters(index: number): string {
   return index < 0 ? '' : columnLetters(Math.floor(index / 26) - 1) + String.fromCharCode(65 + (index % 26));
 }
 
-/** The XML of the sheet's row `line`, from 1. */
+/** Serializes one row as sheet XML. `line` counts from 1. */
 export function sheetRow(cells: Cell[], line: number): string {
   checkLimit(line, LIMITS.sheetRows, 'rows', line);
   checkLimit(cells.length, LIMITS.columns, 'columns', line);
@@ -79,7 +79,7 @@ export async function* zipWorkbook(sheetXml: AsyncIterable<string>): AsyncIterab
   const zip = new yazl.ZipFile();
   const output = zip.outputStream.pipe(new PassThrough());
   const sheet = Readable.from(sheetXml, { objectMode: false });
-  // yazl would wait for ever for an entry that fails.
+  // yazl never ends its output if an entry's stream fails, so errors are forwarded by hand.
   for (const emitter of [sheet, zip]) emitter.on('error', (error: Error) => output.destroy(error));
   for (const [path, xml] of Object.entries(FIXED_PARTS)) zip.addBuffer(Buffer.from(DECLARATION + xml), path);
   zip.addReadStream(sheet, 'xl/worksheets/sheet1.xml');

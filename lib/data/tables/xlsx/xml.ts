@@ -3,7 +3,7 @@ import { requireNesting } from '../../../io/bounds.js';
 
 export type Attributes = Partial<Record<string, string>>;
 
-/** Tags arrive without their namespace prefix, which some writers use. */
+/** SAX callbacks. Tag names arrive without the namespace prefix that some xlsx writers add. */
 export interface XmlVisitor {
   open?(tag: string, attributes: Attributes): void;
   /** `text` is the content since the last tag. */

@@ -1,18 +1,20 @@
 import { crc32 } from 'node:zlib';
 import type { Entry, ZipFile } from 'yauzl';
-import { limitError, requireExpansion } from '../io/bounds.js';
 import { LIMITS } from '../limits.js';
+import { limitError, requireExpansion } from './bounds.js';
 
 export const UNPACK_FIRST = 'If you trust it, unpack it first';
 
-/** A zip file's entries. Their stated sizes can be trusted, since yauzl fails an entry that is longer. */
+/**
+ * Lists a zip file's entries, within the limits. yauzl rejects an entry that is longer than its stated size.
+ */
 export async function zipEntries(zip: ZipFile, name: string, advice = UNPACK_FIRST): Promise<Entry[]> {
   if (zip.entryCount > LIMITS.archiveEntries)
     throw limitError(name, `it holds more than ${LIMITS.archiveEntries} files. ${advice}`);
   const entries: Entry[] = [];
   let unpacked = 0;
   for await (const entry of zip.eachEntry()) {
-    // Against the whole file's size, because entries can share their bytes.
+    // The total is compared with the whole file's size, because entries can overlap in the file.
     unpacked += entry.uncompressedSize;
     requireExpansion(unpacked, zip.fileSize, name, advice);
     entries.push(entry);
@@ -20,7 +22,10 @@ export async function zipEntries(zip: ZipFile, name: string, advice = UNPACK_FIR
   return entries;
 }
 
-/** An entry's bytes. yauzl leaves the checksum alone, so a damaged code would pass for another one. */
+/**
+ * Streams an entry and verifies its CRC, which yauzl does not. A corrupted id could otherwise pass as
+ * another.
+ */
 export async function* entryBytes(zip: ZipFile, entry: Entry): AsyncIterable<Buffer> {
   let checksum = 0;
   for await (const chunk of await zip.openReadStreamPromise(entry)) {

@@ -1,19 +1,19 @@
 import { BertmcnError } from '../errors.js';
 import { limitError } from '../io/bounds.js';
 
-/** A fault in an encoder's file or folder. The cause should end with what to do. */
-export function checkpointError(path: string, cause: string): BertmcnError {
+/** An error in a pretrained encoder's file or folder. `cause` should end with what to do. */
+export function pretrainedError(path: string, cause: string): BertmcnError {
   return new BertmcnError('BAD_CHECKPOINT', `${path}: ${cause}.`);
 }
 
-export function damaged(file: string, cause: string): BertmcnError {
-  return checkpointError(file, `${cause}. The file is cut off or damaged: delete it and get a fresh copy`);
+export function corruptFileError(file: string, cause: string): BertmcnError {
+  return pretrainedError(file, `${cause}. The file is cut off or damaged: delete it and get a fresh copy`);
 }
 
 export const RESAVE = 'If you trust it, load it in Python and save the model with save_pretrained()';
 
-/** `what` is past a limit that no real model comes near. */
-export function oversized(file: string, what: string): BertmcnError {
+/** An error for a file that exceeds a limit that no real model comes near. */
+export function oversizedError(file: string, what: string): BertmcnError {
   return limitError(file, `${what}, which is the limit. Check where it came from`);
 }
 

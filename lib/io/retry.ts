@@ -1,0 +1,54 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import pRetry, { type RetryContext } from 'p-retry';
+import { BertmcnError, throwIfAborted } from '../errors.js';
+import { type HttpOptions, httpUrl, RequestError } from './http.js';
+
+const FIRST_BACKOFF_MS = 500;
+const LONGEST_WAIT_MS = 300_000;
+const RETRIES = 4;
+
+function downloadError(address: string, name: string, failure: RequestError): BertmcnError {
+  // Only the origin is shown, because the rest of a URL may hold a password or a signature.
+  const source = httpUrl(address)?.origin ?? address;
+  const remedy = {
+    transient: '. Try again later',
+    unreachable: '. Check the network, and set HTTPS_PROXY if you need a proxy',
+    permanent: '',
+  }[failure.kind];
+  return new BertmcnError(
+    'DOWNLOAD_FAILED',
+    `Cannot download ${name} from ${source}: ${failure.message}${remedy}.`,
+  );
+}
+
+/**
+ * Retries `attempt` after transient failures, waiting for the server's `Retry-After` or else with exponential
+ * backoff. An attempt that increases `furthest`, the number of bytes downloaded, does not use up a retry.
+ */
+export async function withRetries<Result>(
+  address: string,
+  { name, signal, onProgress }: HttpOptions,
+  attempt: () => Promise<Result>,
+  furthest = () => 0,
+): Promise<Result> {
+  let bytesBefore = 0;
+  async function shouldRetry({ error, retriesConsumed }: RetryContext): Promise<boolean> {
+    if (!(error instanceof RequestError) || signal?.aborted) return false;
+    const waitMs = error.waitMs ?? FIRST_BACKOFF_MS * 2 ** retriesConsumed;
+    const isTransient = error.kind === 'transient' || (error.kind === 'unreachable' && furthest() > 0);
+    if (!isTransient || waitMs > LONGEST_WAIT_MS) return false;
+    const message = `${name}: ${error.message}. Trying again in ${Math.ceil(waitMs / 1000)} s.`;
+    onProgress?.({ type: 'notice', level: 'info', message });
+    bytesBefore = furthest();
+    return sleep(waitMs, true, { signal });
+  }
+  const shouldConsumeRetry = ({ error }: RetryContext) =>
+    !(error instanceof RequestError && furthest() > bytesBefore);
+  try {
+    // p-retry's own delay is off, because it cannot follow `Retry-After`.
+    return await pRetry(attempt, { retries: RETRIES, minTimeout: 0, shouldRetry, shouldConsumeRetry });
+  } catch (error) {
+    throwIfAborted(signal);
+    throw error instanceof RequestError ? downloadError(address, name, error) : error;
+  }
+}
