@@ -81,11 +81,11 @@ function summarizeRanks(ranks: number[]): EncoderEmbeddings['sameConcept'] {
 
 async function mapGroups(
   space: WordSpace,
-  { kin, types, typeOfToken }: TokenTable,
+  { synonyms, types, typeOfToken }: TokenTable,
   groups: Map<string, string> | undefined,
   signal?: AbortSignal,
 ): Promise<Pick<EncoderEmbeddings, 'groupAgreement' | 'projection'>> {
-  const typed = [...kin.keys()].filter((id) => typeOfToken[id] > 0).sort((a, b) => a - b);
+  const typed = [...synonyms.keys()].filter((id) => typeOfToken[id] > 0).sort((a, b) => a - b);
   const ids = new Random(1, 'projected').sample(typed, MOST_PROJECTED);
   if (ids.length <= PROJECTION_NEIGHBOURS) return {};
   const names = ids.map((id) => types[typeOfToken[id] - 1]).map((type) => groups?.get(type) ?? type);

@@ -1,6 +1,6 @@
+import { append } from '../data/multimap.js';
 import { dataError } from '../errors.js';
 import { forEachPaced } from '../io/pace.js';
-import { append } from '../terminology/collect.js';
 import { fingerprint } from '../tokenizer/keys.js';
 import { Random } from '../training/random.js';
 import type { RowSet } from './rows.js';

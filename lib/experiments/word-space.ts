@@ -41,7 +41,7 @@ export class WordSpace implements AsyncDisposable {
     options: Pick<DeviceOptions, 'threads'> & ProgressOptions,
   ): Promise<WordSpace> {
     const { signal, onProgress, threads } = options;
-    const { checkpoint } = await openPretrainedWithoutTypes(encoder, { signal, onProgress });
+    const { pretrained: checkpoint } = await openPretrainedWithoutTypes(encoder, { signal, onProgress });
     const addon = await loadAddon();
     await using resources = new Resources(addon);
     const tensors = resources.hold(addon.createTensors(await choosePlacement({ device: 'cpu', threads })));
@@ -73,9 +73,9 @@ export class WordSpace implements AsyncDisposable {
   }
 
   /** For each ordered pair of tokens of one concept: the second's place among the first's neighbours, from 1. */
-  async kinRanks({ kin }: TokenTable, signal?: AbortSignal): Promise<number[]> {
+  async kinRanks({ synonyms }: TokenTable, signal?: AbortSignal): Promise<number[]> {
     const { vocabSize } = this.checkpoint.config;
-    const ids = [...kin.keys()].filter((id) => (kin.get(id)?.length ?? 0) > 1);
+    const ids = [...synonyms.keys()].filter((id) => (synonyms.get(id)?.length ?? 0) > 1);
     const ranks: number[] = [];
     for (let start = 0; start < ids.length; start += ROWS_AT_ONCE) {
       throwIfAborted(signal);
@@ -88,7 +88,7 @@ export class WordSpace implements AsyncDisposable {
       const cosines = await this.resources.addon.cosines(this.tensors, 'gathered', WORD_EMBEDDINGS);
       await forEachPaced(some, (id, row) => {
         const own = cosines.subarray(row * vocabSize, (row + 1) * vocabSize);
-        for (const mate of kin.get(id)?.filter((other) => other !== id) ?? []) {
+        for (const mate of synonyms.get(id)?.filter((other) => other !== id) ?? []) {
           ranks.push(
             this.#words.reduce((rank, word) => rank + Number(word !== id && own[word] > own[mate]), 1),
           );

@@ -138,7 +138,7 @@ export class Encoder extends Shared {
   /** A copy that has only these layers, numbered from 0. */
   async withLayers(layers: number[]): Promise<Encoder> {
     const { addon, settings } = this;
-    const { checkpoint, origins } = keepLayers(this.checkpoint, layers);
+    const { pretrained: checkpoint, origins } = keepLayers(this.checkpoint, layers);
     await using resources = new Resources(addon);
     const tensors = resources.hold(addon.createTensors(settings.placement));
     for (const name of [...origins.keys(), ...this.highwayNames]) {

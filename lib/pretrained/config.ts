@@ -4,7 +4,7 @@ import { readJson } from '../io/files.js';
 import { LIMITS } from '../limits.js';
 import type { ProgressOptions } from '../progress.js';
 import { pretrainedError } from './errors.js';
-import type { Source } from './source.js';
+import type { ModelSource } from './source.js';
 import type { Architecture, EncoderConfig, Pooling } from './types.js';
 
 /** The supported values of `model_type`, each with the prefix of its class names in transformers. */
@@ -54,7 +54,7 @@ const configSchema = z.looseObject({
 });
 
 /** Reads the encoder's config. `document` is the `config.json` to write when the encoder is saved. */
-export async function readConfig(source: Source): Promise<{ config: EncoderConfig; document: object }> {
+export async function readConfig(source: ModelSource): Promise<{ config: EncoderConfig; document: object }> {
   const file = (await source.file('config.json')) ?? (await source.file('bert_config.json'));
   if (!file) {
     throw pretrainedError(
@@ -138,7 +138,7 @@ function unsupported(file: string, what: string, name: string, supported: Iterab
  * Reads a sentence-transformers model's pooling mode, which is stated either by name or as one flag per mode.
  */
 export async function readPooling(
-  source: Source,
+  source: ModelSource,
   { onProgress }: ProgressOptions,
 ): Promise<Pooling | undefined> {
   const file = await source.file(POOLING_FILE);

@@ -8,7 +8,7 @@ import { pretrainedError } from './errors.js';
 import { canonicalName, standardKey, tensorShapes } from './keys.js';
 import { writeSafetensors } from './safetensors.js';
 import { resolveSemanticTypes, type SemanticTypeOptions, TOKEN_TABLE_FILE } from './semantic-types.js';
-import { openSource, type Source } from './source.js';
+import { type ModelSource, openSource } from './source.js';
 import { readTokenizer, type TokenizerOptions } from './tokenizer-files.js';
 import type { PretrainedEncoder, TensorWriter } from './types.js';
 import { readWeights } from './weights.js';
@@ -30,8 +30,8 @@ export async function openPretrained(
   encoder: string,
   options: TokenizerOptions & SemanticTypeOptions = {},
 ): Promise<PretrainedEncoder> {
-  const { checkpoint, source } = await openPretrainedWithoutTypes(encoder, options);
-  return resolveSemanticTypes(checkpoint, source, options);
+  const { pretrained, source } = await openPretrainedWithoutTypes(encoder, options);
+  return resolveSemanticTypes(pretrained, source, options);
 }
 
 /**
@@ -41,7 +41,7 @@ export async function openPretrained(
 export async function openPretrainedWithoutTypes(
   encoder: string,
   options: TokenizerOptions,
-): Promise<{ checkpoint: PretrainedEncoder; source: Source }> {
+): Promise<{ pretrained: PretrainedEncoder; source: ModelSource }> {
   throwIfAborted(options.signal);
   const source = await openSource(encoder, options);
   // The weights come last, so that an unusable model is refused before its largest download.
@@ -57,7 +57,7 @@ export async function openPretrainedWithoutTypes(
   const weights = await readWeights(source, config, options);
   throwIfAborted(options.signal);
   const { name, revision } = source;
-  const checkpoint = {
+  const pretrained = {
     name,
     revision,
     ...weights,
@@ -65,7 +65,7 @@ export async function openPretrainedWithoutTypes(
     tokenizer,
     documents: { 'config.json': document, ...documents },
   };
-  return { checkpoint, source };
+  return { pretrained, source };
 }
 
 /** Opens a tokenizer alone. The folder needs no config and no weights. */
@@ -81,12 +81,12 @@ export async function openTokenizer(encoder: string, options: TokenizerOptions =
  */
 export async function savePretrained(
   folder: string,
-  checkpoint: PretrainedEncoder,
+  pretrained: PretrainedEncoder,
   write: TensorWriter,
   more = new Map<string, number[]>(),
 ): Promise<void> {
-  const { config, pooling, tensors } = checkpoint;
-  const documents = { ...checkpoint.documents };
+  const { config, pooling, tensors } = pretrained;
+  const documents = { ...pretrained.documents };
   if (pooling) documents[POOLING_FILE] = poolingDocument(pooling, config);
   try {
     await rm(join(folder, POOLING_FILE), { force: true });

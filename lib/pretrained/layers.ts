@@ -6,7 +6,7 @@ const LAYER = /^encoder\.layer\.(\d+)\./;
 export function keepLayers(
   whole: PretrainedEncoder,
   layers: number[],
-): { checkpoint: PretrainedEncoder; origins: Map<string, string> } {
+): { pretrained: PretrainedEncoder; origins: Map<string, string> } {
   const origins = new Map<string, string>();
   const tensors: PretrainedEncoder['tensors'] = new Map();
   for (const [origin, source] of whole.tensors) {
@@ -18,11 +18,11 @@ export function keepLayers(
     tensors.set(name, source);
   }
   const document = { ...whole.documents['config.json'], num_hidden_layers: layers.length };
-  const checkpoint = {
+  const pretrained = {
     ...whole,
     config: { ...whole.config, layers: layers.length },
     tensors,
     documents: { ...whole.documents, 'config.json': document },
   };
-  return { checkpoint, origins };
+  return { pretrained, origins };
 }

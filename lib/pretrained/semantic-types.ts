@@ -5,7 +5,7 @@ import type { ProgressOptions } from '../progress.js';
 import { TokenTable } from '../tokenizer/token-table.js';
 import { Vocabulary } from '../tokenizer/vocabulary.js';
 import { SEMANTIC_TYPES } from './keys.js';
-import type { Source } from './source.js';
+import type { ModelSource } from './source.js';
 import type { PretrainedEncoder } from './types.js';
 
 export interface SemanticTypeOptions {
@@ -26,20 +26,20 @@ const TABLE_FILES = [TOKEN_TABLE_FILE, 'vocab_updated.txt', 'voc/vocab_updated.t
 
 export async function readTokenTable(
   file: string,
-  checkpoint: PretrainedEncoder,
+  pretrained: PretrainedEncoder,
   signal?: AbortSignal,
 ): Promise<TokenTable> {
   const entries = await readTokenEntries(file, signal);
-  const table = await TokenTable.over(entries, await Vocabulary.of(checkpoint), checkpoint.config.vocabSize);
-  if (table.kin.size > 0) return table;
+  const table = await TokenTable.over(entries, await Vocabulary.of(pretrained), pretrained.config.vocabSize);
+  if (table.synonyms.size > 0) return table;
   throw dataError(
     file,
     undefined,
-    `none of its tokens is one of ${checkpoint.name}. Give a table for this vocabulary.`,
+    `none of its tokens is one of ${pretrained.name}. Give a table for this vocabulary.`,
   );
 }
 
-export async function findTokenTable(source: Source): Promise<string | undefined> {
+export async function findTokenTable(source: ModelSource): Promise<string | undefined> {
   for (const name of TABLE_FILES) {
     const file = await source.file(name);
     if (file) return file;
@@ -52,18 +52,18 @@ export async function findTokenTable(source: Source): Promise<string | undefined
  * `fresh`, the stored embeddings are dropped, so that the encoder initializes new ones.
  */
 export function withTokenTable(
-  checkpoint: PretrainedEncoder,
+  pretrained: PretrainedEncoder,
   table: TokenTable | undefined,
   rows: number,
   fresh = false,
 ): PretrainedEncoder {
-  const { [TOKEN_TABLE_FILE]: _, ...documents } = checkpoint.documents;
+  const { [TOKEN_TABLE_FILE]: _, ...documents } = pretrained.documents;
   const { tui_size, ...config }: Record<string, unknown> = { ...documents['config.json'] };
-  const tensors = new Map(checkpoint.tensors);
+  const tensors = new Map(pretrained.tensors);
   if (rows === 0 || fresh) tensors.delete(SEMANTIC_TYPES);
   return {
-    ...checkpoint,
-    config: { ...checkpoint.config, semanticTypes: rows },
+    ...pretrained,
+    config: { ...pretrained.config, semanticTypes: rows },
     tensors,
     tokenTable: table,
     documents: {
@@ -76,14 +76,14 @@ export function withTokenTable(
 
 /** Applies the semantic-type options, and loads the token table, which says which token has which type. */
 export async function resolveSemanticTypes(
-  checkpoint: PretrainedEncoder,
-  source: Source,
+  pretrained: PretrainedEncoder,
+  source: ModelSource,
   { semanticTypes, tokenTable, signal }: SemanticTypeOptions & ProgressOptions,
 ): Promise<PretrainedEncoder> {
-  const { name, config } = checkpoint;
-  if (semanticTypes === false) return withTokenTable(checkpoint, undefined, 0);
+  const { name, config } = pretrained;
+  if (semanticTypes === false) return withTokenTable(pretrained, undefined, 0);
   if (config.semanticTypes === 0) {
-    if (!semanticTypes && !tokenTable) return withTokenTable(checkpoint, undefined, 0);
+    if (!semanticTypes && !tokenTable) return withTokenTable(pretrained, undefined, 0);
     const advice =
       'Give it some with pretrain, or leave out semanticTypes (--semantic-types) and tokenTable (--token-table).';
     throw new BertmcnError('INVALID_OPTION', `${name} has no semantic-type embeddings. ${advice}`);
@@ -98,10 +98,10 @@ export async function resolveSemanticTypes(
       `${name} has semantic-type embeddings, but no table of the tokens' types. ${advice}`,
     );
   }
-  const table = await readTokenTable(file, checkpoint, signal);
+  const table = await readTokenTable(file, pretrained, signal);
   if (table.types.length >= config.semanticTypes) {
     const cause = `it has ${table.types.length} types, and ${name} has embeddings for ${config.semanticTypes - 1}`;
     throw dataError(file, undefined, `${cause}. Give the table that it was trained with.`);
   }
-  return withTokenTable(checkpoint, table, config.semanticTypes);
+  return withTokenTable(pretrained, table, config.semanticTypes);
 }

@@ -9,7 +9,7 @@ import { openHubRepo } from './hub.js';
 import { listPresets, type Preset } from './presets.js';
 
 /** Where a pretrained encoder's files come from: a folder or a hub repository. */
-export interface Source {
+export interface ModelSource {
   name: string;
   revision?: string;
   preset?: Preset;
@@ -22,7 +22,7 @@ export interface Source {
 const HUB_ID = /^\w[\w.-]*\/\w[\w.-]*(@.+)?$/;
 
 /** An existing folder wins over a preset, and a preset over a hub id. */
-export async function openSource(encoder: string, options: ProgressOptions): Promise<Source> {
+export async function openSource(encoder: string, options: ProgressOptions): Promise<ModelSource> {
   const found = await statIfExists(encoder);
   if (found?.isDirectory()) return openFolder(resolve(encoder));
 
@@ -53,7 +53,7 @@ export async function openSource(encoder: string, options: ProgressOptions): Pro
   return { name: repo.id, revision: repo.commit, preset, file: (name) => repo.file(name), listing: [] };
 }
 
-async function openFolder(folder: string): Promise<Source> {
+async function openFolder(folder: string): Promise<ModelSource> {
   const listing = await readdir(folder).catch((error: unknown) => {
     throw fileError(error, 'read', folder);
   });

@@ -5,7 +5,7 @@ import { type Casing, createTokenizer, type Tokenizer, wordPieceSplitter } from 
 import { readTokenizerSpec, settingsSchema, type TokenizerFiles } from '../tokenizer/tokenizer-reader.js';
 import { openOnThread, readSpecOnThread, splitOnThread } from '../tokenizer/tokenizer-thread.js';
 import { pretrainedError } from './errors.js';
-import type { Source } from './source.js';
+import type { ModelSource } from './source.js';
 import type { PretrainedEncoder } from './types.js';
 
 export interface TokenizerOptions extends ProgressOptions {
@@ -18,7 +18,7 @@ const SMALL_BYTES = { 'tokenizer.json': 800_000, 'vocab.txt': 400_000, 'vocab.js
 
 /** Loads the tokenizer from any supported files. `documents` are the two files to write when it is saved. */
 export async function readTokenizer(
-  source: Source,
+  source: ModelSource,
   options: TokenizerOptions,
 ): Promise<{ tokenizer: Tokenizer; idCount: number; documents: PretrainedEncoder['documents'] }> {
   const settingsFile = await source.file('tokenizer_config.json');
@@ -53,14 +53,14 @@ async function load(...request: Parameters<typeof readTokenizerSpec>) {
   const [{ file, form }] = request;
   const isSmall = ((await statIfExists(file))?.size ?? 0) <= SMALL_BYTES[form];
   const spec = await (isSmall ? readTokenizerSpec(...request) : readSpecOnThread(...request));
-  const { definition, frame, padId } = spec;
+  const { definition, boundaryIds, padId } = spec;
   const split = (texts: string[], limit: number) => splitOnThread(definition, texts, limit);
   const local = definition instanceof Uint8Array ? undefined : await wordPieceSplitter(definition, split);
   const splitter = local ?? { split, casing: await openOnThread(definition) };
-  return { tokenizer: createTokenizer(splitter, frame, padId), spec };
+  return { tokenizer: createTokenizer(splitter, boundaryIds, padId), spec };
 }
 
-async function findFiles(source: Source): Promise<TokenizerFiles> {
+async function findFiles(source: ModelSource): Promise<TokenizerFiles> {
   const whole = await source.file('tokenizer.json');
   if (whole) return { form: 'tokenizer.json', file: whole };
   const lines = await source.file('vocab.txt');

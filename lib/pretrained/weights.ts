@@ -13,7 +13,7 @@ import {
 } from './keys.js';
 import { readPytorch } from './pytorch.js';
 import { readSafetensors } from './safetensors.js';
-import type { Source } from './source.js';
+import type { ModelSource } from './source.js';
 import type { EncoderConfig, PretrainedEncoder, TensorSource } from './types.js';
 
 type Tensors = Map<string, TensorSource>;
@@ -36,7 +36,7 @@ const indexSchema = z.object({
  * Locates the encoder's tensors and checks them against the config. It sets `semanticTypes` from the weights.
  */
 export async function readWeights(
-  source: Source,
+  source: ModelSource,
   stated: EncoderConfig,
   options: ProgressOptions,
 ): Promise<Pick<PretrainedEncoder, 'config' | 'tensors' | 'maskedLm'>> {
@@ -66,7 +66,7 @@ function whyNoWeights(listing: string[]): string {
   );
 }
 
-async function readShards(source: Source, index: string, read: Reader): Promise<Tensors> {
+async function readShards(source: ModelSource, index: string, read: Reader): Promise<Tensors> {
   const { weight_map } = await readJson(index, indexSchema, 'BAD_CHECKPOINT');
   const tensors: Tensors = new Map();
   for (const shard of new Set(Object.values(weight_map))) {

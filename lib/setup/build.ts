@@ -48,7 +48,7 @@ async function hashSources(root: string): Promise<string> {
 }
 
 /** Explains why this system's libraries are too old for the addon's binary, or returns `undefined`. */
-export async function whyBinaryIsUnfit(root = packagePath()): Promise<string | undefined> {
+export async function binaryIncompatibility(root = packagePath()): Promise<string | undefined> {
   const binary = findBinary(root);
   const needs = binary ? await missingSymbolVersions(binary) : [];
   return needs.length > 0 ? `The prebuilt addon needs a newer ${needs.join(' and ')}.` : undefined;
@@ -60,7 +60,7 @@ export async function addonIsCurrent(root = packagePath()): Promise<boolean> {
   const stamp = join(root, (await exists(join(root, ADDON))) ? STAMP : PREBUILT_STAMP);
   try {
     const built = await readFile(stamp, 'utf8').catch(() => '');
-    return built === (await hashSources(root)) && !(await whyBinaryIsUnfit(root));
+    return built === (await hashSources(root)) && !(await binaryIncompatibility(root));
   } catch (error) {
     throw fileError(error, 'read', root);
   }
@@ -106,7 +106,7 @@ async function compile(
   assertLockHeld: AssertLockHeld,
   { signal, onProgress }: ProgressOptions,
 ): Promise<void> {
-  const reason = await whyBinaryIsUnfit(root);
+  const reason = await binaryIncompatibility(root);
   await requireTools(reason);
   const message = `${reason ?? ''} Compiling the addon. The first time, this takes a few minutes.`.trim();
   onProgress?.({ type: 'notice', level: 'info', message });

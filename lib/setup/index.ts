@@ -1,5 +1,5 @@
 import { BertmcnError } from '../errors.js';
-import { addonIsCurrent, buildAddon, whyBinaryIsUnfit } from './build.js';
+import { addonIsCurrent, binaryIncompatibility, buildAddon } from './build.js';
 import type { InstallOptions } from './install.js';
 import {
   findLibtorch,
@@ -35,7 +35,7 @@ export async function setup(options: InstallOptions = {}): Promise<Libtorch> {
     );
   }
   // A missing tool should be reported before a long download, not after.
-  if (!suitable && !(await addonIsCurrent())) await requireTools(await whyBinaryIsUnfit());
+  if (!suitable && !(await addonIsCurrent())) await requireTools(await binaryIncompatibility());
   const libtorch = suitable ?? (await install(options));
   // An install that was killed just before it finished may have left its downloads behind.
   if (libtorch.source === 'cache') await removeDownloads(libtorch.cuda);

@@ -1,5 +1,5 @@
+import { listFirst } from '../data/strings.js';
 import { dataError } from '../errors.js';
-import { sample } from './collect.js';
 import { textOf } from './formats/reader.js';
 import type { TerminologyFormat, TerminologyOptions } from './options.js';
 import type { Release, ReleaseFile } from './release.js';
@@ -49,7 +49,7 @@ function requireOne<Item>(items: Item[], pathOf: (item: Item) => string, release
     items.length === 0
       ? 'found no MRCONSO.RRF, sct2_Concept file, llt.asc, .obo, .json or table here. ' +
         'Unpack any archives inside it (with MetamorphoSys for .nlm files), or name the file itself.'
-      : `this holds several terminologies: ${sample(items.map(pathOf), 5)}. Name one, unpacked if it is in a zip file.`;
+      : `this holds several terminologies: ${listFirst(items.map(pathOf), 5)}. Name one, unpacked if it is in a zip file.`;
   throw dataError(release.path, undefined, cause);
 }
 

@@ -4,7 +4,7 @@ import { buildTerminology, type Terminology } from './terminology.js';
 import type { TerminologyConcept } from './types.js';
 
 /** Applies the options that work for every format: `subtree`, `types`, `system` and `version`. */
-export async function narrow(whole: Terminology, options: TerminologyOptions): Promise<Terminology> {
+export async function applyFilters(whole: Terminology, options: TerminologyOptions): Promise<Terminology> {
   const { subtree, types, system = whole.info.system, version = whole.info.version, signal } = options;
   const inSubtree = subtree && descendants(whole, subtree);
   const present = new Set<string>();

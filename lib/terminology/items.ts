@@ -1,7 +1,7 @@
 import { z } from 'zod';
+import { listFirst } from '../data/strings.js';
 import { BertmcnError } from '../errors.js';
 import type { ProgressOptions } from '../progress.js';
-import { sample } from './collect.js';
 import { warn } from './options.js';
 import type { TerminologyConcept } from './types.js';
 
@@ -50,6 +50,6 @@ export async function* checkedConcepts(
   const known = Object.keys(conceptSchema.shape).join(', ');
   warn(
     options,
-    `These keys of the concepts were ignored: ${sample(ignored, 10)}. The known ones are ${known}.`,
+    `These keys of the concepts were ignored: ${listFirst(ignored, 10)}. The known ones are ${known}.`,
   );
 }

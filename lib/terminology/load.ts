@@ -2,7 +2,7 @@ import { BertmcnError, dataError, throwIfAborted } from '../errors.js';
 import { exists } from '../io/files.js';
 import { describe, isIterable, parseOptions } from '../options.js';
 import { detect, hasSeveralFiles } from './detect.js';
-import { narrow } from './filter.js';
+import { applyFilters } from './filter.js';
 import { readFhir } from './formats/fhir.js';
 import { readJsonConcepts } from './formats/json.js';
 import { readMeddra } from './formats/meddra.js';
@@ -60,7 +60,7 @@ export async function loadTerminology(
   const settings = parseOptions('loadTerminology', terminologyOptionsSchema, options);
   throwIfAborted(settings.signal);
   const isNamed = typeof source === 'string' && source !== '';
-  return narrow(await (isNamed ? readNamed(source, settings) : adopt(source, settings)), settings);
+  return applyFilters(await (isNamed ? readNamed(source, settings) : adopt(source, settings)), settings);
 }
 
 async function adopt(source: unknown, options: TerminologyOptions): Promise<Terminology> {

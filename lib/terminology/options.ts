@@ -1,9 +1,9 @@
 import { z } from 'zod';
+import { listFirst } from '../data/strings.js';
 import { nameOrNumber } from '../data/tables/column-options.js';
 import { BertmcnError } from '../errors.js';
 import { callbackSchema, signalSchema } from '../options.js';
 import type { Progress, ProgressOptions } from '../progress.js';
-import { sample } from './collect.js';
 
 const FORMATS = ['rrf', 'rf2', 'meddra', 'obo', 'obo-json', 'fhir', 'medic', 'json', 'table'] as const;
 
@@ -123,7 +123,7 @@ export function checkFilter(
   const missing = wanted.filter((value) => !known.has(value));
   if (missing.length === 0) return;
   const advice =
-    known.size > 0 ? `Choose from ${sample([...known].sort(), 40)}.` : 'It has none: leave this out.';
+    known.size > 0 ? `Choose from ${listFirst([...known].sort(), 40)}.` : 'It has none: leave this out.';
   const cause = `nothing in this terminology has ${missing.join(' or ')}. ${advice}`;
   const error = optionError(option, cause);
   if (missing.length === wanted.length && option !== 'excludeSynonymTypes') throw error;

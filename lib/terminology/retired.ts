@@ -1,9 +1,9 @@
+import { detach } from '../data/strings.js';
 import { limitError } from '../io/bounds.js';
 import { forEachPaced } from '../io/pace.js';
 import { LIMITS } from '../limits.js';
-import { detach } from './collect.js';
-import type { Oddities } from './oddities.js';
 import type { RetiredConcept, TerminologyConcept } from './types.js';
+import type { Warnings } from './warnings.js';
 
 const LINKS = ['replacedBy', 'consider'] as const;
 
@@ -14,7 +14,7 @@ type Live = ReadonlyMap<string, TerminologyConcept>;
 export async function resolveRetired(
   records: Iterable<RetiredConcept>,
   live: Live,
-  oddities: Oddities,
+  warnings: Warnings,
   source: string,
   signal?: AbortSignal,
 ): Promise<{ retired: RetiredConcept[]; retiredById: Map<string, RetiredConcept> }> {
@@ -22,7 +22,7 @@ export async function resolveRetired(
   const merged = new Map<string, Record<Link, string[]>>();
   const collect = (record: RetiredConcept) => {
     const id = record.id.trim();
-    if (live.get(id)?.id === id) return oddities.add('liveAndRetired', id);
+    if (live.get(id)?.id === id) return warnings.add('liveAndRetired', id);
     const earlier = stated.get(id);
     if (!earlier) return stated.set(id, record);
     // The lists are copied once and then extended in place, because an id can be repeated thousands of times.
@@ -41,7 +41,7 @@ export async function resolveRetired(
     const replacements = follow(id, ['replacedBy']);
     const replacedBy = [...replacements];
     const consider = [...follow(id, LINKS)].filter((target) => !replacements.has(target));
-    if (record.replacedBy?.length && replacedBy.length === 0) oddities.add('lostReplacement', id);
+    if (record.replacedBy?.length && replacedBy.length === 0) warnings.add('lostReplacement', id);
     const concept: RetiredConcept = { id: detach(id) };
     if (record.name?.trim()) concept.name = detach(record.name.trim());
     if (replacedBy.length > 0) concept.replacedBy = replacedBy;

@@ -1,12 +1,12 @@
+import { append } from '../data/multimap.js';
+import { detach } from '../data/strings.js';
 import { BertmcnError, throwIfAborted } from '../errors.js';
-import { forEachPaced } from '../io/pace.js';
+import { forEachItem, forEachPaced } from '../io/pace.js';
 import { LIMITS } from '../limits.js';
 import type { ProgressOptions } from '../progress.js';
-import { append, detach } from './collect.js';
-import { forEachItem } from './iterate.js';
-import { Oddities } from './oddities.js';
 import { resolveRetired } from './retired.js';
 import type { RetiredConcept, TerminologyConcept, TerminologyInfo } from './types.js';
+import { Warnings } from './warnings.js';
 
 const LISTS = ['synonyms', 'relatedNames', 'types', 'parents', 'xrefs', 'altIds'] as const;
 
@@ -107,13 +107,13 @@ export async function buildTerminology(
 ): Promise<Terminology> {
   const { signal } = options;
   throwIfAborted(signal);
-  const oddities = new Oddities();
+  const warnings = new Warnings();
   const liveById = new Map<string, TerminologyConcept>();
   let names = 0;
   await forEachItem(
     concepts,
     (concept) => {
-      names += merge(liveById, concept, oddities);
+      names += merge(liveById, concept, warnings);
       if (names > LIMITS.terminologyNames) throw tooManyNames(source);
     },
     signal,
@@ -123,19 +123,19 @@ export async function buildTerminology(
   const keepIfNamed = (concept: TerminologyConcept) => {
     if (!concept.name && concept.synonyms) {
       concept.name = concept.synonyms[0];
-      oddities.add('namedBySynonym', concept.id);
+      warnings.add('namedBySynonym', concept.id);
     }
     if (concept.name) live.push(concept);
     else {
       liveById.delete(concept.id);
-      oddities.add('nameless', concept.id);
+      warnings.add('nameless', concept.id);
     }
   };
   await forEachPaced(liveById.values(), keepIfNamed, signal);
-  await forEachPaced(live, (concept) => claimAltIds(concept, liveById, oddities), signal);
+  await forEachPaced(live, (concept) => claimAltIds(concept, liveById, warnings), signal);
   const outsideParents = new Map<string, string[]>();
-  await forEachPaced(live, (concept) => finish(concept, liveById, outsideParents, oddities), signal);
-  const history = await resolveRetired(retired, liveById, oddities, source, signal);
+  await forEachPaced(live, (concept) => finish(concept, liveById, outsideParents, warnings), signal);
+  const history = await resolveRetired(retired, liveById, warnings, source, signal);
 
   const indexById = new Map<string, number>();
   const number = (concept: TerminologyConcept, index: number) => {
@@ -144,7 +144,7 @@ export async function buildTerminology(
   };
   await forEachPaced(live, number, signal);
 
-  oddities.report(info.name, options);
+  warnings.report(info.name, options);
   const known = Object.entries(info).flatMap(([key, value]) => (value ? [[key, detach(value)]] : []));
   return new Terminology({
     info: Object.fromEntries(known),
@@ -165,14 +165,14 @@ export function tooManyNames(name: string): BertmcnError {
 }
 
 /** Adds `source` to the concept that has its id, and returns the number of names added. */
-function merge(byId: ById, source: TerminologyConcept, oddities: Oddities): number {
+function merge(byId: ById, source: TerminologyConcept, warnings: Warnings): number {
   const id = detach(source.id.trim());
   const name = detach(source.name.trim());
   const earlier = byId.get(id);
   const concept = earlier ?? { id, name };
   const before = earlier ? countNames(earlier) : 0;
   if (earlier) {
-    oddities.add('repeated', id);
+    warnings.add('repeated', id);
     concept.name ||= name;
     if (name !== concept.name) extend(concept, 'synonyms', [name]);
   } else byId.set(id, concept);
@@ -194,11 +194,11 @@ function extend(concept: TerminologyConcept, key: (typeof LISTS)[number], values
   }
 }
 
-function claimAltIds(concept: TerminologyConcept, byId: ById, oddities: Oddities): void {
+function claimAltIds(concept: TerminologyConcept, byId: ById, warnings: Warnings): void {
   for (const altId of concept.altIds ?? []) {
     const owner = byId.get(altId);
     if (!owner) byId.set(altId, concept);
-    else if (owner !== concept) oddities.add('sharedAltId', altId);
+    else if (owner !== concept) warnings.add('sharedAltId', altId);
   }
 }
 
@@ -206,12 +206,12 @@ function finish(
   concept: TerminologyConcept,
   byId: ById,
   outsideParents: Map<string, string[]>,
-  oddities: Oddities,
+  warnings: Warnings,
 ): void {
   const parents = concept.parents?.flatMap((id) => {
     const parent = byId.get(id);
     if (parent && parent !== concept) return parent.id;
-    oddities.add(parent ? 'ownParent' : 'danglingParent', id);
+    warnings.add(parent ? 'ownParent' : 'danglingParent', id);
     if (!parent) append(outsideParents, concept.id, id);
     return [];
   });

@@ -11,7 +11,7 @@ export class TokenTable {
     /** Each token id's embedding row, or 0 if it has no type. */
     readonly typeOfToken: Int32Array,
     /** Maps each token id that has a concept to all the token ids of that concept, including itself. */
-    readonly kin: Map<number, number[]>,
+    readonly synonyms: Map<number, number[]>,
   ) {}
 
   /**
@@ -40,15 +40,15 @@ export class TokenTable {
     }
     const typeOfToken = new Int32Array(size);
     const byConcept = new Map<string, number[]>();
-    const kin = new Map<number, number[]>();
+    const synonyms = new Map<number, number[]>();
     for (const [id, { concept, type }] of chosen) {
       typeOfToken[id] = rows.get(type) ?? 0;
       const tokens = byConcept.get(concept) ?? [];
       tokens.push(id);
       byConcept.set(concept, tokens);
-      kin.set(id, tokens);
+      synonyms.set(id, tokens);
     }
-    return new TokenTable(entries, [...rows.keys()], typeOfToken, kin);
+    return new TokenTable(entries, [...rows.keys()], typeOfToken, synonyms);
   }
 
   /** Serializes the entries as `token|CUI|TUI` lines. */

@@ -9,7 +9,7 @@ const namedId = z.tuple([z.string(), z.int().nonnegative()]);
 const specialSlot = z.object({ SpecialToken: z.object({ id: z.string() }) });
 
 /** Extracts the ids of the start and end tokens from a post-processor that adds exactly one of each. */
-const frameSchema = z.union([
+const boundaryIdsSchema = z.union([
   z.object({ cls: namedId, sep: namedId }).transform(({ cls, sep }) => [cls[1], sep[1]]),
   z
     .object({
@@ -63,9 +63,9 @@ export interface SpecialTokens {
   mask_token: string;
 }
 
-export function frameOf({ post_processor }: Definition): number[] | undefined {
+export function boundaryIdsOf({ post_processor }: Definition): number[] | undefined {
   const processors = post_processor?.processors ?? [post_processor];
-  return processors.map((processor) => frameSchema.safeParse(processor).data).find(Boolean);
+  return processors.map((processor) => boundaryIdsSchema.safeParse(processor).data).find(Boolean);
 }
 
 export function idOf({ added_tokens, model: { vocab } }: Definition, token: string): number | undefined {
@@ -100,7 +100,7 @@ export function addedToken(content: string, id: number, special: boolean) {
   return { id, content, special, single_word: false, lstrip: false, rstrip: false, normalized: !special };
 }
 
-function framing(vocab: Record<string, number>, tokens: SpecialTokens, type: string) {
+function specialTokenFields(vocab: Record<string, number>, tokens: SpecialTokens, type: string) {
   const present = [...new Set(Object.values(tokens))].filter((token) => Object.hasOwn(vocab, token));
   const [cls, sep] = [tokens.cls_token, tokens.sep_token].map((token) => [token, vocab[token]]);
   return {
@@ -113,7 +113,7 @@ function framing(vocab: Record<string, number>, tokens: SpecialTokens, type: str
 /** Builds the `tokenizer.json` equivalent of a `vocab.txt`. The caller sets its casing. */
 export function wordPieceDefinition(vocab: Record<string, number>, tokens: SpecialTokens): Definition {
   return {
-    ...framing(vocab, tokens, 'BertProcessing'),
+    ...specialTokenFields(vocab, tokens, 'BertProcessing'),
     normalizer: { type: 'BertNormalizer', clean_text: true, handle_chinese_chars: true, strip_accents: null },
     pre_tokenizer: { type: 'BertPreTokenizer' },
     decoder: { type: 'WordPiece', prefix: '##', cleanup: true },
@@ -135,10 +135,10 @@ export function byteLevelDefinition(
   addPrefixSpace: boolean,
 ): Definition {
   const spacing = { add_prefix_space: addPrefixSpace, trim_offsets: true };
-  const frame = framing(vocab, tokens, 'RobertaProcessing');
+  const fields = specialTokenFields(vocab, tokens, 'RobertaProcessing');
   return {
-    ...frame,
-    post_processor: { ...frame.post_processor, ...spacing },
+    ...fields,
+    post_processor: { ...fields.post_processor, ...spacing },
     pre_tokenizer: { type: 'ByteLevel', ...spacing },
     decoder: { type: 'ByteLevel', ...spacing },
     model: { type: 'BPE', vocab, merges },

@@ -6,11 +6,11 @@ import { forEachPaced } from '../io/pace.js';
 import type { Casing } from './tokenizer.js';
 import {
   addedToken,
+  boundaryIdsOf,
   byteLevelDefinition,
   type Definition,
   definitionSchema,
   forEachToken,
-  frameOf,
   idCount,
   idOf,
   type SpecialTokens,
@@ -64,7 +64,7 @@ export interface TokenizerSpec {
   definition: Definition;
   /** The `tokenizer_config.json` that agrees with it. */
   settings: Settings;
-  frame: number[];
+  boundaryIds: number[];
   padId: number;
   idCount: number;
   /** Set if no file or option stated the casing, so that it was inferred from the vocabulary. */
@@ -103,9 +103,9 @@ export async function readTokenizerSpec(
   const padTokens = [settings.pad_token ?? [], ROBERTA_TOKENS.pad_token, BERT_TOKENS.pad_token].flat();
   const padId = padTokens.map((pad) => idOf(definition, pad)).find((id) => id !== undefined);
   if (padId === undefined) throw new Error('it has no padding token');
-  const frame = frameOf(definition);
-  if (!frame) throw new Error('it does not put one known special token at each end of a phrase');
-  return { definition, settings, frame, padId, idCount: await idCount(definition), inferredCasing };
+  const boundaryIds = boundaryIdsOf(definition);
+  if (!boundaryIds) throw new Error('it does not put one known special token at each end of a phrase');
+  return { definition, settings, boundaryIds, padId, idCount: await idCount(definition), inferredCasing };
 }
 
 async function parseFiles(files: TokenizerFiles, settings: Settings): Promise<Definition> {

@@ -16,7 +16,7 @@ export interface Tokenizer extends Pick<Splitter, 'split'> {
   /** `maxTokens` counts the two special tokens, which truncation keeps. A typed `[SEP]` is ordinary text. */
   encode(texts: string[], maxTokens: number): Promise<Encoded>;
   /** The ids of the special tokens that start and end a phrase, such as `[CLS]` and `[SEP]`. */
-  readonly frame: readonly number[];
+  readonly boundaryIds: readonly number[];
   readonly padId: number;
   readonly casing: Casing;
 }
@@ -50,7 +50,7 @@ export function createTokenizer(
     return { ids, lengths, truncated };
   }
 
-  return { encode, split, frame: [open, close], padId, casing };
+  return { encode, split, boundaryIds: [open, close], padId, casing };
 }
 
 /** A fast splitter for BERT's standard pipeline, or `undefined` for any other. Slow texts go to `fallback`. */

@@ -42,7 +42,7 @@ export class Vocabulary {
       ...marked,
       ...masks,
       ...idsOf([definition.model.unk_token]),
-      ...tokenizer.frame,
+      ...tokenizer.boundaryIds,
       tokenizer.padId,
     ];
     const continuation =

@@ -54,8 +54,8 @@ for (const maskedLm of ['one-label', 'multi-label'] as const) {
     const ids = Int32Array.from(expected.ids);
     const tokens = { ids, lengths: Int32Array.from(expected.lengths), semanticTypes: encoder.typesOf(ids) };
     t.deepEqual([...tokens.semanticTypes], expected.semanticTypes);
-    const { kin } = encoder.checkpoint.tokenTable;
-    const right = expected.originals.map((id) => (maskedLm === 'multi-label' && kin.get(id)) || [id]);
+    const { synonyms } = encoder.checkpoint.tokenTable;
+    const right = expected.originals.map((id) => (maskedLm === 'multi-label' && synonyms.get(id)) || [id]);
     const targets = {
       positions: Int32Array.from(expected.positions),
       phrases: Int32Array.from(right.flatMap((columns, row) => columns.map(() => row))),

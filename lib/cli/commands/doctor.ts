@@ -6,7 +6,7 @@ import { loadAddon } from '../../model/addon.js';
 import { defaultThreads, whyCudaUnavailable } from '../../model/device.js';
 import { PACKAGE } from '../../package.js';
 import { hubCache, isOffline } from '../../pretrained/hub-client.js';
-import { addonIsCurrent, whyBinaryIsUnfit } from '../../setup/build.js';
+import { addonIsCurrent, binaryIncompatibility } from '../../setup/build.js';
 import { checkTools } from '../../setup/index.js';
 import { findLibtorch, TORCH_VERSION } from '../../setup/libtorch.js';
 import { hasNvidiaDriver, requireSupportedPlatform } from '../../setup/platform.js';
@@ -59,7 +59,7 @@ async function checkCuda(devices: number): Promise<Check> {
 
 async function checkAddon(hasLibtorch: boolean): Promise<Check[]> {
   const name = 'Addon';
-  const unfit = await whyBinaryIsUnfit();
+  const unfit = await binaryIncompatibility();
   if (unfit) return [{ name, status: 'fault', detail: `${unfit} Run "bertmcn setup" to compile it.` }];
   const isCurrent = await addonIsCurrent();
   if (!hasLibtorch) {

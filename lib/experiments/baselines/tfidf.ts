@@ -1,5 +1,5 @@
 import { stemmer } from 'stemmer';
-import { append } from '../../terminology/collect.js';
+import { append } from '../../data/multimap.js';
 import { wordsOf } from '../../tokenizer/keys.js';
 import { Numbering } from './numbering.js';
 

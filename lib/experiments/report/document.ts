@@ -1,4 +1,4 @@
-import { escapeHtml } from '../../tokenizer/markup.js';
+import { escapeHtml } from '../../io/markup.js';
 
 /** A report, before it becomes HTML or Markdown. Every string in it is plain text. */
 export interface Document {

@@ -1,4 +1,4 @@
-import { escapeHtml } from '../../tokenizer/markup.js';
+import { escapeHtml } from '../../io/markup.js';
 import type { Mention } from './types.js';
 
 export interface AnnotatedPost {

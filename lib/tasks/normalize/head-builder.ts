@@ -1,10 +1,10 @@
+import { append } from '../../data/multimap.js';
 import { BertmcnError, throwIfAborted } from '../../errors.js';
 import { forEachPaced } from '../../io/pace.js';
 import type { Tensors } from '../../model/addon.js';
 import type { Encoder } from '../../model/encoder.js';
 import { Resources } from '../../model/resources.js';
 import type { ProgressOptions } from '../../progress.js';
-import { append } from '../../terminology/collect.js';
 import { fingerprint, TrigramSets, trigrams, wordKey, wordsOf } from '../../tokenizer/keys.js';
 import { measureRoom, requireMemory } from '../../training/memory.js';
 import { allNames, type Catalog } from './catalog.js';

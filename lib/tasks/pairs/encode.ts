@@ -10,7 +10,7 @@ export async function encodePairs(
 ): Promise<(Sequence & { truncated: boolean })[]> {
   const { tokenizer, config } = encoder.checkpoint;
   const { typeOfToken } = encoder;
-  const [open, close] = tokenizer.frame;
+  const [open, close] = tokenizer.boundaryIds;
   const between = config.architecture === 'bert' ? [] : [close];
   const room = encoder.settings.maxTokens - 3 - between.length;
   const pieces = await tokenizer.split(

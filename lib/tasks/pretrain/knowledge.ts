@@ -2,7 +2,7 @@ import type { TokenEntry } from '../../data/token-entries.js';
 import { BertmcnError } from '../../errors.js';
 import { forEachPaced } from '../../io/pace.js';
 import { findTokenTable, readTokenTable, withTokenTable } from '../../pretrained/semantic-types.js';
-import { openSource, type Source } from '../../pretrained/source.js';
+import { type ModelSource, openSource } from '../../pretrained/source.js';
 import type { PretrainedEncoder } from '../../pretrained/types.js';
 import type { ProgressOptions } from '../../progress.js';
 import { loadTerminology, type TerminologySource } from '../../terminology/load.js';
@@ -87,7 +87,7 @@ export async function givenTokenTable(
 
 /** The table in the encoder's folder, if any. */
 export async function ownTokenTable(
-  source: Source,
+  source: ModelSource,
   checkpoint: PretrainedEncoder,
   signal?: AbortSignal,
 ): Promise<TokenTable | undefined> {
@@ -132,9 +132,9 @@ export function withKnowledge(
     throw refuse(
       'none of the concepts that are single tokens has a semantic type. Use a terminology with types',
     );
-  const shared = [...next.kin.values()].filter(({ length }) => length > 1).length;
+  const shared = [...next.synonyms.values()].filter(({ length }) => length > 1).length;
   tell(
-    `${next.kin.size} tokens name a concept, of ${next.types.length} semantic types. ${shared} of them share it with another token.`,
+    `${next.synonyms.size} tokens name a concept, of ${next.types.length} semantic types. ${shared} of them share it with another token.`,
   );
 
   const rows = semanticTypes === false || next.types.length === 0 ? 0 : next.types.length + 1;

@@ -73,11 +73,11 @@ export async function learn(session: Session): Promise<RunRecord> {
   const head = maskedLmShapes(checkpoint.config);
   await using trainee = await Trainee.of(encoder, { maskedLm, dropout, mixedPrecision }, head);
   const masking = {
-    frame: checkpoint.tokenizer.frame,
+    frame: checkpoint.tokenizer.boundaryIds,
     maskId: session.maskId,
     ordinary: [...vocabulary.tokens.keys()].filter((id) => vocabulary.isOrdinary(id)),
     share: settings.maskShare,
-    kin: multiLabel ? checkpoint.tokenTable?.kin : undefined,
+    kin: multiLabel ? checkpoint.tokenTable?.synonyms : undefined,
     typeOfToken: encoder.typeOfToken,
   };
   const course: TrainingTask = {

@@ -33,7 +33,7 @@ export interface Pretrained {
 }
 
 async function openStart(options: PretrainOptions) {
-  const { checkpoint: bare, source } = await openPretrainedWithoutTypes(options.encoder ?? 'minilm', options);
+  const { pretrained: bare, source } = await openPretrainedWithoutTypes(options.encoder ?? 'minilm', options);
   requireRoom('pretrain', bare, options);
   const given = await givenTokenTable(bare, options);
   const hasTypes = bare.config.semanticTypes > 0;

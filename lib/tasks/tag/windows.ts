@@ -38,7 +38,7 @@ export function planWindows(
 export async function windowsOf(text: string, encoder: Encoder, cuts?: Set<number>): Promise<Windowed> {
   const { tokenizer } = encoder.checkpoint;
   const { typeOfToken } = encoder;
-  const [open, close] = tokenizer.frame;
+  const [open, close] = tokenizer.boundaryIds;
   const room = encoder.settings.maxTokens - 2;
   const mostPieces = Math.floor(room / 2);
   const spans = await splitWords(text, cuts);

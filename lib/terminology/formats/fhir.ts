@@ -1,8 +1,8 @@
 import { z } from 'zod';
+import { append } from '../../data/multimap.js';
 import { truncate } from '../../data/strings.js';
 import { dataError } from '../../errors.js';
 import { forEachPaced } from '../../io/pace.js';
-import { append } from '../collect.js';
 import { optionError, warn } from '../options.js';
 import type { RetiredConcept, TerminologyConcept } from '../types.js';
 import { localName } from './ontology.js';

@@ -1,6 +1,6 @@
+import { detach } from '../../data/strings.js';
 import { dataError } from '../../errors.js';
 import { forEachPaced } from '../../io/pace.js';
-import { detach } from '../collect.js';
 import { type TerminologyOptions, warn } from '../options.js';
 import { type ReleaseFile, sibling } from '../release.js';
 import type { ConceptLevel, RetiredConcept, TerminologyConcept } from '../types.js';

@@ -1,8 +1,8 @@
+import { detach } from '../../data/strings.js';
 import { dataError } from '../../errors.js';
 import { rowTooLong } from '../../io/bounds.js';
 import { closingQuote, isEscaped } from '../../io/scan.js';
 import { LIMITS } from '../../limits.js';
-import { detach } from '../collect.js';
 import { compactId, Ontology, type Term, type TermList } from './ontology.js';
 import { forEachNonBlankLine, type Reader } from './reader.js';
 

@@ -1,8 +1,8 @@
+import { detach } from '../../data/strings.js';
 import { forEachPaced } from '../../io/pace.js';
-import { detach } from '../collect.js';
-import { Oddities } from '../oddities.js';
 import { checkFilter, type TerminologyOptions } from '../options.js';
 import type { RetiredConcept, TerminologyConcept, TerminologyInfo } from '../types.js';
+import { Warnings } from '../warnings.js';
 import { drain, type RawTerminology } from './reader.js';
 
 const KNOWN: Record<string, TerminologyInfo> = {
@@ -85,15 +85,15 @@ export class Ontology {
     const namespace = this.#properties.get('default-namespace');
     const concepts: TerminologyConcept[] = [];
     const retired: RetiredConcept[] = [];
-    const oddities = new Oddities();
+    const warnings = new Warnings();
     const sort = (term: Term) => {
-      if (!kept.has(prefixOf(term.id))) oddities.add('imported', prefixOf(term.id));
+      if (!kept.has(prefixOf(term.id))) warnings.add('imported', prefixOf(term.id));
       else if (term.obsolete) retired.push(term);
       else concepts.push(term.types || !namespace ? term : { ...term, types: [namespace] });
     };
     await forEachPaced(drain(this.#terms), sort, signal);
     const info = this.#info(own.length > 0 ? key : undefined);
-    if (!sources) oddities.report(info.name, this.#options);
+    if (!sources) warnings.report(info.name, this.#options);
     return { info, concepts, retired };
   }
 

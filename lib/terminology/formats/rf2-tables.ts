@@ -1,5 +1,5 @@
+import { detach } from '../../data/strings.js';
 import { dataError } from '../../errors.js';
-import { detach } from '../collect.js';
 import type { TerminologyOptions } from '../options.js';
 import type { ReleaseFile } from '../release.js';
 import { forEachRow } from './reader.js';

@@ -1,7 +1,8 @@
+import { append } from '../../data/multimap.js';
+import { detach, listFirst } from '../../data/strings.js';
 import { unquoted } from '../../data/tables/spreadsheet-text.js';
 import { dataError } from '../../errors.js';
 import { forEachPaced } from '../../io/pace.js';
-import { append, detach, sample } from '../collect.js';
 import { optionError, type TerminologyOptions, warn } from '../options.js';
 import type { ReleaseFile } from '../release.js';
 import type { RetiredConcept, TerminologyConcept } from '../types.js';
@@ -128,7 +129,7 @@ async function readDescriptions(file: ReleaseFile, files: ReleaseFile[], options
   if (languages.size > 0 && !languages.has(wanted)) {
     throw optionError(
       'language',
-      `${file.path} has no names in ${wanted}. Choose from ${sample(languages, 20)}.`,
+      `${file.path} has no names in ${wanted}. Choose from ${listFirst(languages, 20)}.`,
     );
   }
   const byConcept = new Map<string, Description[]>();

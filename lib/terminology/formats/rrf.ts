@@ -1,6 +1,6 @@
+import { detach, listFirst } from '../../data/strings.js';
 import { dataError } from '../../errors.js';
 import { LIMITS } from '../../limits.js';
-import { detach, sample } from '../collect.js';
 import { checkFilter, optionError, type TerminologyOptions } from '../options.js';
 import { type ReleaseFile, sibling } from '../release.js';
 import { tooManyNames } from '../terminology.js';
@@ -138,7 +138,7 @@ async function readNames(
     if (names > LIMITS.terminologyNames) throw tooManyNames(file.path);
   });
   if (languages.size > 0 && !languages.has(wantedLanguage)) {
-    const present = sample([...languages].sort(), 40);
+    const present = listFirst([...languages].sort(), 40);
     throw optionError('language', `${file.path} has no names in ${wantedLanguage}. Choose from ${present}.`);
   }
   checkFilter('sources', options, sources);

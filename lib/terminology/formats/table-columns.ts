@@ -1,10 +1,10 @@
 import { isCounter, isIdColumn } from '../../data/ids.js';
+import { listFirst } from '../../data/strings.js';
 import { chosenNames, columnsCalled } from '../../data/tables/column-options.js';
 import { headerKey } from '../../data/tables/header.js';
 import { cellAt } from '../../data/tables/row.js';
 import type { Table } from '../../data/tables/table.js';
 import { dataError } from '../../errors.js';
-import { sample } from '../collect.js';
 import { optionError, type TerminologyOptions } from '../options.js';
 
 /** Header names for each column, in order of priority and normalized as by `headerKey`. */
@@ -52,7 +52,7 @@ function chosenColumns(columns: string[], options: TerminologyOptions): Partial<
     if (wanted === undefined) continue;
     const matches = columnsCalled(columns, wanted);
     if (matches.length === 0) {
-      throw optionError(option, `the table has no column ${wanted}. Choose from ${sample(columns, 30)}.`);
+      throw optionError(option, `the table has no column ${wanted}. Choose from ${listFirst(columns, 30)}.`);
     }
     if (matches.length > 1) {
       const numbers = matches.map((index) => index + 1).join(' or ');
@@ -107,7 +107,7 @@ export function findLayout(table: Table, columns: string[], options: Terminology
   const name = chosen.name ?? take(named('name')[0]) ?? take(firstOfWords()) ?? lists.synonyms[0];
   if (id === undefined || name === undefined) {
     const [what, option] = id === undefined ? ['ids', 'idColumn'] : ['names', 'nameColumn'];
-    const cause = `cannot tell which column holds the ${what}, among ${sample(columns, 30)}.`;
+    const cause = `cannot tell which column holds the ${what}, among ${listFirst(columns, 30)}.`;
     throw dataError(
       table.name,
       undefined,

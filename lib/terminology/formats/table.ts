@@ -1,4 +1,5 @@
 import { idOfCell, isDottedCode, isMissing } from '../../data/ids.js';
+import { listFirst } from '../../data/strings.js';
 import { arrayCells, fillCells } from '../../data/tables/jsonl.js';
 import { cellAt, isBlank, type Row } from '../../data/tables/row.js';
 import { openTable, repeatsHeader, type Table } from '../../data/tables/table.js';
@@ -6,7 +7,6 @@ import { dataError } from '../../errors.js';
 import { tooManyColumns } from '../../io/bounds.js';
 import { closingQuote } from '../../io/scan.js';
 import { LIMITS } from '../../limits.js';
-import { sample } from '../collect.js';
 import { type TerminologyOptions, warn } from '../options.js';
 import type { ReleaseFile } from '../release.js';
 import type { TerminologyConcept } from '../types.js';
@@ -121,7 +121,7 @@ function reportLayout(table: Table, layout: Layout, options: TerminologyOptions)
     );
     const rest =
       unused.length > 0
-        ? `; not reading ${sample(
+        ? `; not reading ${listFirst(
             unused.map((name) => `'${name}'`),
             20,
           )}`

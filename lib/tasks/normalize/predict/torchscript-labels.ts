@@ -1,7 +1,7 @@
 import { type Label, labelsName, readLabels } from '../../../data/labels.js';
+import { listFirst } from '../../../data/strings.js';
 import { dataError } from '../../../errors.js';
 import type { ProgressOptions } from '../../../progress.js';
-import { sample } from '../../../terminology/collect.js';
 import { warn } from '../../../terminology/options.js';
 import { buildTerminology, type Terminology } from '../../../terminology/terminology.js';
 import { Catalog } from '../catalog.js';
@@ -32,7 +32,7 @@ function reportDifferences(
     [merged, 'Labels that were merged into another concept are answered as that concept'],
     [unknown, 'Labels that are not in the terminology are answered as they are'],
   ] as const) {
-    if (ids.length > 0) warn(progress, `${source}: ${what}: ${ids.length}, namely ${sample(ids, 10)}.`);
+    if (ids.length > 0) warn(progress, `${source}: ${what}: ${ids.length}, namely ${listFirst(ids, 10)}.`);
   }
 }
 

@@ -147,7 +147,7 @@ export async function loadTorchScript(file: string, options: TorchScriptOptions)
   }
 
   // Or one caller's rare word would fail the whole batch that it is in.
-  const [open, close] = tokenizer.frame;
+  const [open, close] = tokenizer.boundaryIds;
   const rarest = { ids: Int32Array.of(open, idCount - 1, close), lengths: Int32Array.of(3) };
   await addon.runScript(script, rarest, tokenizer.padId, 1).catch((error: unknown) => {
     if (systemCode(error) !== 'BAD_CHECKPOINT') throw error;

@@ -1,11 +1,11 @@
+import { listFirst } from '../../../data/strings.js';
 import { forEachPaced } from '../../../io/pace.js';
 import type { Progress, ProgressOptions } from '../../../progress.js';
-import { sample } from '../../../terminology/collect.js';
 import { loadTerminology, type TerminologySource } from '../../../terminology/load.js';
-import { isNoticeOf } from '../../../terminology/oddities.js';
 import { warn } from '../../../terminology/options.js';
 import type { Terminology } from '../../../terminology/terminology.js';
 import type { TerminologyConcept } from '../../../terminology/types.js';
+import { isNoticeOf } from '../../../terminology/warnings.js';
 
 /** Replaces each parent that is gone by its own parents, so that its children stay in their subtrees. */
 export function liftParents(
@@ -55,7 +55,7 @@ export async function readAdded(
   await forEachPaced(own.concepts, add, progress.signal);
   if (unknown.size > 0) {
     const cause = 'Links to parents that are neither added nor live in the model were dropped';
-    warn(progress, `${cause}: ${unknown.size} (${sample(unknown, 5)}).`);
+    warn(progress, `${cause}: ${unknown.size} (${listFirst(unknown, 5)}).`);
   }
   return added;
 }

@@ -1,5 +1,5 @@
+import { listFirst } from '../../../data/strings.js';
 import type { ProgressOptions } from '../../../progress.js';
-import { sample } from '../../../terminology/collect.js';
 import { warn } from '../../../terminology/options.js';
 import type { Catalog } from '../catalog.js';
 import { LEARNT } from '../head.js';
@@ -68,7 +68,7 @@ export async function carryRows(
   if (unjoined.length > 0) {
     warn(
       progress,
-      `A classifier cannot join two concepts that it has learnt (${sample(unjoined, 5)}), so the retired one's phrases get no code. Train it again.`,
+      `A classifier cannot join two concepts that it has learnt (${listFirst(unjoined, 5)}), so the retired one's phrases get no code. Train it again.`,
     );
   }
   return { copies, examples, relabelled };

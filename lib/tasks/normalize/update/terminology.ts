@@ -1,7 +1,7 @@
 import { readExamples } from '../../../data/examples.js';
+import { append } from '../../../data/multimap.js';
 import { BertmcnError, dataError } from '../../../errors.js';
 import type { ProgressOptions } from '../../../progress.js';
-import { append } from '../../../terminology/collect.js';
 import { loadTerminology } from '../../../terminology/load.js';
 import { buildTerminology, type Terminology } from '../../../terminology/terminology.js';
 import type { TerminologyConcept } from '../../../terminology/types.js';

@@ -1,5 +1,5 @@
+import { detach, listFirst } from '../data/strings.js';
 import type { Notice, Progress, ProgressOptions } from '../progress.js';
-import { detach, sample } from './collect.js';
 
 const EXAMPLES = 3;
 
@@ -25,7 +25,7 @@ export function isNoticeOf(kind: Kind, event: Progress): boolean {
 }
 
 /** Counts a terminology's problems by kind, so that each kind is reported once rather than once per concept. */
-export class Oddities {
+export class Warnings {
   readonly #found = new Map<Kind, { count: number; examples: string[] }>();
 
   add(kind: Kind, example: string): void {
@@ -40,7 +40,7 @@ export class Oddities {
   report(subject: string | undefined, { onProgress }: ProgressOptions): void {
     for (const [kind, { count, examples }] of this.#found) {
       const [level, text] = KINDS[kind];
-      const message = `${subject ?? 'Terminology'}: ${text}: ${count} (${sample(examples, EXAMPLES)}).`;
+      const message = `${subject ?? 'Terminology'}: ${text}: ${count} (${listFirst(examples, EXAMPLES)}).`;
       onProgress?.({ type: 'notice', level, message });
     }
   }
