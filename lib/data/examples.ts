@@ -1,5 +1,6 @@
 import { setImmediate } from 'node:timers/promises';
 import { BertmcnError, dataError, throwIfAborted } from '../errors.js';
+import { inform, warn } from '../io/notices.js';
 import { forEachPaced } from '../io/pace.js';
 import type { ProgressOptions } from '../progress.js';
 import {
@@ -81,8 +82,7 @@ export async function readExamples(
 
   if (skipped.length > 0) {
     const count = skipped.length === 1 ? '1 row' : `${skipped.length} rows`;
-    const message = `${set.source}:${skipped[0]}: the phrase is blank. Skipped ${count} without one.`;
-    options.onProgress?.({ type: 'notice', level: 'warning', message });
+    warn(options, `${set.source}:${skipped[0]}: the phrase is blank. Skipped ${count} without one.`);
   }
   if (set.examples.length === 0 && !options.blankIsNone) {
     throw dataError(set.source, undefined, 'found no examples. Give at least one phrase with its concept.');
@@ -148,11 +148,11 @@ async function readTable(set: ExampleSet, add: Add, options: ExampleOptions): Pr
   if (TOTAL.test(cellAt(last, columns.text)) && /^[\d.,E+]+$/.test(cellAt(last, columns.concept))) {
     rows.pop();
     const message = `${table.name}:${last.line}: the last row looks like a spreadsheet's total, and is skipped.`;
-    options.onProgress?.({ type: 'notice', level: 'warning', message });
+    warn(options, message);
   }
   if (!table.hasHeader && options.textColumn === undefined) {
     const message = `${table.name} has no header: reading phrases from column ${columns.text + 1} and concepts from column ${columns.concept + 1}.`;
-    options.onProgress?.({ type: 'notice', level: 'info', message });
+    inform(options, message);
   }
 
   let hasDottedCodes = false;
@@ -173,11 +173,8 @@ async function readTable(set: ExampleSet, add: Add, options: ExampleOptions): Pr
 function checkShape(table: Table, row: Row, { text }: ExampleColumns): void {
   const { name, columns } = table;
   if (/^[[{]/.test(row.json?.get(columns[text]) ?? '')) {
-    throw dataError(
-      name,
-      row.line,
-      `'${truncate(columns[text])}' is not a string. Give one phrase on each line.`,
-    );
+    const cause = `'${truncate(columns[text])}' is not a string. Give one phrase on each line.`;
+    throw dataError(name, row.line, cause);
   }
   requireRowFits(table, row);
 }
@@ -189,11 +186,8 @@ function idsOfCell(table: Table, row: Row, column: number): string[] {
   return cells.map(unwrapId).map((id) => {
     refuseRoundedId(id, table.name, row.line);
     if (/^([=[{]|#[A-Z/0]+[!?]$)/.test(id)) {
-      throw dataError(
-        table.name,
-        row.line,
-        'the concept is a formula, an error value or a structure. Replace it with the id.',
-      );
+      const cause = 'the concept is a formula, an error value or a structure. Replace it with the id.';
+      throw dataError(table.name, row.line, cause);
     }
     const parts = id.split(/[,;]/).map((part) => part.trim());
     if (GROUPED_DIGITS.test(id) || (parts.length > 1 && parts.every(looksLikeId))) {

@@ -55,11 +55,8 @@ export function idOfCell(
   const id = unwrapId(cell);
   refuseRoundedId(id, file, line);
   if (THOUSANDS.test(id)) {
-    throw dataError(
-      file,
-      line,
-      `the id ${truncate(id)} was formatted as a number. Write it without separators.`,
-    );
+    const cause = `the id ${truncate(id)} was formatted as a number. Write it without separators.`;
+    throw dataError(file, line, cause);
   }
   return hasDottedCodes ? id : withoutZeroFraction(id);
 }

@@ -97,9 +97,6 @@ export function findPairColumns(
   }
   const found = { first: find('first'), second: find('second'), label: find('label') };
   if (new Set(Object.values(found)).size === 3) return found;
-  throw dataError(
-    table.name,
-    undefined,
-    `one column cannot be two of the first text, the second and the label. ${listing}`,
-  );
+  const cause = `one column cannot be two of the first text, the second and the label. ${listing}`;
+  throw dataError(table.name, undefined, cause);
 }

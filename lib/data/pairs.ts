@@ -1,5 +1,6 @@
 import { setImmediate } from 'node:timers/promises';
 import { BertmcnError, dataError, throwIfAborted } from '../errors.js';
+import { warn } from '../io/notices.js';
 import { requireLength } from '../limits.js';
 import { describe, isIterable } from '../options.js';
 import type { ProgressOptions } from '../progress.js';
@@ -140,7 +141,7 @@ export async function readPairs(
     throw dataError(name, undefined, 'found no pairs. Give at least one with both texts and a label.');
   if (skipped.length > 0) {
     const message = `${name}:${skipped[0]}: a text is blank, or the label is '${NO_AGREEMENT}'. Pairs skipped for this: ${skipped.length}.`;
-    options.onProgress?.({ type: 'notice', level: 'warning', message });
+    warn(options, message);
   }
   return pairs;
 }

@@ -21,17 +21,11 @@ export async function readTokenEntries(file: string, signal?: AbortSignal): Prom
     const token = fields.join('|').trim();
     if (token && concept && BARE_TOKEN.test(token)) entries.push({ token, concept, type });
     else if (!BARE_TOKEN.test(text)) {
-      throw dataError(
-        file,
-        line,
-        'expected token|concept|type, as in lungs|C0024109|T023, or a token alone.',
-      );
+      const cause = 'expected token|concept|type, as in lungs|C0024109|T023, or a token alone.';
+      throw dataError(file, line, cause);
     }
   });
   if (entries.length > 0) return entries;
-  throw dataError(
-    file,
-    undefined,
-    "it has no token|concept|type line. Give UmlsBERT's vocab_updated.txt, or one like it.",
-  );
+  const cause = "it has no token|concept|type line. Give UmlsBERT's vocab_updated.txt, or one like it.";
+  throw dataError(file, undefined, cause);
 }

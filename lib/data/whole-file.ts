@@ -14,10 +14,8 @@ export async function readWhole(
   for await (const chunk of readText(file, options)) {
     whole += chunk;
     if (whole.length <= LIMITS.annotatedFileBytes) continue;
-    throw new BertmcnError(
-      'LIMIT_EXCEEDED',
-      `${file} is larger than ${LIMITS.annotatedFileBytes} bytes. Split it into several files.`,
-    );
+    const message = `${file} is larger than ${LIMITS.annotatedFileBytes} bytes. Split it into several files.`;
+    throw new BertmcnError('LIMIT_EXCEEDED', message);
   }
   return whole;
 }

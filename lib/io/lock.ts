@@ -6,6 +6,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { BertmcnError, fileError, systemCode, throwIfAborted } from '../errors.js';
 import type { ProgressOptions } from '../progress.js';
 import { exists, statIfExists } from './files.js';
+import { inform } from './notices.js';
 
 // A lock is a folder. A contender adds a file, its claim, and holds the lock if it then sees no other claim.
 // No claim's name is ever reused, so clearing a dead one can never remove a live one.
@@ -82,21 +83,17 @@ export type AssertLockHeld = () => Promise<void>;
 export async function withLock<Result>(
   path: string,
   work: (assertLockHeld: AssertLockHeld) => Promise<Result>,
-  { signal, onProgress }: ProgressOptions = {},
+  options: ProgressOptions = {},
 ): Promise<Result> {
   const folder = `${path}.lock`;
   const claim = `${identifyThread()}_${randomUUID()}`;
-  throwIfAborted(signal);
+  throwIfAborted(options.signal);
   for (let polls = 1; !(await tryToClaim(folder, claim)); polls++) {
     if (polls === POLLS_BEFORE_NOTICE) {
-      onProgress?.({
-        type: 'notice',
-        level: 'info',
-        message: `Waiting for another process to finish ${path}.`,
-      });
+      inform(options, `Waiting for another process to finish ${path}.`);
     }
     await sleep(POLL_MS * (0.5 + Math.random()));
-    throwIfAborted(signal);
+    throwIfAborted(options.signal);
   }
   const claimPath = join(folder, claim);
   const heartbeat = setInterval(

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import pRetry, { type RetryContext } from 'p-retry';
 import { BertmcnError, throwIfAborted } from '../errors.js';
 import { type HttpOptions, httpUrl, RequestError } from './http.js';
+import { inform } from './notices.js';
 
 const FIRST_BACKOFF_MS = 500;
 const LONGEST_WAIT_MS = 300_000;
@@ -27,18 +28,18 @@ function downloadError(address: string, name: string, failure: RequestError): Be
  */
 export async function withRetries<Result>(
   address: string,
-  { name, signal, onProgress }: HttpOptions,
+  options: HttpOptions,
   attempt: () => Promise<Result>,
   furthest = () => 0,
 ): Promise<Result> {
+  const { name, signal } = options;
   let bytesBefore = 0;
   async function shouldRetry({ error, retriesConsumed }: RetryContext): Promise<boolean> {
     if (!(error instanceof RequestError) || signal?.aborted) return false;
     const waitMs = error.waitMs ?? FIRST_BACKOFF_MS * 2 ** retriesConsumed;
     const isTransient = error.kind === 'transient' || (error.kind === 'unreachable' && furthest() > 0);
     if (!isTransient || waitMs > LONGEST_WAIT_MS) return false;
-    const message = `${name}: ${error.message}. Trying again in ${Math.ceil(waitMs / 1000)} s.`;
-    onProgress?.({ type: 'notice', level: 'info', message });
+    inform(options, `${name}: ${error.message}. Trying again in ${Math.ceil(waitMs / 1000)} s.`);
     bytesBefore = furthest();
     return sleep(waitMs, true, { signal });
   }

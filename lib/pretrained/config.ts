@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { limitError } from '../io/bounds.js';
 import { readJson } from '../io/files.js';
+import { warn } from '../io/notices.js';
 import { LIMITS } from '../limits.js';
 import type { ProgressOptions } from '../progress.js';
 import { pretrainedError } from './errors.js';
@@ -97,10 +98,8 @@ function encoderConfig(
     throw limitError(file, `it states more than ${LIMITS.encoderLayers} layers. Choose a smaller model`);
   if (stated.is_decoder) throw pretrainedError(file, 'is_decoder is set. Choose a model that is an encoder');
   if (hidden_size % num_attention_heads !== 0) {
-    throw pretrainedError(
-      file,
-      `${num_attention_heads} heads do not divide hidden_size ${hidden_size}. Correct it`,
-    );
+    const cause = `${num_attention_heads} heads do not divide hidden_size ${hidden_size}. Correct it`;
+    throw pretrainedError(file, cause);
   }
   const positionOffset = { bert: 0, roberta: (stated.pad_token_id ?? 1) + 1, mpnet: MPNET.padId + 1 }[
     architecture
@@ -139,7 +138,7 @@ function unsupported(file: string, what: string, name: string, supported: Iterab
  */
 export async function readPooling(
   source: ModelSource,
-  { onProgress }: ProgressOptions,
+  options: ProgressOptions,
 ): Promise<Pooling | undefined> {
   const file = await source.file(POOLING_FILE);
   if (!file) return undefined;
@@ -150,7 +149,7 @@ export async function readPooling(
   );
   if (mode === 'cls' || mode === 'mean') return mode;
   const message = `${source.name} pools by '${mode}', which is not supported, so its vectors will differ from Python's.`;
-  onProgress?.({ type: 'notice', level: 'warning', message });
+  warn(options, message);
   return undefined;
 }
 

@@ -1,5 +1,6 @@
 import { BertmcnError, throwIfAborted } from '../errors.js';
 import { exists } from '../io/files.js';
+import { warn } from '../io/notices.js';
 import type { ProgressOptions } from '../progress.js';
 import { RepoCache } from './hub-cache.js';
 import { type FileMetadata, HubClient, isOffline } from './hub-client.js';
@@ -110,11 +111,7 @@ class Snapshot implements HubRepo {
     if (!this.cacheOnly) {
       this.cacheOnly = true;
       const message = `Using only the cached files of ${this.id}, and taking others, such as ${name}, to be absent.`;
-      this.progress.onProgress?.({
-        type: 'notice',
-        level: 'warning',
-        message: `${message} ${error.message}`,
-      });
+      warn(this.progress, `${message} ${error.message}`);
     }
     return undefined;
   }
@@ -127,10 +124,8 @@ class Snapshot implements HubRepo {
 export async function openHubRepo(id: string, options: ProgressOptions = {}): Promise<HubRepo> {
   const [, repo, revision = 'main'] = HUB_ID.exec(id) ?? [];
   if (repo === undefined || /--|\.\./.test(repo) || !staysInside(revision)) {
-    throw new BertmcnError(
-      'INVALID_OPTION',
-      `${JSON.stringify(id)} is not a hub id. Write it as owner/name or owner/name@revision.`,
-    );
+    const message = `${JSON.stringify(id)} is not a hub id. Write it as owner/name or owner/name@revision.`;
+    throw new BertmcnError('INVALID_OPTION', message);
   }
   const cache = new RepoCache(repo);
   const client = new HubClient(repo, options);

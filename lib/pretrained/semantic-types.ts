@@ -32,11 +32,8 @@ export async function readTokenTable(
   const entries = await readTokenEntries(file, signal);
   const table = await TokenTable.over(entries, await Vocabulary.of(pretrained), pretrained.config.vocabSize);
   if (table.synonyms.size > 0) return table;
-  throw dataError(
-    file,
-    undefined,
-    `none of its tokens is one of ${pretrained.name}. Give a table for this vocabulary.`,
-  );
+  const cause = `none of its tokens is one of ${pretrained.name}. Give a table for this vocabulary.`;
+  throw dataError(file, undefined, cause);
 }
 
 export async function findTokenTable(source: ModelSource): Promise<string | undefined> {
@@ -93,10 +90,8 @@ export async function resolveSemanticTypes(
     const advice =
       "Put the authors' vocab_updated.txt in its folder or give it as tokenTable (--token-table), " +
       'or go without types with semanticTypes: false (--no-semantic-types).';
-    throw new BertmcnError(
-      'BAD_CHECKPOINT',
-      `${name} has semantic-type embeddings, but no table of the tokens' types. ${advice}`,
-    );
+    const message = `${name} has semantic-type embeddings, but no table of the tokens' types. ${advice}`;
+    throw new BertmcnError('BAD_CHECKPOINT', message);
   }
   const table = await readTokenTable(file, pretrained, signal);
   if (table.types.length >= config.semanticTypes) {

@@ -43,10 +43,8 @@ export async function openSource(encoder: string, options: ProgressOptions): Pro
   if (!preset && !HUB_ID.test(encoder)) {
     const names = presets.map(({ name }) => name);
     const advice = /[/\\]/.test(encoder) ? 'Check the path.' : `Did you mean '${closest(wanted, names)}'?`;
-    throw new BertmcnError(
-      'NOT_FOUND',
-      `'${encoder}' is not a folder, a preset or a hub id (owner/name). ${advice}`,
-    );
+    const message = `'${encoder}' is not a folder, a preset or a hub id (owner/name). ${advice}`;
+    throw new BertmcnError('NOT_FOUND', message);
   }
   const { signal, onProgress } = options;
   const repo = await openHubRepo(preset?.hubId ?? encoder, { signal, onProgress });

@@ -1,5 +1,6 @@
 import { BertmcnError, messageOf } from '../errors.js';
 import { readJson, statIfExists } from '../io/files.js';
+import { inform } from '../io/notices.js';
 import type { ProgressOptions } from '../progress.js';
 import { type Casing, createTokenizer, type Tokenizer, wordPieceSplitter } from '../tokenizer/tokenizer.js';
 import { readTokenizerSpec, settingsSchema, type TokenizerFiles } from '../tokenizer/tokenizer-reader.js';
@@ -34,7 +35,7 @@ export async function readTokenizer(
   });
   if (spec.inferredCasing) {
     const message = `${source.name} does not state its casing. Its vocabulary looks ${spec.inferredCasing}; set 'casing' to override.`;
-    options.onProgress?.({ type: 'notice', level: 'info', message });
+    inform(options, message);
   }
   if (options.casing && options.casing !== tokenizer.casing) {
     throw new BertmcnError(

@@ -34,10 +34,8 @@ export async function withWeightFile<Result>(
     const file = weightFile(path, handle, (await handle.stat()).size);
     const start = await file.read(0, Math.min(file.size, LFS_POINTER.length));
     if (start.toString('latin1') === LFS_POINTER) {
-      throw pretrainedError(
-        path,
-        'this is a Git LFS pointer, not the weights. Run `git lfs pull` in its folder',
-      );
+      const cause = 'this is a Git LFS pointer, not the weights. Run `git lfs pull` in its folder';
+      throw pretrainedError(path, cause);
     }
     return await use(file);
   } catch (error) {

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { readJson } from '../io/files.js';
+import { warn } from '../io/notices.js';
 import type { ProgressOptions } from '../progress.js';
 import { CONVERT_TENSORFLOW, pretrainedError } from './errors.js';
 import {
@@ -86,10 +87,8 @@ function encoderPart(file: string, stored: Tensors, { architecture }: EncoderCon
     .filter((key) => `.${key}`.endsWith(`.${WORD_EMBEDDINGS}`))
     .map((key) => key.slice(0, -WORD_EMBEDDINGS.length));
   if (prefixes.length > 1) {
-    throw pretrainedError(
-      file,
-      `it holds several encoders ('${prefixes.join("', '")}'). Save one of them alone`,
-    );
+    const cause = `it holds several encoders ('${prefixes.join("', '")}'). Save one of them alone`;
+    throw pretrainedError(file, cause);
   }
   const [prefix = ''] = prefixes;
   // RoBERTa's tensors fit BERT's shapes, but its positions start at 2.
@@ -115,7 +114,7 @@ function checkTensors(
   file: string,
   found: Tensors,
   config: EncoderConfig,
-  { onProgress }: ProgressOptions,
+  options: ProgressOptions,
 ): Tensors {
   const tensors: Tensors = new Map();
   const remedy = 'Check that the config and the weights belong to the same model';
@@ -124,16 +123,12 @@ function checkTensors(
     const key = standardKey(name, config.architecture);
     if (!tensor && isPooler(name)) continue;
     if (!tensor?.dtype.includes('float')) {
-      throw pretrainedError(
-        file,
-        `it has no floating-point tensor ${key}. ${remedy}, and that it is not quantized`,
-      );
+      const cause = `it has no floating-point tensor ${key}. ${remedy}, and that it is not quantized`;
+      throw pretrainedError(file, cause);
     }
     if (String(tensor.shape) !== String(shape)) {
-      throw pretrainedError(
-        file,
-        `${key} has shape [${tensor.shape}], but the config implies [${shape}]. ${remedy}`,
-      );
+      const cause = `${key} has shape [${tensor.shape}], but the config implies [${shape}]. ${remedy}`;
+      throw pretrainedError(file, cause);
     }
     tensors.set(name, tensor);
   }
@@ -143,8 +138,7 @@ function checkTensors(
     (name) => /^(embeddings|encoder)\..*(?<!_ids)$/.test(name) && !tensors.has(name),
   );
   if (unused.length > 0) {
-    const message = `${file}: ${unused.length} of the encoder's tensors are not used, such as ${unused[0]}.`;
-    onProgress?.({ type: 'notice', level: 'warning', message });
+    warn(options, `${file}: ${unused.length} of the encoder's tensors are not used, such as ${unused[0]}.`);
   }
   return tensors;
 }

@@ -6,6 +6,7 @@ import { basename, dirname, join } from 'node:path';
 import { BertmcnError, fileError } from '../errors.js';
 import { exists } from '../io/files.js';
 import { type AssertLockHeld, makeOnce } from '../io/lock.js';
+import { inform } from '../io/notices.js';
 import { packagePath } from '../io/paths.js';
 import type { ProgressOptions } from '../progress.js';
 import { type Libtorch, TORCH_VERSION } from './libtorch.js';
@@ -104,12 +105,11 @@ async function compile(
   libtorch: Libtorch,
   root: string,
   assertLockHeld: AssertLockHeld,
-  { signal, onProgress }: ProgressOptions,
+  options: ProgressOptions,
 ): Promise<void> {
   const reason = await binaryIncompatibility(root);
   await requireTools(reason);
-  const message = `${reason ?? ''} Compiling the addon. The first time, this takes a few minutes.`.trim();
-  onProgress?.({ type: 'notice', level: 'info', message });
+  inform(options, `${reason ?? ''} Compiling the addon. The first time, this takes a few minutes.`.trim());
   const sources = await hashSources(root);
   const log = join(root, LOG);
   await clearBuild(root);
@@ -126,7 +126,7 @@ async function compile(
   ];
   // cmake-js's "compile" command rebuilds everything after an error, so "build" is used instead.
   const { ok, output } = await run([...cmakeJs, 'build', ...flags, `--parallel=${parallelJobs()}`], {
-    signal,
+    signal: options.signal,
   });
   await assertLockHeld();
   await writeFile(log, output);

@@ -1,4 +1,5 @@
 import { BertmcnError } from '../errors.js';
+import { inform } from '../io/notices.js';
 import { addonIsCurrent, binaryIncompatibility, buildAddon } from './build.js';
 import type { InstallOptions } from './install.js';
 import {
@@ -17,8 +18,7 @@ async function install(options: InstallOptions): Promise<Libtorch> {
   const { installLibtorch } = await import('./install.js');
   const libtorch = await installLibtorch(options);
   if (!libtorch.cuda && hasNvidiaDriver()) {
-    const message = 'This machine has an NVIDIA driver. To use its GPU, run "bertmcn setup --cuda".';
-    options.onProgress?.({ type: 'notice', level: 'info', message });
+    inform(options, 'This machine has an NVIDIA driver. To use its GPU, run "bertmcn setup --cuda".');
   }
   return libtorch;
 }

@@ -4,6 +4,7 @@ import { basename, dirname, join, resolve } from 'node:path';
 import { BertmcnError, messageOf, systemCode } from '../errors.js';
 import { download } from '../io/download.js';
 import { type AssertLockHeld, makeOnce } from '../io/lock.js';
+import { inform } from '../io/notices.js';
 import { unzip } from '../io/zip.js';
 import type { ProgressOptions } from '../progress.js';
 import {
@@ -111,8 +112,7 @@ export async function installLibtorch({ cuda = false, ...options }: InstallOptio
   requireSupportedPlatform();
   const folder = resolve(cacheFolder(cuda));
   const announceAndInstall = (assertLockHeld: AssertLockHeld) => {
-    const message = `Installing libtorch ${TORCH_VERSION} into ${folder} (${cuda ? 'about 4' : '0.5'} GB).`;
-    options.onProgress?.({ type: 'notice', level: 'info', message });
+    inform(options, `Installing libtorch ${TORCH_VERSION} into ${folder} (${cuda ? 'about 4' : '0.5'} GB).`);
     return install(folder, cuda, assertLockHeld, options);
   };
   await makeOnce(folder, async () => (await findInCache(cuda)) !== undefined, announceAndInstall, options);

@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { listFirst } from '../data/strings.js';
 import { BertmcnError } from '../errors.js';
+import { warn } from '../io/notices.js';
 import type { ProgressOptions } from '../progress.js';
-import { warn } from './options.js';
 import type { TerminologyConcept } from './types.js';
 
 const id = z

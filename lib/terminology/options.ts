@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { listFirst } from '../data/strings.js';
 import { nameOrNumber } from '../data/tables/column-options.js';
 import { BertmcnError } from '../errors.js';
+import { warn } from '../io/notices.js';
 import { callbackSchema, signalSchema } from '../options.js';
 import type { Progress, ProgressOptions } from '../progress.js';
 
@@ -106,10 +107,6 @@ export function rejectInapplicable(options: TerminologyOptions, format: Terminol
     const actual = format ? `this source is ${format}` : 'this source is not a file';
     throw optionError(option, `it applies only to ${formats.join(', ')}, and ${actual}. Leave it out.`);
   }
-}
-
-export function warn({ onProgress }: ProgressOptions, message: string): void {
-  onProgress?.({ type: 'notice', level: 'warning', message });
 }
 
 /** Warns of filter values that match nothing, and throws if none of them match. */

@@ -3,6 +3,7 @@ import { setImmediate } from 'node:timers/promises';
 import { z } from 'zod';
 import { BertmcnError, dataError, throwIfAborted } from '../../errors.js';
 import { exists } from '../../io/files.js';
+import { warn } from '../../io/notices.js';
 import { requireDocumentLength } from '../../limits.js';
 import { describe, isIterable } from '../../options.js';
 import type { ProgressOptions } from '../../progress.js';
@@ -58,11 +59,8 @@ async function textFileOf(file: string, texts: Map<string, string[]>): Promise<s
   for (const path of [join(dirname(file), name), ...given, join(dirname(file), '..', 'txt', name)]) {
     if (await exists(path)) return path;
   }
-  throw dataError(
-    file,
-    undefined,
-    `its text, ${name}, is missing. Put it beside this file, or name a folder that holds both.`,
-  );
+  const cause = `its text, ${name}, is missing. Put it beside this file, or name a folder that holds both.`;
+  throw dataError(file, undefined, cause);
 }
 
 function detectFormat(firstLine: string): keyof typeof READERS {
@@ -125,7 +123,7 @@ export async function readAnnotated(
   source: TaggedTexts,
   options: AnnotatedOptions & ProgressOptions,
 ): Promise<AnnotatedText[]> {
-  const { encoding, signal, onProgress } = options;
+  const { encoding, signal } = options;
   if (typeof source !== 'string' && !isIterable(source)) {
     throw new BertmcnError(
       'INVALID_OPTION',
@@ -156,16 +154,9 @@ export async function readAnnotated(
   }
   await readPaths(paths, options, collector);
   for (const [cause, { place, count }] of warnings) {
-    onProgress?.({
-      type: 'notice',
-      level: 'warning',
-      message: `${place}: ${cause}. Mentions like this one: ${count}.`,
-    });
+    warn(options, `${place}: ${cause}. Mentions like this one: ${count}.`);
   }
   if (texts.length > 0) return texts;
-  throw dataError(
-    paths[0] ?? ITERABLE,
-    undefined,
-    'found no annotated text. Give CoNLL, PubTator, brat, i2b2 or JSON Lines.',
-  );
+  const cause = 'found no annotated text. Give CoNLL, PubTator, brat, i2b2 or JSON Lines.';
+  throw dataError(paths[0] ?? ITERABLE, undefined, cause);
 }

@@ -136,11 +136,8 @@ export class DelimitedParser {
 
   #unclosed(index: number): 'text' {
     if (this.#dialect.quotes === 'lenient') return 'text';
-    throw dataError(
-      this.#name,
-      this.#line + index,
-      `a cell opens with a quote (") that is never closed. ${CLOSE_IT}.`,
-    );
+    const cause = `a cell opens with a quote (") that is never closed. ${CLOSE_IT}.`;
+    throw dataError(this.#name, this.#line + index, cause);
   }
 }
 

@@ -1,6 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
 import { dataError, throwIfAborted } from '../../errors.js';
 import { tooManyColumns } from '../../io/bounds.js';
+import { inform, warn } from '../../io/notices.js';
 import { forEachPaced } from '../../io/pace.js';
 import { LIMITS } from '../../limits.js';
 import type { ProgressOptions } from '../../progress.js';
@@ -62,11 +63,8 @@ export async function openTable(source: Source, options: TableOptions = {}): Pro
     const signature = bytes.start.toString('latin1');
     const other = otherFormat(signature);
     if (other) {
-      throw dataError(
-        bytes.name,
-        undefined,
-        `this is ${other}. Save it as CSV, or as .xlsx with no password.`,
-      );
+      const cause = `this is ${other}. Save it as CSV, or as .xlsx with no password.`;
+      throw dataError(bytes.name, undefined, cause);
     }
     grid =
       options.format === 'xlsx' || signature.startsWith('PK\x03\x04')
@@ -165,7 +163,7 @@ async function openSheet(
     }
     if (sheets.length > 1) {
       const message = `${bytes.name} has ${sheets.length} sheets; reading only '${best.sheet.name}'. For another, pass sheet (--sheet).`;
-      options.onProgress?.({ type: 'notice', level: 'warning', message });
+      warn(options, message);
     }
     const rows = await previewRows(workbook.rows(best.sheet));
     return { name: bytes.name, format: 'xlsx', ...rows, close: () => rows.close().finally(workbook.close) };
@@ -200,14 +198,14 @@ async function jsonLinesTable(grid: Grid, { signal }: TableOptions): Promise<Tab
 
 function gridTable(grid: Grid, options: TableOptions, headerKeys: Set<string>): Table {
   const { name, format, delimiter, close } = grid;
-  const notice = (message: string) => options.onProgress?.({ type: 'notice', level: 'info', message });
   const first = grid.head.flat().filter((row) => !isBlank(row));
   const header = options.header === false ? undefined : findHeader(first, headerKeys, options.header);
   const top = header ?? firstAfterComments(first);
   if (top !== first[0])
-    notice(`${name}: the table starts on line ${top.line}. The lines above it are skipped.`);
+    inform(options, `${name}: the table starts on line ${top.line}. The lines above it are skipped.`);
   if (header && !options.header && countNames(header, headerKeys) === 0) {
-    notice(
+    inform(
+      options,
       `${name}:${header.line}: reading this line as the header. If it is data, pass header: false (--no-header).`,
     );
   }

@@ -3,6 +3,7 @@ import type { Readable, Writable } from 'node:stream';
 import { promisify } from 'node:util';
 import { BertmcnError } from '../../errors.js';
 import { statIfExists } from '../../io/files.js';
+import { warn } from '../../io/notices.js';
 import type { ProgressOptions } from '../../progress.js';
 import { type Source, sourceName } from '../bytes.js';
 import { type Cell, distinctNames, type OutputRow } from './cell.js';
@@ -72,7 +73,7 @@ export async function extendTable(
         if (surplus.length > 0 && !hasWarned) {
           hasWarned = true;
           const message = `${table.name}:${row.line}: the row has more cells than the table has columns. Such cells are written after the added columns; check that the phrase is whole.`;
-          options.onProgress?.({ type: 'notice', level: 'warning', message });
+          warn(options, message);
         }
         yield { cells: [...cells, ...results, ...surplus] };
       }
@@ -127,8 +128,6 @@ async function fileOf(end: string | Readable | Writable): Promise<Stats | undefi
 export async function refuseSameFile(input: Source, output: Target): Promise<void> {
   const [read, written] = await Promise.all([fileOf(input), fileOf(output)]);
   if (!read?.isFile() || read.dev !== written?.dev || read.ino !== written.ino) return;
-  throw new BertmcnError(
-    'OUTPUT_REFUSED',
-    `The output is the same file as ${sourceName(input)}. Choose another output.`,
-  );
+  const message = `The output is the same file as ${sourceName(input)}. Choose another output.`;
+  throw new BertmcnError('OUTPUT_REFUSED', message);
 }

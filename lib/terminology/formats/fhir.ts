@@ -2,8 +2,9 @@ import { z } from 'zod';
 import { append } from '../../data/multimap.js';
 import { truncate } from '../../data/strings.js';
 import { dataError } from '../../errors.js';
+import { warn } from '../../io/notices.js';
 import { forEachPaced } from '../../io/pace.js';
-import { optionError, warn } from '../options.js';
+import { optionError } from '../options.js';
 import type { RetiredConcept, TerminologyConcept } from '../types.js';
 import { localName } from './ontology.js';
 import { forEachJsonPart, type Reader, validate } from './reader.js';
@@ -48,11 +49,8 @@ export const readFhir: Reader = async (file, options) => {
       if (uri?.startsWith(STANDARD_PROPERTIES)) meanings.set(code, localName(uri));
     } else header[String(key)] = part.as(text) ?? undefined;
     if (key === 'resourceType' && header.resourceType !== 'CodeSystem') {
-      throw dataError(
-        file.path,
-        undefined,
-        `this is a FHIR ${truncate(String(header.resourceType))}. Give a CodeSystem resource.`,
-      );
+      const cause = `this is a FHIR ${truncate(String(header.resourceType))}. Give a CodeSystem resource.`;
+      throw dataError(file.path, undefined, cause);
     }
   });
   if (header.content === 'fragment' || header.content === 'example') {

@@ -1,7 +1,8 @@
 import { detach } from '../../data/strings.js';
 import { dataError } from '../../errors.js';
+import { warn } from '../../io/notices.js';
 import { forEachPaced } from '../../io/pace.js';
-import { type TerminologyOptions, warn } from '../options.js';
+import type { TerminologyOptions } from '../options.js';
 import { type ReleaseFile, sibling } from '../release.js';
 import type { ConceptLevel, RetiredConcept, TerminologyConcept } from '../types.js';
 import { forEachRow, type Reader } from './reader.js';

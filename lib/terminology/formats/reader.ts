@@ -4,7 +4,8 @@ import { truncate } from '../../data/strings.js';
 import { forEachLine, readText } from '../../data/text.js';
 import { BertmcnError, dataError, messageOf, throwIfAborted } from '../../errors.js';
 import { requireNesting } from '../../io/bounds.js';
-import { type TerminologyOptions, warn } from '../options.js';
+import { warn } from '../../io/notices.js';
+import type { TerminologyOptions } from '../options.js';
 import type { ReleaseFile } from '../release.js';
 import type { RetiredConcept, TerminologyConcept, TerminologyInfo } from '../types.js';
 

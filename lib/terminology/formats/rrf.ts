@@ -110,11 +110,8 @@ async function readNames(
     const [cui, rowLanguage, status, , form, , preferred, , , , , source, termType, code, name, , suppress] =
       row;
     if (row.length > 19) {
-      throw dataError(
-        file.path,
-        line,
-        `expected 18 fields, but found more. Use the file as it was released.`,
-      );
+      const cause = `expected 18 fields, but found more. Use the file as it was released.`;
+      throw dataError(file.path, line, cause);
     }
     languages.add(rowLanguage);
     if (rowLanguage !== wantedLanguage) return;

@@ -5,9 +5,10 @@ import { cellAt, isBlank, type Row } from '../../data/tables/row.js';
 import { openTable, repeatsHeader, type Table } from '../../data/tables/table.js';
 import { dataError } from '../../errors.js';
 import { tooManyColumns } from '../../io/bounds.js';
+import { inform, warn } from '../../io/notices.js';
 import { closingQuote } from '../../io/scan.js';
 import { LIMITS } from '../../limits.js';
-import { type TerminologyOptions, warn } from '../options.js';
+import type { TerminologyOptions } from '../options.js';
 import type { ReleaseFile } from '../release.js';
 import type { TerminologyConcept } from '../types.js';
 import type { Reader } from './reader.js';
@@ -127,7 +128,7 @@ function reportLayout(table: Table, layout: Layout, options: TerminologyOptions)
           )}`
         : '';
     const message = `${table.name}: reading ${read.join(', ')}${rest}. Options such as synonymsColumn change this.`;
-    options.onProgress?.({ type: 'notice', level: 'info', message });
+    inform(options, message);
   }
   const synonyms = layout.synonyms.flatMap(filled);
   const having = (mark: string) => synonyms.filter((cell) => cell.includes(mark)).length;

@@ -1,8 +1,8 @@
 import { type Label, labelsName, readLabels } from '../../../data/labels.js';
 import { listFirst } from '../../../data/strings.js';
 import { dataError } from '../../../errors.js';
+import { warn } from '../../../io/notices.js';
 import type { ProgressOptions } from '../../../progress.js';
-import { warn } from '../../../terminology/options.js';
 import { buildTerminology, type Terminology } from '../../../terminology/terminology.js';
 import { Catalog } from '../catalog.js';
 

@@ -1,8 +1,8 @@
 import { listFirst } from '../../../data/strings.js';
+import { warn } from '../../../io/notices.js';
 import { forEachPaced } from '../../../io/pace.js';
 import type { Progress, ProgressOptions } from '../../../progress.js';
 import { loadTerminology, type TerminologySource } from '../../../terminology/load.js';
-import { warn } from '../../../terminology/options.js';
 import type { Terminology } from '../../../terminology/terminology.js';
 import type { TerminologyConcept } from '../../../terminology/types.js';
 import { isNoticeOf } from '../../../terminology/warnings.js';

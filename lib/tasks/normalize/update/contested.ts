@@ -1,6 +1,6 @@
+import { warn } from '../../../io/notices.js';
 import { forEachPaced } from '../../../io/pace.js';
 import type { ProgressOptions } from '../../../progress.js';
-import { warn } from '../../../terminology/options.js';
 import { fingerprint } from '../../../tokenizer/keys.js';
 import { type Catalog, exactNames } from '../catalog.js';
 import { labelsOf, type Phrase } from '../phrases.js';

@@ -1,7 +1,7 @@
 import type { ExampleSet } from '../../../data/examples.js';
+import { warn } from '../../../io/notices.js';
 import { forEachPaced } from '../../../io/pace.js';
 import type { ProgressOptions } from '../../../progress.js';
-import { warn } from '../../../terminology/options.js';
 import type { Terminology } from '../../../terminology/terminology.js';
 import type { ExactTables } from '../predict/exact.js';
 import type { LocalEdits } from '../state.js';

@@ -1,6 +1,6 @@
 import { listFirst } from '../../../data/strings.js';
+import { warn } from '../../../io/notices.js';
 import type { ProgressOptions } from '../../../progress.js';
-import { warn } from '../../../terminology/options.js';
 import type { Catalog } from '../catalog.js';
 import { LEARNT } from '../head.js';
 import { type Row, rowsByConcept } from '../head-builder.js';
