@@ -1,19 +1,19 @@
 import { BertmcnError } from '../errors.js';
 import { LIMITS } from '../limits.js';
 
-/** What the unanswered calls on one model may hold. */
+/** Limits on what a model's unanswered calls may hold, all together. */
 const BACKLOG = {
   calls: LIMITS.waitingCalls,
   texts: LIMITS.waitingTexts,
   characters: LIMITS.waitingCharacters,
 };
-/** However large a call is, it counts as at most this share of a limit, so that others still get in beside it. */
+/** A single call counts as at most this share of a limit, so that one huge call cannot lock the others out. */
 export const LARGEST_SHARE = 1 / 4;
 
 type Size = Record<keyof typeof BACKLOG, number>;
 const MEASURES = ['calls', 'texts', 'characters'] as const;
 
-/** Of a text, a pair or a row, which nothing has checked yet. */
+/** Counts the characters of a text, a pair or a row. The item has not been validated yet, so it may be anything. */
 export function charactersOf(item: unknown): number {
   if (typeof item === 'string') return item.length;
   const { text, first, second }: Record<string, unknown> = Object(item);
@@ -31,7 +31,7 @@ function sizeOf(input: unknown): Size {
   return { calls: 1, texts, characters: Math.min(characters, BACKLOG.characters * LARGEST_SHARE) };
 }
 
-/** Bounds the memory of the calls that a model has taken and not yet answered. */
+/** Admission control: bounds the memory held by the calls that a model has accepted and not yet answered. */
 export class Backlog {
   readonly #held: Size = { calls: 0, texts: 0, characters: 0 };
 

@@ -6,22 +6,28 @@ export interface Request<Settings, Item = string> {
   settings: Settings;
 }
 
-const USUAL_TOKENS = 8;
+/** The tokens in a typical phrase, for estimating a queue's size without reading it. */
+const TYPICAL_TOKENS = 8;
 /** A call of more items than this is bulk work. */
 export const SMALL_CALL = 16;
-/** For some batches after a small call, bulk work gets only a share of each, so that the next one waits less. */
-const SHORTENED = { batches: 64, share: 1 / 8 };
+/**
+ * After a small call, bulk work may fill only this share of the next batches. Shorter batches finish sooner, so further
+ * small calls wait less.
+ */
+const BULK_THROTTLE = { batches: 64, share: 1 / 8 };
 
-/** Whether a call is still wanted, and which lane it waits in. */
 export interface SubmitOptions {
   signal?: AbortSignal;
-  /** By default its size decides. A stream submits an item at a time, and is bulk work all the same. */
+  /**
+   * Whether the call waits in the bulk lane. By default its size decides, but a stream of single items is bulk work
+   * too.
+   */
   isBulk?: boolean;
 }
 
 interface BatcherOptions<Settings, Result, Item> {
   batchTokens: number;
-  /** About how many tokens an item has. */
+  /** Estimates an item's token count. */
   tokensOf(item: Item): number;
   /** Gives a result for each request, in order. */
   run(requests: Request<Settings, Item>[]): Promise<Result[]>;
@@ -32,7 +38,7 @@ interface BatcherOptions<Settings, Result, Item> {
 interface Call<Settings, Result, Item> {
   items: readonly Item[];
   settings: Settings;
-  unwatch?(): void;
+  stopListening?(): void;
   isBulk: boolean;
   /** How many of the items have gone into batches, and how many have come back. */
   taken: number;
@@ -43,16 +49,16 @@ interface Call<Settings, Result, Item> {
 }
 
 /**
- * Merges concurrent calls into batches, with no timer: whatever arrives while one batch runs makes the next.
- * Small calls and bulk work wait in separate lanes, which lead a batch by turns, so neither can starve the other.
- * A call too large for one batch goes to the back of its lane after each.
+ * Merges concurrent calls into batches, with no timer: whatever arrives while one batch runs makes up the next. Small
+ * calls and bulk work wait in separate lanes, which take turns to fill a batch first, so neither can starve the other.
+ * A call that is too large for one batch goes to the back of its lane after each.
  */
 export class Batcher<Settings, Result, Item = string> {
   readonly #options: BatcherOptions<Settings, Result, Item>;
   readonly #small = new Set<Call<Settings, Result, Item>>();
   readonly #bulk = new Set<Call<Settings, Result, Item>>();
-  #smallLed = false;
-  #shortBatches = 0;
+  #smallWentFirst = false;
+  #throttledBatches = 0;
   #waitingTokens = 0;
   #running = 0;
   #scheduled = false;
@@ -80,15 +86,15 @@ export class Batcher<Settings, Result, Item = string> {
         reject,
       };
       this.#enqueue(call);
-      if (!isBulk) this.#shortBatches = SHORTENED.batches;
-      if (signal) call.unwatch = onAbort(signal, () => this.#fail(call, abortError(signal)));
+      if (!isBulk) this.#throttledBatches = BULK_THROTTLE.batches;
+      if (signal) call.stopListening = onAbort(signal, () => this.#fail(call, abortError(signal)));
       this.#schedule();
     });
   }
 
-  /** About how many tokens a waiting call still has, without reading all its items. */
+  /** Estimates the tokens that a waiting call has left, without reading all its items. */
   #tokensLeft({ items, taken }: Call<Settings, Result, Item>): number {
-    return this.#options.tokensOf(items[taken]) + USUAL_TOKENS * (items.length - taken - 1);
+    return this.#options.tokensOf(items[taken]) + TYPICAL_TOKENS * (items.length - taken - 1);
   }
 
   #laneOf({ isBulk }: Call<Settings, Result, Item>): Set<Call<Settings, Result, Item>> {
@@ -107,18 +113,20 @@ export class Batcher<Settings, Result, Item = string> {
 
   #fail(call: Call<Settings, Result, Item>, error: unknown): void {
     this.#dequeue(call);
-    call.unwatch?.();
+    call.stopListening?.();
     call.reject(error);
   }
 
-  /** After the pending promise callbacks, so that the callers whom one batch wakes all join the next. */
+  /**
+   * Starts batches after the pending promise callbacks have run, so that all callers woken by one batch join the next.
+   */
   #schedule(): void {
     if (this.#scheduled) return;
     this.#scheduled = true;
     queueMicrotask(() =>
       process.nextTick(() => {
         this.#scheduled = false;
-        // A second batch is prepared while the first runs, but only a full one.
+        // A second batch may be prepared while the first runs, but only if it is full.
         const isFull = () => this.#waitingTokens >= this.#options.batchTokens;
         const hasWork = () => this.#small.size + this.#bulk.size > 0;
         while (hasWork() && (this.#running === 0 || (this.#running === 1 && isFull()))) {
@@ -128,20 +136,21 @@ export class Batcher<Settings, Result, Item = string> {
     );
   }
 
-  #takeBatch(): { call: Call<Settings, Result, Item>; index: number }[] {
+  #takeBatch() {
     const { batchTokens, tokensOf, compatible = () => true } = this.#options;
     const batch: { call: Call<Settings, Result, Item>; index: number }[] = [];
     let tokens = 0;
-    this.#smallLed = this.#small.size > 0 && (this.#bulk.size === 0 || !this.#smallLed);
-    // Many small calls do not crowd bulk work out: it gets as much as they ask for.
-    const shortened = Math.max(SHORTENED.share * batchTokens, USUAL_TOKENS * this.#small.size);
-    const bulkTokens = this.#shortBatches-- > 0 ? shortened : batchTokens;
-    for (const lane of this.#smallLed ? [this.#small, this.#bulk] : [this.#bulk, this.#small]) {
-      const most = lane === this.#bulk ? Math.min(batchTokens, tokens + bulkTokens) : batchTokens;
+    this.#smallWentFirst = this.#small.size > 0 && (this.#bulk.size === 0 || !this.#smallWentFirst);
+    // Bulk work gets at least as many tokens as the small calls, so that a flood of those cannot starve it.
+    const throttledTokens = Math.max(BULK_THROTTLE.share * batchTokens, TYPICAL_TOKENS * this.#small.size);
+    const bulkTokens = this.#throttledBatches-- > 0 ? throttledTokens : batchTokens;
+    for (const lane of this.#smallWentFirst ? [this.#small, this.#bulk] : [this.#bulk, this.#small]) {
+      const limit = lane === this.#bulk ? Math.min(batchTokens, tokens + bulkTokens) : batchTokens;
       for (const call of lane) {
-        if (tokens >= most || (batch.length > 0 && !compatible(batch[0].call.settings, call.settings))) break;
+        if (tokens >= limit || (batch.length > 0 && !compatible(batch[0].call.settings, call.settings)))
+          break;
         this.#dequeue(call);
-        while (call.taken < call.items.length && tokens < most) {
+        while (call.taken < call.items.length && tokens < limit) {
           tokens += tokensOf(call.items[call.taken]);
           batch.push({ call, index: call.taken++ });
         }
@@ -158,10 +167,10 @@ export class Batcher<Settings, Result, Item = string> {
       const results = await this.#options.run(
         batch.map(({ call, index }) => ({ item: call.items[index], settings: call.settings })),
       );
-      for (const [place, { call, index }] of batch.entries()) {
-        call.results[index] = results[place];
+      for (const [position, { call, index }] of batch.entries()) {
+        call.results[index] = results[position];
         if (++call.finished < call.items.length) continue;
-        call.unwatch?.();
+        call.stopListening?.();
         call.resolve(call.results);
       }
     } catch (error) {

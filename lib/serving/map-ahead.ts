@@ -1,9 +1,10 @@
+import { pMapIterable } from 'p-map';
 import { throwIfAborted } from '../errors.js';
-import { onAbort } from '../io/on-abort.js';
+import { abortable } from './abortable.js';
 
 /**
- * Maps a stream in order, working on up to `window` items at once. A result is yielded as soon as it is ready,
- * even while the source has nothing more to give. A failure surfaces after the results before it.
+ * Maps a stream in order, working on up to `window` items at once. A result is yielded as soon as it is ready, even
+ * while the source is idle. A failure is thrown after the results before it, and an abort is thrown at once.
  */
 export async function* mapAhead<Item, Result>(
   source: Iterable<Item> | AsyncIterable<Item>,
@@ -11,45 +12,25 @@ export async function* mapAhead<Item, Result>(
   window: number,
   signal?: AbortSignal,
 ): AsyncGenerator<Result, void> {
-  const pending: Promise<Result>[] = [];
-  let ended = false;
-  // The reader sleeps when `pending` is full and the consumer when it is empty, so never both.
-  let wake = () => {};
-  const sleep = () => new Promise<void>((resolve) => (wake = resolve));
-  const push = (result: Promise<Result>) => {
-    result.catch(() => {});
-    pending.push(result);
-    wake();
-  };
-  const read = async () => {
-    try {
-      for await (const item of source) {
-        if (ended) break;
-        push(map(item));
-        while (pending.length >= window && !ended) await sleep();
-        if (ended) break;
-      }
-    } catch (error) {
-      push(Promise.reject(error));
+  let isStopped = false;
+  // p-map asks for many items at once, and would go on taking them from the source after the consumer has left.
+  async function* readUntilStopped() {
+    for await (const item of source) {
+      if (!isStopped) yield item;
+      if (isStopped) return;
     }
-    ended = true;
-    wake();
-  };
-  const stopListening = onAbort(signal, () => wake());
+  }
+  const mapped: AsyncIterable<Result> = pMapIterable(readUntilStopped(), map, { concurrency: window });
+  const results = mapped[Symbol.asyncIterator]();
   try {
-    throwIfAborted(signal);
-    void read();
-    while (!ended || pending.length > 0) {
-      const next = pending.shift();
-      if (next) {
-        wake();
-        yield await next;
-      } else await sleep();
+    while (true) {
       throwIfAborted(signal);
+      const { done, value } = await abortable(results.next(), signal);
+      if (done) return;
+      yield value;
     }
   } finally {
-    stopListening();
-    ended = true;
-    wake();
+    isStopped = true;
+    void results.return?.();
   }
 }

@@ -1,70 +1,38 @@
-import { abortError, throwIfAborted } from '../errors.js';
-import { onAbort } from '../io/on-abort.js';
+import { Semaphore } from 'async-mutex';
+import { throwIfAborted } from '../errors.js';
+import { abortable } from './abortable.js';
 import { charactersOf, LARGEST_SHARE } from './backlog.js';
 
-/** Characters that are worked on at once. A short text counts as more, for the promises and tables around it. */
-const ROOM = 400_000;
-const ITEM_OVERHEAD = 400;
-const LARGEST_TURN = ROOM * LARGEST_SHARE;
+/** Each text takes one permit, for the promises and tables around it, and one more for every so many characters. */
+const CHARACTERS_PER_PERMIT = 400;
+const PERMITS = 1000;
+const MAX_CHUNK_PERMITS = PERMITS * LARGEST_SHARE;
 
-const weightOf = (item: unknown) => ITEM_OVERHEAD + charactersOf(item);
-
-interface Waiter {
-  weight: number;
-  start(): void;
-}
-
-/** For work that takes far more memory than its text, such as tagging. What does not fit waits, in order. */
+/** Bounds work that takes far more memory than its text, such as tagging. Work that does not fit waits, in order. */
 export class WeightedSemaphore {
-  readonly #waiting = new Set<Waiter>();
-  #used = 0;
+  readonly #semaphore = new Semaphore(PERMITS);
 
-  /** Works through the items a turn at a time, and gives all their results in order. */
+  /** Runs `work` on one chunk of the items at a time, and returns all the results in order. */
   async map<Item, Result>(
     items: readonly Item[],
-    work: (some: Item[]) => Promise<Result[]>,
+    work: (chunk: Item[]) => Promise<Result[]>,
     signal?: AbortSignal,
   ): Promise<Result[]> {
     throwIfAborted(signal);
     const results: Result[] = [];
     for (let start = 0, end = 0; start < items.length; start = end) {
-      let weight = 0;
-      while (end < items.length && weight < LARGEST_TURN) weight += weightOf(items[end++]);
-      weight = Math.min(weight, LARGEST_TURN);
-      await this.#take(weight, signal);
+      let permits = 0;
+      while (end < items.length && permits < MAX_CHUNK_PERMITS)
+        permits += 1 + charactersOf(items[end++]) / CHARACTERS_PER_PERMIT;
+      const acquired = this.#semaphore.acquire(Math.min(Math.round(permits), MAX_CHUNK_PERMITS));
       try {
+        await abortable(acquired, signal);
         results.push(...(await work(items.slice(start, end))));
       } finally {
-        this.#used -= weight;
-        this.#startWaiting();
+        // A waiter cannot leave the queue, so an aborted one returns its permits as soon as it gets them.
+        void acquired.then(([, release]) => release());
       }
     }
     return results;
-  }
-
-  #take(weight: number, signal?: AbortSignal): Promise<void> {
-    return new Promise((resolve, reject) => {
-      throwIfAborted(signal);
-      const leave = () => {
-        this.#waiting.delete(waiter);
-        stopListening();
-      };
-      const waiter = { weight, start: () => resolve(leave()) };
-      const stopListening = onAbort(signal, () => {
-        leave();
-        reject(signal && abortError(signal));
-      });
-      this.#waiting.add(waiter);
-      this.#startWaiting();
-    });
-  }
-
-  #startWaiting(): void {
-    if (this.#used >= ROOM) return;
-    for (const { weight, start } of this.#waiting) {
-      this.#used += weight;
-      start();
-      if (this.#used >= ROOM) return;
-    }
   }
 }

@@ -3,8 +3,9 @@ import { describe, isIterable } from '../options.js';
 import { mapAhead } from './map-ahead.js';
 
 /**
- * What every `predictStream` does: results in order, each with its item's `id`, and at most `window` items read ahead.
- * `predict` gets the item's number, from 1, and a signal that fires once nobody wants its result.
+ * Implements `predictStream` for every kind of model: results come in order, each with its item's `id`, and at most
+ * `window` items are read ahead. `predict` is given the item's number, from 1, and a signal that fires when the
+ * consumer has left.
  */
 export async function* streamResults<Id, Result>(
   items: unknown,

@@ -5,6 +5,7 @@ import { LIMITS } from '../../lib/limits.js';
 import { Backlog } from '../../lib/serving/backlog.js';
 import { Batcher } from '../../lib/serving/batcher.js';
 import { mapAhead } from '../../lib/serving/map-ahead.js';
+import { WeightedSemaphore } from '../../lib/serving/semaphore.js';
 import { estimateTokens } from '../../lib/tokenizer/batches.js';
 import { collect } from '../data/support.js';
 
@@ -117,6 +118,37 @@ test('mapAhead keeps order when later items finish first, and reads no further t
     await setImmediate();
     t.is(started, window + 1);
     t.deepEqual(await collect(stream), [0, 3, 0, 1, 2, 0]);
+  }
+});
+
+test('mapAhead takes at most one more item from a slow source after its consumer has left', async (t) => {
+  let [read, isClosed] = [0, false];
+  async function* slow() {
+    try {
+      while (true) yield await setImmediate(++read);
+    } finally {
+      isClosed = true;
+    }
+  }
+  for await (const item of mapAhead(slow(), async (item) => item, 1000)) if (item === 50) break;
+  while (!isClosed) await setImmediate();
+  t.true(read <= 51);
+});
+
+test('a semaphore bounds heavy work, and a waiter that is aborted leaves at once and keeps no permits', async (t) => {
+  const semaphore = new WeightedSemaphore();
+  const gates: (() => void)[] = [];
+  const work = (texts: string[]) => new Promise<string[]>((resolve) => gates.push(() => resolve(texts)));
+  const submit = (signal?: AbortSignal) => semaphore.map(['a'.repeat(1_000_000)], work, signal);
+  for (let round = 0; round < 2; round++) {
+    const controller = new AbortController();
+    const [running, waiting] = [[submit(), submit(), submit(), submit()], submit(controller.signal)];
+    await setImmediate();
+    t.is(gates.length, 4);
+    controller.abort();
+    await t.throwsAsync(waiting, { code: 'ABORTED' });
+    for (const open of gates.splice(0)) open();
+    await Promise.all(running);
   }
 });
 
