@@ -1,8 +1,8 @@
 import { SERVER_LIMITS } from '../limits.js';
 import { SMALL_CALL } from '../serving/batcher.js';
 
-/** A request's place in the queue. Its weight is about the number of phrases that it takes to answer. */
-export interface Place {
+/** A request's reservation in the queue. Its weight is the request's cost, measured in phrases. */
+export interface Reservation {
   lane?: Lane;
   weight: number;
 }
@@ -13,8 +13,8 @@ interface Lane {
 }
 
 /**
- * Bounds the requests that are being read, answered or written. Small and bulk ones are counted apart, so that bulk
- * work never has a small request refused.
+ * Admission control for the requests that are being read, answered or written. Small and bulk requests are counted
+ * separately, so that bulk work never causes a small request to be rejected.
  */
 export class Admission {
   readonly lanes: Record<'small' | 'bulk', Lane> = {
@@ -24,24 +24,24 @@ export class Admission {
 
   constructor(readonly maxQueue: number) {}
 
-  /** Gives a request a place, or one of another weight. Where there is no room, it is left with none. */
-  admit(place: Place, weight: number): boolean {
-    this.release(place);
+  /** Makes a reservation, or changes its weight. Returns false, and leaves it released, if there is no room. */
+  admit(reservation: Reservation, weight: number): boolean {
+    this.release(reservation);
     const lane = this.lanes[weight <= SMALL_CALL ? 'small' : 'bulk'];
     const isHeavy = lane === this.lanes.bulk && lane.weight >= SERVER_LIMITS.queuedPhrases;
     if (isHeavy || lane.requests >= this.maxQueue) return false;
-    place.lane = lane;
-    // However heavy, one request leaves room for others.
-    place.weight = Math.min(weight, SERVER_LIMITS.requestPhrases);
+    reservation.lane = lane;
+    // The weight is capped, so that one request cannot fill the queue.
+    reservation.weight = Math.min(weight, SERVER_LIMITS.requestPhrases);
     lane.requests++;
-    lane.weight += place.weight;
+    lane.weight += reservation.weight;
     return true;
   }
 
-  release(place: Place): void {
-    if (!place.lane) return;
-    place.lane.requests--;
-    place.lane.weight -= place.weight;
-    place.lane = undefined;
+  release(reservation: Reservation): void {
+    if (!reservation.lane) return;
+    reservation.lane.requests--;
+    reservation.lane.weight -= reservation.weight;
+    reservation.lane = undefined;
   }
 }

@@ -1,8 +1,8 @@
 import { hash, timingSafeEqual } from 'node:crypto';
 import type { IncomingHttpHeaders } from 'node:http';
 
-/** Hashes are compared, so that the time taken says nothing of the key or of its length. */
-export function keyCheck(apiKey: string): (headers: IncomingHttpHeaders) => boolean {
+/** Returns a check of a request's headers. It compares hashes, so its timing reveals neither the key nor its length. */
+export function createKeyCheck(apiKey: string): (headers: IncomingHttpHeaders) => boolean {
   const digest = (text: string) => hash('sha256', text, 'buffer');
   const wanted = digest(apiKey);
   return (headers) =>

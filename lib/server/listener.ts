@@ -4,19 +4,19 @@ import { type AddressInfo, Server as NetServer } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { BertmcnError, messageOf, systemCode } from '../errors.js';
 import { SERVER_LIMITS } from '../limits.js';
-import { whenOver } from './exchange.js';
+import { onResponseEnd } from './connection.js';
 
-/** Milliseconds with no request, after which an open connection is taken to have none on its way. */
-const QUIET = 200;
+/** While draining, connections that are silent for this long are taken to be idle. */
+const QUIET_MS = 200;
 
-const LISTEN_FAULTS: Record<string, string> = {
+const LISTEN_ERRORS: Record<string, string> = {
   EADDRINUSE: 'another program has that port. Stop it, or choose another port',
   EACCES: 'permission denied. Choose a port above 1023',
   EADDRNOTAVAIL: 'this machine has no such address. Check the host',
   ENOTFOUND: 'the host is unknown. Check its name',
 };
 
-/** An HTTP server's connections, from listening to draining. */
+/** Manages an HTTP server's connections: listening, timeouts and graceful shutdown. */
 export class Listener {
   isDraining = false;
   readonly #server: Server;
@@ -29,9 +29,9 @@ export class Listener {
     server.prependListener('request', (request, response) => {
       this.#open.add(response);
       if (this.isDraining) response.shouldKeepAlive = false;
-      // Silence is the client's fault only while it should be sending or reading.
+      // A timeout ends the request only while we wait for the client, not while the model is working.
       response.on('timeout', () => (response.writableEnded || !request.complete) && response.destroy());
-      whenOver(request, response, () => {
+      onResponseEnd(request, response, () => {
         this.#open.delete(response);
         this.#ended++;
       });
@@ -42,25 +42,25 @@ export class Listener {
     try {
       await once(this.#server.listen({ host, port, backlog: 4096 }), 'listening');
     } catch (error) {
-      const reason = LISTEN_FAULTS[systemCode(error) ?? ''] ?? messageOf(error);
+      const reason = LISTEN_ERRORS[systemCode(error) ?? ''] ?? messageOf(error);
       const message = `Cannot listen on port ${port} of ${host}: ${reason}.`;
       throw new BertmcnError('ADDRESS_UNAVAILABLE', message, { cause: error });
     }
     return this.#server.address() as AddressInfo;
   }
 
-  /** Goes on accepting for `delay` seconds, and then answers whatever the open connections have sent. */
+  /** Keeps accepting connections for `delay` seconds, then answers the requests already sent, and closes. */
   async drain(delay: number): Promise<void> {
     this.isDraining = true;
     for (const response of this.#open) if (!response.headersSent) response.shouldKeepAlive = false;
     await sleep(1000 * delay);
-    // HTTP's own `close` would also cut the idle connections, on which a request may be on its way.
+    // `http.Server.close` would also cut idle connections, on which a request may already be in transit.
     const closed = new Promise((resolve) => NetServer.prototype.close.call(this.#server, resolve));
     let hasConnections = true;
     void closed.then(() => (hasConnections = false));
     for (let seen = -1; hasConnections && (this.#open.size > 0 || seen !== this.#ended); ) {
       seen = this.#ended;
-      await Promise.race([closed, sleep(QUIET)]);
+      await Promise.race([closed, sleep(QUIET_MS)]);
     }
     this.#server.closeAllConnections();
     this.#server.close();

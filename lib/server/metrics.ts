@@ -2,9 +2,9 @@ import { Counter, Gauge, Histogram, Registry } from 'prom-client';
 import type { Prediction, Predictor } from '../index.js';
 import type { Admission } from './admission.js';
 
-const SECONDS = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30];
+const DURATION_BUCKETS = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30];
 
-/** One server's Prometheus metrics. No label holds anything that a client sent, nor a concept. */
+/** One server's Prometheus metrics. For privacy, no label holds a concept or anything that a client sent. */
 export class Metrics {
   readonly registry = new Registry();
   readonly #durations;
@@ -17,7 +17,7 @@ export class Metrics {
       name: 'bertmcn_request_duration_seconds',
       help: 'Requests, by operation and HTTP status. 499 is a client that left.',
       labelNames: ['operation', 'status'],
-      buckets: SECONDS,
+      buckets: DURATION_BUCKETS,
       registers,
     });
     new Counter({

@@ -3,13 +3,12 @@ import { z } from 'zod';
 import { BertmcnError } from '../errors.js';
 import { SERVER_LIMITS } from '../limits.js';
 import { parseOptions } from '../options.js';
-import { Admission, type Place } from './admission.js';
-import { keyCheck } from './api-key.js';
-import { leavingOf, whenOver } from './exchange.js';
-import { failureOf, QUEUE_FULL, refuse, UNAUTHORIZED } from './failures.js';
+import { Admission, type Reservation } from './admission.js';
+import { createKeyCheck } from './api-key.js';
+import { disconnectController, onResponseEnd } from './connection.js';
+import { QUEUE_FULL, sendError, toHttpError, UNAUTHORIZED } from './errors.js';
 import { Metrics } from './metrics.js';
-import { openApiDocument } from './openapi.js';
-import { Refusals } from './refusals.js';
+import { RejectionQueue } from './rejection-queue.js';
 import { type Route, route, type Service, takesJson } from './route.js';
 import { codingRoutes } from './routes/coding.js';
 import { conceptRoutes } from './routes/concepts.js';
@@ -25,21 +24,21 @@ interface Settings extends Omit<Service, 'metrics'> {
   onFailure(error: unknown, request: FastifyRequest): void;
 }
 
-interface Visit extends Place {
-  leaving: AbortController;
-  hasLeft: boolean;
+interface RequestState extends Reservation {
+  disconnect: AbortController;
+  isDisconnected: boolean;
 }
 
-/** Until its body is read, a request is weighed by its length. */
+/** Until its body has been read, a request's weight is estimated from its Content-Length. */
 const BYTES_PER_PHRASE = 256;
 
-/** A host's log would otherwise have the text in a query. */
+/** Logs the route in place of the URL, whose query may hold patients' text. */
 const logSerializers = {
   req: ({ method, routeOptions }: FastifyRequest) => ({ method, url: routeOptions.url }),
 };
 
 function allRoutes({ routes = [], apiKey }: Settings): Route[] {
-  let document: object | undefined;
+  let document: Promise<object> | undefined;
   const all: Route[] = [
     ...codingRoutes,
     ...conceptRoutes,
@@ -55,73 +54,87 @@ function allRoutes({ routes = [], apiKey }: Settings): Route[] {
       access: 'open',
       input: noInput,
       output: z.looseObject({ openapi: z.string() }),
-      handle: () => (document ??= openApiDocument(all, apiKey !== undefined)),
+      // Most servers are never asked for the document, so its libraries load with the first request for it.
+      handle: () =>
+        (document ??= import('./openapi.js').then(({ openApiDocument }) =>
+          openApiDocument(all, apiKey !== undefined),
+        )),
     }),
   ];
   return all;
 }
 
-/** Adds every route to a Fastify context, whose parsers it replaces. */
+/** Adds every route to a Fastify context, and replaces that context's body parsers. */
 export function mount(app: FastifyInstance, settings: Settings): Metrics {
   const { model, tagger, isDraining, apiKey, onFailure } = settings;
   const admission = new Admission(settings.maxQueue);
-  const refusals = new Refusals();
-  app.server.on('connection', () => refusals.noteConnection());
+  const rejections = new RejectionQueue();
+  app.server.on('connection', () => rejections.noteConnection());
   const metrics = new Metrics(admission, model);
-  const hasKey = apiKey === undefined ? () => true : keyCheck(apiKey);
-  const visits = new WeakMap<FastifyRequest, Visit>();
+  const hasKey = apiKey === undefined ? () => true : createKeyCheck(apiKey);
+  const states = new WeakMap<FastifyRequest, RequestState>();
 
-  /** Refuses before the body is read, which costs next to nothing. */
-  function arrive(
+  /** Checks the API key and reserves a place in the queue. It runs before the body is read, so a rejection is cheap. */
+  function admit(
     { url, name, access, upload, bodyLimit }: Route,
     request: FastifyRequest,
     reply: FastifyReply,
   ): boolean {
-    const visit: Visit = { weight: 0, hasLeft: false, leaving: leavingOf(request.raw) };
+    const state: RequestState = {
+      weight: 0,
+      isDisconnected: false,
+      disconnect: disconnectController(request.raw),
+    };
     const start = performance.now();
     const { raw } = reply;
-    visits.set(request, visit);
+    states.set(request, state);
     const end = () => {
-      admission.release(visit);
-      visit.hasLeft = !raw.writableEnded;
-      if (visit.hasLeft) visit.leaving.abort();
-      metrics.countRequest(name, visit.hasLeft ? 499 : raw.statusCode, (performance.now() - start) / 1000);
+      admission.release(state);
+      state.isDisconnected = !raw.writableEnded;
+      if (state.isDisconnected) state.disconnect.abort();
+      metrics.countRequest(
+        name,
+        state.isDisconnected ? 499 : raw.statusCode,
+        (performance.now() - start) / 1000,
+      );
     };
-    whenOver(request.raw, raw, end);
+    onResponseEnd(request.raw, raw, end);
     reply.header('cache-control', 'no-store').header('x-content-type-options', 'nosniff');
     const unknownLength = upload || bodyLimit ? Infinity : 0;
     const weight = Number(request.headers['content-length'] ?? unknownLength) / BYTES_PER_PHRASE;
-    if (access !== 'open' && !hasKey(request.headers)) refuse(url, reply, UNAUTHORIZED);
-    else if (access === 'queued' && !visit.hasLeft && !admission.admit(visit, weight))
-      refusals.add(() => refuse(url, reply, QUEUE_FULL));
+    if (access !== 'open' && !hasKey(request.headers)) sendError(url, reply, UNAUTHORIZED);
+    else if (access === 'queued' && !state.isDisconnected && !admission.admit(state, weight))
+      rejections.add(() => sendError(url, reply, QUEUE_FULL));
     else return true;
     return false;
   }
 
-  function optionsOf(one: Route): RouteOptions {
-    const { method, url, name, input, bodyLimit = SERVER_LIMITS.requestBytes } = one;
+  function optionsOf(definition: Route): RouteOptions {
+    const { method, url, name, input, bodyLimit = SERVER_LIMITS.requestBytes } = definition;
     const options: RouteOptions = {
       method,
-      // As a parameter, it also matches where a client has written `%24`.
+      // Written as a parameter, `$expand` also matches when a client has encoded it as `%24expand`.
       url: url.replace('$expand', ':operation(^\\$expand$)'),
       bodyLimit,
-      onRequest: (request, reply, done) => void (arrive(one, request, reply) && done()),
+      onRequest: (request, reply, done) => void (admit(definition, request, reply) && done()),
       async handler(request, reply) {
-        const visit = visits.get(request);
-        if (!visit || visit.hasLeft) throw new BertmcnError('ABORTED', 'The client has left.');
-        const given = takesJson(one) ? request.body : { ...Object(request.query), ...Object(request.params) };
-        const weigh = (phrases: number) => {
-          if (!visit.hasLeft && !admission.admit(visit, phrases))
+        const state = states.get(request);
+        if (!state || state.isDisconnected) throw new BertmcnError('ABORTED', 'The client has left.');
+        const given = takesJson(definition)
+          ? request.body
+          : { ...Object(request.query), ...Object(request.params) };
+        const reserve = (phrases: number) => {
+          if (!state.isDisconnected && !admission.admit(state, phrases))
             throw new BertmcnError('QUEUE_FULL', QUEUE_FULL.message);
         };
-        const { signal } = visit.leaving;
-        const call = { model, tagger, metrics, isDraining, request, reply, signal, weigh };
-        return one.handle(parseOptions(name, input, given), call);
+        const { signal } = state.disconnect;
+        const context = { model, tagger, metrics, isDraining, request, reply, signal, reserve };
+        return definition.handle(parseOptions(name, input, given), context);
       },
       errorHandler(error, request, reply) {
-        const failure = failureOf(error, bodyLimit);
-        if (failure.status === 500 && !visits.get(request)?.hasLeft) onFailure(error, request);
-        refuse(url, reply, failure);
+        const httpError = toHttpError(error, bodyLimit);
+        if (httpError.status === 500 && !states.get(request)?.isDisconnected) onFailure(error, request);
+        sendError(url, reply, httpError);
       },
     };
     return Object.assign(options, { logSerializers });
@@ -134,11 +147,11 @@ export function mount(app: FastifyInstance, settings: Settings): Metrics {
     { parseAs: 'string' },
     app.getDefaultJsonParser('error', 'error'),
   );
-  for (const one of routes) if (!one.upload) app.route(optionsOf(one));
+  for (const definition of routes) if (!definition.upload) app.route(optionsOf(definition));
   app.register(async (uploads) => {
     uploads.removeAllContentTypeParsers();
     uploads.addContentTypeParser('*', { parseAs: 'buffer' }, (_, body, done) => done(null, body));
-    for (const one of routes) if (one.upload) uploads.route(optionsOf(one));
+    for (const definition of routes) if (definition.upload) uploads.route(optionsOf(definition));
   });
   return metrics;
 }

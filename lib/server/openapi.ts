@@ -1,83 +1,82 @@
+import swagger from '@fastify/swagger';
+import Fastify, { type FastifySchema } from 'fastify';
+import { createJsonSchemaTransform, serializerCompiler, validatorCompiler } from 'fastify-type-provider-zod';
 import { z } from 'zod';
 import { PACKAGE } from '../package.js';
 import { isFhir, type Route, takesJson } from './route.js';
 import { failureSchema, NAMED_SCHEMAS } from './schemas.js';
 
 const FHIR = 'application/fhir+json';
+const SECURITY_SCHEMES = {
+  bearer: { type: 'http', scheme: 'bearer' },
+  apiKey: { type: 'apiKey', in: 'header', name: 'X-API-Key' },
+} as const;
+const SECURITY = Object.keys(SECURITY_SCHEMES).map((name) => ({ [name]: [] }));
 
-/** Converts all the schemas in one pass, so that each refers to the named ones that it holds. */
-function convert(routes: Route[]) {
-  const registry = z.registry<{ id: string }>();
-  const ids = new Map<z.ZodType, string>();
-  const add = (schema: z.ZodType, id: string) => {
-    if (ids.has(schema)) return;
-    ids.set(schema, id);
-    registry.add(schema, { id });
+function requestSchema(route: Route): FastifySchema {
+  const { url, input, upload } = route;
+  if (Object.keys(input.shape).length === 0) return {};
+  if (takesJson(route)) return { body: input, consumes: [isFhir(url) ? FHIR : 'application/json'] };
+  if (upload) return { querystring: input, body: z.unknown(), consumes: ['application/octet-stream'] };
+  return url.includes(':') ? { params: input } : { querystring: input };
+}
+
+function responseSchemas({ url, access, output }: Route) {
+  const response = (description: string, body: Route['output']) => {
+    const [type, schema] = typeof body === 'string' ? [body, z.unknown()] : ['application/json', body];
+    return { description, content: { [type]: { schema } } };
   };
-  for (const [id, schema] of Object.entries(NAMED_SCHEMAS)) add(schema, id);
-  for (const { name, output } of routes) if (typeof output !== 'string') add(output, `${name}Response`);
-  const uri = (id: string) => `#/components/schemas/${id}`;
-  const schemas = Object.entries(z.toJSONSchema(registry, { uri }).schemas).map(
-    ([id, { $id, $schema, ...schema }]) => [id, schema],
-  );
+  const httpError = isFhir(url) ? FHIR : failureSchema;
   return {
-    schemas: Object.fromEntries(schemas),
-    refer: (schema: z.ZodType) => ({ $ref: uri(ids.get(schema) ?? '') }),
+    200: response('Done', output),
+    ...(access === 'queued' && { 429: response('The queue is full. See Retry-After.', httpError) }),
+    default: response('A failure, with a stable code', httpError),
   };
 }
 
-function requestOf(route: Route): object {
-  const { $schema, ...schema } = z.toJSONSchema(route.input, { io: 'input', unrepresentable: 'any' });
-  const properties = Object.entries(schema.properties ?? {});
-  if (takesJson(route)) {
-    const content = { [isFhir(route.url) ? FHIR : 'application/json']: { schema } };
-    return properties.length === 0 ? {} : { requestBody: { required: true, content } };
+/**
+ * Describes the routes in OpenAPI 3.1. They are registered for this on a Fastify instance that never listens, so that
+ * a host application's own schemas, compilers and Swagger plugin are neither read nor changed.
+ */
+export async function openApiDocument(routes: Route[], hasKey: boolean): Promise<object> {
+  const schemaRegistry = z.registry<{ id: string }>();
+  for (const [id, schema] of Object.entries(NAMED_SCHEMAS)) schemaRegistry.add(schema, { id });
+  for (const { name, output } of routes) {
+    if (typeof output !== 'string' && !schemaRegistry.has(output))
+      schemaRegistry.add(output, { id: `${name}Response` });
   }
-  const parameters = properties.map(([name, property]) => ({
-    name,
-    in: route.url.includes(`:${name}`) ? 'path' : 'query',
-    required: schema.required?.includes(name) ?? false,
-    schema: property,
-  }));
-  const file = { required: true, content: { 'application/octet-stream': {} } };
-  return { parameters, ...(route.upload && { requestBody: file }) };
-}
+  const { schemas } = z.toJSONSchema(schemaRegistry, { uri: (id) => `#/components/schemas/${id}` });
+  // Swagger would copy each `$id` into the schema's title.
+  for (const schema of Object.values(schemas)) delete schema.$id;
 
-/** OpenAPI 3.1. Its server is the document's own folder, which holds under any prefix or proxy. */
-export function openApiDocument(routes: Route[], hasKey: boolean): object {
-  const { schemas, refer } = convert(routes);
-  const paths: Record<string, Record<string, object>> = {};
-  for (const route of routes) {
-    const { method, url, name, summary, access, output } = route;
-    const json = (schema: z.ZodType) =>
-      isFhir(url)
-        ? { [FHIR]: { schema: { type: 'object' } } }
-        : { 'application/json': { schema: refer(schema) } };
-    const path = url.replace(/:(\w+)/, '{$1}');
-    paths[path] ??= {};
-    paths[path][method.toLowerCase()] = {
-      operationId: name,
-      summary,
-      ...requestOf(route),
-      ...(hasKey && access !== 'open' && { security: [{ bearer: [] }, { apiKey: [] }] }),
-      responses: {
-        200: { description: 'Done', content: typeof output === 'string' ? { [output]: {} } : json(output) },
-        ...(access === 'queued' && {
-          429: { description: 'The queue is full. See Retry-After.', content: json(failureSchema) },
-        }),
-        default: { description: 'A failure, with a stable code', content: json(failureSchema) },
+  const app = Fastify().setValidatorCompiler(validatorCompiler).setSerializerCompiler(serializerCompiler);
+  await app.register(swagger, {
+    openapi: {
+      openapi: '3.1.0',
+      info: { title: 'bertmcn', version: PACKAGE.version, description: PACKAGE.description },
+      // A relative address is right under any prefix or proxy.
+      servers: [{ url: '.' }],
+      components: {
+        schemas: schemas as Record<string, object>,
+        ...(hasKey && { securitySchemes: SECURITY_SCHEMES }),
       },
-    };
+    },
+    stripBasePath: false,
+    convertConstToEnum: false,
+    transform: createJsonSchemaTransform({
+      schemaRegistry,
+      // `describe` writes to zod's global registry, which the transform does not read when given another.
+      zodToJsonConfig: {
+        override: ({ zodSchema, jsonSchema }) => Object.assign(jsonSchema, z.globalRegistry.get(zodSchema)),
+      },
+    }),
+  });
+  for (const route of routes) {
+    const { method, url, name, summary, access } = route;
+    const security = hasKey && access !== 'open' ? SECURITY : undefined;
+    const schema = { operationId: name, summary, security, response: responseSchemas(route) };
+    app.route({ method, url, schema: { ...schema, ...requestSchema(route) }, handler() {} });
   }
-  const securitySchemes = {
-    bearer: { type: 'http', scheme: 'bearer' },
-    apiKey: { type: 'apiKey', in: 'header', name: 'X-API-Key' },
-  };
-  return {
-    openapi: '3.1.0',
-    info: { title: 'bertmcn', version: PACKAGE.version, description: PACKAGE.description },
-    servers: [{ url: '.' }],
-    paths,
-    components: { schemas, ...(hasKey && { securitySchemes }) },
-  };
+  await app.ready();
+  return app.swagger();
 }

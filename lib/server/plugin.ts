@@ -7,27 +7,27 @@ import { Predictor } from '../tasks/normalize/predict/predictor.js';
 import { mount } from './mount.js';
 
 export interface ServiceOptions {
-  /** Requests must then send it, as `Authorization: Bearer KEY` or `X-API-Key: KEY`. */
+  /** If set, requests must send it, as `Authorization: Bearer KEY` or `X-API-Key: KEY`. */
   apiKey?: string;
   /** How many small requests, and how many bulk ones, may be waiting or running. More get 429. Default 512. */
   maxQueue?: number;
-  /** Finds the mentions for `/annotate`. It stays yours to dispose. */
+  /** Finds the mentions for `/annotate`. You must dispose it yourself. */
   tagger?: MentionTagger;
 }
 
 export interface PluginOptions extends ServiceOptions {
-  /** It stays yours to dispose. A function is asked for each request, so that you can swap models. */
+  /** The model, which you must dispose yourself. A function is called for each request, so that you can swap models. */
   model: Predictor | (() => Predictor);
 }
 
 export const serviceShape = {
-  // Checked apart, as a schema's message would show it.
+  // `requireValidApiKey` checks this, because a schema's error message would print the key.
   apiKey: z.custom<string>().optional(),
   maxQueue: z.int().min(1).max(10_000).default(512),
   tagger: annotateSchema.shape.tagger,
 };
 
-export function requireSendable(caller: string, apiKey: unknown): void {
+export function requireValidApiKey(caller: string, apiKey: unknown): void {
   if (apiKey === undefined || (typeof apiKey === 'string' && /^[!-~]+$/.test(apiKey))) return;
   throw new BertmcnError(
     'INVALID_OPTION',
@@ -35,16 +35,16 @@ export function requireSendable(caller: string, apiKey: unknown): void {
   );
 }
 
-const fastifyOwn = z.unknown().optional();
+const fastifyOption = z.unknown().optional();
 const pluginSchema = z.strictObject({
   model: z.custom<PluginOptions['model']>(
     (value) => value instanceof Predictor || typeof value === 'function',
     'expected a model of concepts, or a function that gives one',
   ),
   ...serviceShape,
-  prefix: fastifyOwn,
-  logLevel: fastifyOwn,
-  logSerializers: fastifyOwn,
+  prefix: fastifyOption,
+  logLevel: fastifyOption,
+  logSerializers: fastifyOption,
 });
 
 /**
@@ -57,7 +57,7 @@ const pluginSchema = z.strictObject({
  */
 export async function fastifyBertmcn(app: FastifyInstance, options: PluginOptions): Promise<void> {
   const { model, ...parsed } = parseOptions('fastifyBertmcn', pluginSchema, options);
-  requireSendable('fastifyBertmcn', parsed.apiKey);
+  requireValidApiKey('fastifyBertmcn', parsed.apiKey);
   mount(app, {
     ...parsed,
     model: typeof model === 'function' ? model : () => model,

@@ -6,42 +6,44 @@ import type { Metrics } from './metrics.js';
 
 /** What all of a server's routes share. */
 export interface Service {
-  /** The model of the moment. It may be disposed at any `await`, so a route makes its call on it at once. */
+  /** Returns the current model. A reload may dispose it at any `await`, so a route must use it straight away. */
   model(): Predictor;
   tagger?: MentionTagger;
   metrics: Metrics;
   isDraining(): boolean;
 }
 
-export interface Call extends Service {
+export interface RequestContext extends Service {
   request: FastifyRequest;
   reply: FastifyReply;
-  /** Fires when the client leaves. */
+  /** Fires when the client disconnects. */
   signal: AbortSignal;
-  /** Says how many phrases' work the request turned out to be. Throws `QUEUE_FULL` where there is no room for that. */
-  weigh(phrases: number): void;
+  /**
+   * Updates the request's weight in the queue, once its real cost is known. Throws `QUEUE_FULL` if there is no room.
+   */
+  reserve(phrases: number): void;
 }
 
-/** One operation, from which both its handler and its part of the OpenAPI document are made. */
+/** One operation. Both its Fastify route and its entry in the OpenAPI document are made from this. */
 export interface Route<Input extends z.ZodObject = z.ZodObject> {
   method: 'GET' | 'POST';
   url: string;
-  /** The OpenAPI operation's id, and what messages call it. */
+  /** The OpenAPI `operationId`, which also names the route in messages and metrics. */
   name: string;
   summary: string;
-  /** `open` needs no API key. `queued` needs it, and takes a place in the queue. */
+  /** `open` needs no API key, `keyed` needs it, and `queued` needs it and is subject to admission control. */
   access: 'open' | 'keyed' | 'queued';
   /** A POST's JSON body. For a GET or an upload, the path's and the query's parameters. */
   input: Input;
-  /** The body is a file of any type. */
+  /** Whether the body is a file of any type, and not JSON. */
   upload?: boolean;
   bodyLimit?: number;
-  /** The schema of a JSON answer, or the media type of another. */
+  /** The schema of a JSON response, or the media type of any other. */
   output: z.ZodType | string;
-  handle(input: z.output<Input>, call: Call): Promise<unknown> | unknown;
+  handle(input: z.output<Input>, context: RequestContext): Promise<unknown> | unknown;
 }
 
-/** Types `handle` from `input`. */
+/** Defines a route, inferring the type of `handle`'s argument from `input`. */
 export function route<Input extends z.ZodObject>(definition: Route<Input>): Route {
   return definition;
 }
@@ -50,7 +52,7 @@ export function takesJson({ method, upload }: Route): boolean {
   return method === 'POST' && !upload;
 }
 
-/** `url` is without a plugin's prefix. */
+/** Takes a route's own URL, without the plugin's prefix. */
 export function isFhir(url: string): boolean {
   return url.startsWith('/fhir/');
 }

@@ -1,4 +1,4 @@
-// The answers' shapes, for the OpenAPI document. `satisfies` keeps them in step with the library's types.
+// Response schemas for the OpenAPI document. `satisfies` keeps them in step with the library's types.
 import { z } from 'zod';
 import type { Concept, Mention, Prediction } from '../index.js';
 
@@ -50,9 +50,9 @@ export const NAMED_SCHEMAS = {
 
 export const noInput = z.object({});
 
-/** A whole number, which in a query is text. */
-export function countSchema(least: number, most: number) {
+/** An integer, which may arrive as a string in a query. */
+export function countSchema(min: number, max: number) {
   const toNumber = (value: unknown) =>
     typeof value === 'string' && /^\d+$/.test(value) ? Number(value) : value;
-  return z.preprocess(toNumber, z.int().min(least).max(most));
+  return z.preprocess(toNumber, z.int().min(min).max(max));
 }

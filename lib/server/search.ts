@@ -1,10 +1,10 @@
 import { z } from 'zod';
 import type { Concept, Prediction, Predictor } from '../index.js';
 import { searchNames } from '../terminology/search.js';
-import type { Call } from './route.js';
+import type { RequestContext } from './route.js';
 import { countSchema } from './schemas.js';
 
-/** Concepts whose names take about as long to search as one phrase takes to predict. */
+/** Searching the names of this many concepts takes about as long as predicting one phrase. */
 const CONCEPTS_PER_PHRASE = 2000;
 const CANDIDATES = 10;
 
@@ -21,25 +21,25 @@ interface Query {
   subtree?: string[];
 }
 
-export interface Found {
+export interface SearchResult {
   total: number;
   concepts: Concept[];
-  /** What the model makes of the filter. */
+  /** The model's prediction for the filter's text. */
   prediction?: Prediction;
 }
 
 /**
- * A page of the concepts that fit a filter: the one with that id, the model's answer, those with such a name, and then
- * the model's other candidates. With no filter, of all of them.
+ * Returns one page of the concepts that match a filter, in this order: the concept with that id, the model's answer,
+ * concepts with a matching name, and the model's other candidates. Without a filter, every concept matches.
  */
 export async function searchConcepts(
   model: Predictor,
   { filter = '', count, offset, subtree }: Query,
-  { signal, weigh }: Call,
-): Promise<Found> {
+  { signal, reserve }: RequestContext,
+): Promise<SearchResult> {
   const { terminology } = model;
   const text = filter.trim();
-  weigh(1 + terminology.concepts.length / CONCEPTS_PER_PHRASE);
+  reserve(1 + terminology.concepts.length / CONCEPTS_PER_PHRASE);
   const prediction = text ? await model.predict(text, { topK: CANDIDATES, subtree, signal }) : undefined;
   const branch = subtree && terminology.subtree(subtree);
   let found: readonly { id: string }[] = terminology.concepts;

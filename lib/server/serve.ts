@@ -6,26 +6,26 @@ import { load, type Predictor } from '../index.js';
 import { SERVER_LIMITS } from '../limits.js';
 import { parseOptions, progressOptionsShape, requirePath } from '../options.js';
 import type { ProgressOptions } from '../progress.js';
-import { failureOf, NO_ROUTE, refuse, wrongMethod } from './failures.js';
+import { NO_ROUTE, sendError, toHttpError, wrongMethod } from './errors.js';
 import { Listener } from './listener.js';
+import { ModelSlot } from './model-slot.js';
 import { mount } from './mount.js';
-import { requireSendable, type ServiceOptions, serviceShape } from './plugin.js';
+import { requireValidApiKey, type ServiceOptions, serviceShape } from './plugin.js';
 import { route } from './route.js';
 import { noInput } from './schemas.js';
-import { ModelSlot } from './slot.js';
 
-/** `signal` stops the start. Once the server runs, `close` stops it. */
+/** `signal` aborts only the start-up. Once the server is running, `close` stops it. */
 export interface ServeOptions extends ServiceOptions, ProgressOptions {
   /** Default `'127.0.0.1'`, which only this machine can reach. `'0.0.0.0'` is every network. */
   host?: string;
-  /** `0` takes a free one. Default 8080. */
+  /** `0` picks a free port. Default 8080. */
   port?: number;
   /** Seconds for which `close` still accepts connections while `/ready` fails, for a load balancer to notice. Default 0. */
   drainDelay?: number;
 }
 
 export interface Server extends AsyncDisposable {
-  /** Such as `http://127.0.0.1:8080`. */
+  /** The server's address, such as `http://127.0.0.1:8080`. */
   readonly url: string;
   /** Opens the model again and swaps it in, without dropping a request. Where that fails, the old one stays. */
   reload(): Promise<{ modelId: string }>;
@@ -45,7 +45,10 @@ const METHODS = ['GET', 'HEAD', 'POST'] as const;
 
 let processRegistry: Registry | undefined;
 
-/** Memory, CPU and the event loop's delay. Their collectors cannot be stopped, so a process starts them once. */
+/**
+ * Metrics of memory, CPU and event-loop delay. Their collectors cannot be stopped, so each process starts them only
+ * once.
+ */
 function processMetrics(): Registry {
   if (processRegistry) return processRegistry;
   processRegistry = new Registry();
@@ -69,8 +72,8 @@ export async function serve(
     serveSchema,
     options,
   );
-  requireSendable('serve', service.apiKey);
-  const tell = (level: 'info' | 'warning', message: string) =>
+  requireValidApiKey('serve', service.apiKey);
+  const notify = (level: 'info' | 'warning', message: string) =>
     onProgress?.({ type: 'notice', level, message });
   let starting = signal;
   const slot = await ModelSlot.of(
@@ -83,10 +86,13 @@ export async function serve(
   async function reload(): Promise<{ modelId: string }> {
     try {
       const { modelId } = (await slot.reload()).info;
-      tell('info', `Now serving model ${modelId}.`);
+      notify('info', `Now serving model ${modelId}.`);
       return { modelId };
     } catch (error) {
-      tell('warning', `The reload failed, so model ${slot.current.info.modelId} stays. ${messageOf(error)}`);
+      notify(
+        'warning',
+        `The reload failed, so model ${slot.current.info.modelId} stays. ${messageOf(error)}`,
+      );
       throw error;
     }
   }
@@ -111,7 +117,7 @@ export async function serve(
     requestTimeout: 1000 * SERVER_LIMITS.clientSeconds,
     routerOptions: { maxParamLength: 1000 },
     frameworkErrors: (error, { url }, reply) =>
-      void refuse(url, reply, failureOf(error, SERVER_LIMITS.requestBytes)),
+      void sendError(url, reply, toHttpError(error, SERVER_LIMITS.requestBytes)),
   });
   const listener = new Listener(app.server);
   const { registry } = mount(app, {
@@ -120,7 +126,7 @@ export async function serve(
     isDraining: () => listener.isDraining,
     routes: [reloadRoute],
     onFailure(error, { routeOptions: { url } }) {
-      if (url !== reloadRoute.url) tell('warning', `${url} failed: ${messageOf(error)}`);
+      if (url !== reloadRoute.url) notify('warning', `${url} failed: ${messageOf(error)}`);
     },
   });
   for (const { name } of processMetrics().getMetricsAsArray()) {
@@ -130,7 +136,7 @@ export async function serve(
   app.setNotFoundHandler(({ url }, reply) => {
     const allowed = METHODS.filter((method) => app.findRoute({ method, url })).join(', ');
     if (allowed) reply.header('allow', allowed);
-    refuse(url, reply, allowed ? wrongMethod(allowed) : NO_ROUTE);
+    sendError(url, reply, allowed ? wrongMethod(allowed) : NO_ROUTE);
   });
 
   try {
@@ -138,7 +144,10 @@ export async function serve(
     throwIfAborted(signal);
     const bound = await listener.listen(host, port);
     if (service.apiKey === undefined && !/^(127\.|::1$|::ffff:127\.)/.test(bound.address))
-      tell('warning', 'Other machines can reach the server, and it has no API key. Set apiKey (--api-key).');
+      notify(
+        'warning',
+        'Other machines can reach the server, and it has no API key. Set apiKey (--api-key).',
+      );
     let closing: Promise<void> | undefined;
     const close = () => (closing ??= listener.drain(drainDelay).then(() => slot.dispose()));
     const address = bound.family === 'IPv6' ? `[${bound.address}]` : bound.address;

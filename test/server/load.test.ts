@@ -6,7 +6,7 @@ import test from 'ava';
 import { load } from '../../lib/index.js';
 import { SERVER_LIMITS } from '../../lib/limits.js';
 import { Admission } from '../../lib/server/admission.js';
-import { Refusals } from '../../lib/server/refusals.js';
+import { RejectionQueue } from '../../lib/server/rejection-queue.js';
 import { start } from '../cli/support.js';
 import { scratchFolder } from '../data/support.js';
 import { fails, ONE_CORE } from '../tasks/support.js';
@@ -41,24 +41,24 @@ test('a full queue answers 429 before it reads the body, and bulk work leaves si
 
 test('bulk requests are also bounded by their weight, of which no one request takes all', (t) => {
   const admission = new Admission(512);
-  const places = Array.from({ length: 8 }, () => ({ weight: 0 }));
-  const admitted = places.filter((place) => admission.admit(place, Infinity));
+  const reservations = Array.from({ length: 8 }, () => ({ weight: 0 }));
+  const admitted = reservations.filter((reservation) => admission.admit(reservation, Infinity));
   t.is(admitted.length, SERVER_LIMITS.queuedPhrases / SERVER_LIMITS.requestPhrases);
-  t.true(admission.admit(places[7], 1));
-  for (const place of [...places, ...places]) admission.release(place);
+  t.true(admission.admit(reservations[7], 1));
+  for (const reservation of [...reservations, ...reservations]) admission.release(reservation);
   t.deepEqual(admission.lanes, { small: { requests: 0, weight: 0 }, bulk: { requests: 0, weight: 0 } });
 });
 
 test('while connections come, refusals go out a few a turn and in order, and only so many wait', async (t) => {
-  const [refusals, sent] = [new Refusals(), []];
-  refusals.add(() => sent.push('at once'));
-  refusals.noteConnection();
-  for (let number = 0; number < 4098; number++) refusals.add(() => sent.push(number));
+  const [rejections, sent] = [new RejectionQueue(), []];
+  rejections.add(() => sent.push('at once'));
+  rejections.noteConnection();
+  for (let number = 0; number < 4098; number++) rejections.add(() => sent.push(number));
   t.deepEqual(sent.splice(0), ['at once', 4096, 4097]);
   for (let turn = 1; turn <= 10; turn++) {
     await setImmediate();
     t.is(sent.length, 16 * turn);
-    refusals.noteConnection();
+    rejections.noteConnection();
   }
   await until(() => sent.length === 4096);
   t.deepEqual(sent, [...Array(4096).keys()]);

@@ -1,4 +1,5 @@
 import { createRequire } from 'node:module';
+import swagger from '@fastify/swagger';
 import test from 'ava';
 import Fastify from 'fastify';
 import { z } from 'zod';
@@ -172,6 +173,19 @@ test('it binds to loopback, and a port that is taken is named', async (t) => {
     /another program/,
   );
   await fails(t, second.predict('a'), 'DISPOSED');
+});
+
+test("the plugin's OpenAPI document and its host's do not disturb each other", async (t) => {
+  const app = Fastify();
+  t.teardown(() => app.close());
+  await app.register(swagger, { openapi: {} });
+  app.addSchema({ $id: 'HostSecret', type: 'string' });
+  app.get('/own', () => 'own');
+  await app.register(fastifyBertmcn, { prefix: '/coding', model });
+  const response = await app.inject('/coding/openapi.json');
+  t.is(response.json().paths['/predict'].post.operationId, 'predict');
+  t.notRegex(response.body, /HostSecret|\/own|\/coding/);
+  t.true('/own' in app.swagger().paths);
 });
 
 test("the plugin keeps to its prefix, follows a swap, and keeps text out of the host's log and the metrics", async (t) => {

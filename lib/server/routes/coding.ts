@@ -7,7 +7,7 @@ import { predictSchema } from '../../tasks/prediction.js';
 import { route } from '../route.js';
 import { mentionSchema, predictionSchema } from '../schemas.js';
 
-/** The characters that make about as much work as one short phrase, and those that hold about one mention. */
+/** How many characters cost as much as one phrase to predict or to annotate, and how many hold about one mention. */
 const CHARACTERS = { predicted: 64, annotated: 4, mention: 100 };
 
 function textSchema(description: string) {
@@ -24,13 +24,13 @@ function measure(text: string | string[]): { texts: string[]; characters: number
   return { texts, characters: texts.reduce((sum, { length }) => sum + length, 0) };
 }
 
-/** Long lists of candidates weigh on memory, and on the time that it takes to write them. */
+/** The weight of a response's candidates, which take memory and time to serialize. Throws if there are too many. */
 function weightOfCandidates(answers: number, topK: number): number {
-  const most = SERVER_LIMITS.requestCandidates;
-  if (answers * topK <= most) return (answers * topK) / 10;
+  const max = SERVER_LIMITS.requestCandidates;
+  if (answers * topK <= max) return (answers * topK) / 10;
   throw new BertmcnError(
     'LIMIT_EXCEEDED',
-    `The answer could have more than ${most} candidates, which is the limit. Lower topK, or send less at once.`,
+    `The answer could have more than ${max} candidates, which is the limit. Lower topK, or send less at once.`,
   );
 }
 
@@ -43,10 +43,10 @@ export const codingRoutes = [
     access: 'queued',
     input: predictSchema.omit({ signal: true }).extend({ text: textSchema('A phrase, or an array of them') }),
     output: z.union([predictionSchema, z.array(predictionSchema)]),
-    async handle({ text, ...options }, { model, metrics, signal, weigh }) {
+    async handle({ text, ...options }, { model, metrics, signal, reserve }) {
       const { texts, characters } = measure(text);
       const candidates = weightOfCandidates(texts.length, options.topK);
-      weigh(Math.max(texts.length, characters / CHARACTERS.predicted, candidates));
+      reserve(Math.max(texts.length, characters / CHARACTERS.predicted, candidates));
       const predictions = await model().predict(texts, { ...options, signal });
       metrics.countPredictions(predictions);
       return typeof text === 'string' ? predictions[0] : predictions;
@@ -62,10 +62,10 @@ export const codingRoutes = [
       .omit({ signal: true, tagger: true })
       .extend({ text: textSchema('A text, or an array of them') }),
     output: z.union([z.array(mentionSchema), z.array(z.array(mentionSchema))]),
-    async handle({ text, ...options }, { model, tagger, metrics, signal, weigh }) {
+    async handle({ text, ...options }, { model, tagger, metrics, signal, reserve }) {
       const { texts, characters } = measure(text);
       const candidates = weightOfCandidates(characters / CHARACTERS.mention, options.topK);
-      weigh(Math.max(texts.length, characters / CHARACTERS.annotated, candidates));
+      reserve(Math.max(texts.length, characters / CHARACTERS.annotated, candidates));
       const current = model();
       if (!(current instanceof Model))
         throw new BertmcnError('UNSUPPORTED', 'A TorchScript model cannot annotate. Use predict.');

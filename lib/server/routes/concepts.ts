@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { BertmcnError } from '../../errors.js';
-import { type Call, route } from '../route.js';
+import { type RequestContext, route } from '../route.js';
 import { conceptSchema } from '../schemas.js';
 import { searchConcepts, searchShape } from '../search.js';
 
@@ -13,8 +13,8 @@ const search = {
   access: 'queued',
   input: searchSchema,
   output: z.strictObject({ total: z.int(), concepts: z.array(conceptSchema) }),
-  async handle(query: z.output<typeof searchSchema>, call: Call) {
-    const { total, concepts } = await searchConcepts(call.model(), query, call);
+  async handle(query: z.output<typeof searchSchema>, context: RequestContext) {
+    const { total, concepts } = await searchConcepts(context.model(), query, context);
     return { total, concepts };
   },
 } as const;
@@ -40,8 +40,8 @@ export const conceptRoutes = [
     access: 'keyed',
     input: z.strictObject({ id: z.string().min(1) }),
     output: conceptSchema.extend({ synonyms: strings, parents: strings, types: strings }),
-    handle({ id }, call) {
-      const model = call.model();
+    handle({ id }, context) {
+      const model = context.model();
       const found = model.terminology.get(id);
       if (found) {
         const { synonyms = [], parents = [], types = [] } = found;

@@ -5,17 +5,17 @@ import type { Predictor } from '../../index.js';
 import { parseOptions } from '../../options.js';
 import { PACKAGE } from '../../package.js';
 import { codingOf } from '../../tasks/fhir.js';
-import { FHIR_JSON } from '../failures.js';
-import { type Call, route } from '../route.js';
+import { FHIR_JSON } from '../errors.js';
+import { type RequestContext, route } from '../route.js';
 import { noInput } from '../schemas.js';
 import { searchConcepts, searchShape } from '../search.js';
 
-/** In an expansion every code needs a system. This one stands in where the terminology names none. */
+/** FHIR requires a system for every code in an expansion. This one is used when the terminology names none. */
 const LOCAL_SYSTEM = 'urn:bertmcn:local';
 const EXPAND = '/fhir/ValueSet/$expand';
 const STARTED = new Date().toISOString();
 
-/** FHIR lets a server pass over the parameters that it does not know. */
+/** Unknown parameters are ignored, as FHIR allows. */
 const expandSchema = z.object({
   url: z.string().optional().describe('The system, SYSTEM?fhir_vs, or SYSTEM?fhir_vs=isa/ID for a subtree'),
   ...searchShape,
@@ -26,7 +26,7 @@ const parametersSchema = z.looseObject({
   parameter: z.array(z.looseObject({ name: z.string() })).default([]),
 });
 
-/** Codes from another value set than the one asked for would be wrong codes, so any other URL is refused. */
+/** The subtree that a value set's URL names, if any. An unknown URL is refused, as our codes would be wrong for it. */
 function subtreeOf(url: string | undefined, { terminology }: Predictor): string[] | undefined {
   const system = terminology.info.system ?? LOCAL_SYSTEM;
   if (url === undefined || url === system || url === `${system}?fhir_vs`) return undefined;
@@ -39,10 +39,13 @@ function subtreeOf(url: string | undefined, { terminology }: Predictor): string[
   );
 }
 
-async function expand({ url, ...query }: z.output<typeof expandSchema>, call: Call): Promise<object> {
-  const model = call.model();
+async function expand(
+  { url, ...query }: z.output<typeof expandSchema>,
+  context: RequestContext,
+): Promise<object> {
+  const model = context.model();
   const subtree = subtreeOf(url, model);
-  const { total, concepts, prediction } = await searchConcepts(model, { ...query, subtree }, call);
+  const { total, concepts, prediction } = await searchConcepts(model, { ...query, subtree }, context);
   const answer = prediction?.concept && codingOf(prediction.concept).code;
   const parameter = [
     { name: 'modelId', valueString: model.info.modelId },
@@ -55,7 +58,7 @@ async function expand({ url, ...query }: z.output<typeof expandSchema>, call: Ca
       : []),
   ];
   const contains = concepts.map((concept) => ({ system: LOCAL_SYSTEM, ...codingOf(concept) }));
-  call.reply.type(FHIR_JSON);
+  context.reply.type(FHIR_JSON);
   return {
     resourceType: 'ValueSet',
     ...(url && { url }),
@@ -88,7 +91,7 @@ export const fhirRoutes = [
     name: 'expandParameters',
     summary: 'The same from a Parameters resource, which keeps the text out of URLs',
     input: parametersSchema,
-    handle({ parameter }, call) {
+    handle({ parameter }, context) {
       if (parameter.some(({ name }) => name === 'valueSet'))
         throw new BertmcnError(
           'UNSUPPORTED',
@@ -98,7 +101,7 @@ export const fhirRoutes = [
         one.name,
         Object.entries(one).find(([key]) => /^value/.test(key))?.[1],
       ]);
-      return expand(parseOptions('expand', expandSchema, Object.fromEntries(values)), call);
+      return expand(parseOptions('expand', expandSchema, Object.fromEntries(values)), context);
     },
   }),
   route({

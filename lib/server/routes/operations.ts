@@ -25,7 +25,7 @@ export const operationRoutes = [
     async handle(_, { model, isDraining }) {
       if (isDraining()) throw new BertmcnError('DISPOSED', 'The server is shutting down.');
       const current = model();
-      // It does no work, but a disposed model refuses it.
+      // An empty call does no work, but it rejects if the model has been disposed.
       await current.predict([]);
       return { status: 'ready', modelId: current.info.modelId };
     },

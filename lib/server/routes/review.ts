@@ -1,4 +1,4 @@
-// The review page's files, and the reading and writing of its tables. The server keeps nothing.
+// Serves the review page, and reads and writes tables for it. The server stores nothing.
 import { readFile } from 'node:fs/promises';
 import { PassThrough, Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
@@ -15,7 +15,7 @@ import { packagePath } from '../../io/paths.js';
 import { requireLength, SERVER_LIMITS } from '../../limits.js';
 import type { Progress } from '../../progress.js';
 import { matchKey } from '../../tokenizer/keys.js';
-import { type Call, route } from '../route.js';
+import { type RequestContext, route } from '../route.js';
 import { noInput } from '../schemas.js';
 
 const { reviewBytes, reviewRows, reviewCells } = SERVER_LIMITS;
@@ -28,14 +28,14 @@ const MEDIA_TYPES: Record<string, string> = {
   xlsx: 'application/vnd.openxmlformats-officedocument.spreadsheetml.sheet',
 };
 
-/** The page loads and sends nothing beyond this server, and runs no script that is written into it. */
-const POLICY = `default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'`;
+/** The page may contact only this server, and may run no inline script. */
+const CONTENT_SECURITY_POLICY = `default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'`;
 
-async function pageFile(name: string, { reply }: Call): Promise<Buffer> {
+async function pageFile(name: string, { reply }: RequestContext): Promise<Buffer> {
   const [, kind] = /^[a-z-]+\.(html|css|js)$/.exec(name) ?? [];
   const content = kind && (await readFile(packagePath('lib/server/page', name)).catch(() => undefined));
   if (!content) throw new BertmcnError('NOT_FOUND', 'The review page has no such file.');
-  reply.type(MEDIA_TYPES[kind]).header('content-security-policy', POLICY);
+  reply.type(MEDIA_TYPES[kind]).header('content-security-policy', CONTENT_SECURITY_POLICY);
   return content;
 }
 
@@ -57,7 +57,10 @@ async function readRows(table: Table): Promise<{ cells: string[]; line: number }
   return rows;
 }
 
-/** By the key that `update` knows a correction by, so that no two corrections are for one phrase. */
+/**
+ * For each row, the first row with the same phrase. Phrases are compared as `update` compares them, so that no phrase
+ * gets two corrections.
+ */
 async function groupsOf(phrases: string[], signal: AbortSignal): Promise<number[]> {
   const firsts = new Map<string, number>();
   const groups: number[] = [];
@@ -82,12 +85,12 @@ export const reviewRoutes = [
     access: 'open',
     input: noInput,
     output: 'text/html',
-    handle(_, call) {
-      const [path] = call.request.url.split('?');
-      // Under a prefix, the page's relative addresses need the last slash.
+    handle(_, context) {
+      const [path] = context.request.url.split('?');
+      // Under a prefix, the page's relative URLs work only with a trailing slash.
       return path.endsWith('/')
-        ? pageFile('index.html', call)
-        : call.reply.redirect(`./${path.split('/').at(-1)}/`);
+        ? pageFile('index.html', context)
+        : context.reply.redirect(`./${path.split('/').at(-1)}/`);
     },
   }),
   route({
@@ -98,7 +101,7 @@ export const reviewRoutes = [
     access: 'open',
     input: z.object({ file: z.string() }),
     output: 'text/*',
-    handle: ({ file }, call) => pageFile(file, call),
+    handle: ({ file }, context) => pageFile(file, context),
   }),
   route({
     method: 'POST',
@@ -121,8 +124,8 @@ export const reviewRoutes = [
       delimiter: z.string().optional(),
       notices: z.array(z.string()),
     }),
-    async handle({ name, ...given }, { request, signal, weigh }) {
-      weigh(Infinity);
+    async handle({ name, ...given }, { request, signal, reserve }) {
+      reserve(Infinity);
       const notices: string[] = [];
       const onProgress = (event: Progress) => event.type === 'notice' && notices.push(event.message);
       const options = { ...given, signal, onProgress };
@@ -133,7 +136,7 @@ export const reviewRoutes = [
         const rows = await readRows(table);
         for (const { cells, line } of rows) requireLength(cells[column] ?? '', `${name}:${line}: the phrase`);
         const filled = (cells: string[]) => cells.findLastIndex((cell) => cell !== '') + 1;
-        const width = rows.reduce((most, { cells }) => Math.max(most, filled(cells)), table.columns.length);
+        const width = rows.reduce((max, { cells }) => Math.max(max, filled(cells)), table.columns.length);
         const columns = Array.from({ length: width }, (_, at) => table.columns[at] ?? numberedColumn(at));
         if (!table.hasHeader) columns[column] = 'text';
         if (width > table.columns.length)
@@ -171,10 +174,10 @@ export const reviewRoutes = [
       rows: z.array(z.array(cellSchema)),
     }),
     output: '*/*',
-    async handle({ format, delimiter, columns, added, rows }, { reply, signal, weigh }) {
-      weigh(rows.length);
+    async handle({ format, delimiter, columns, added, rows }, { reply, signal, reserve }) {
+      reserve(rows.length);
       const file = new PassThrough();
-      // Without the mark Excel reads a CSV file in the local code page.
+      // Without a byte-order mark, Excel reads a CSV file in the local code page.
       if (format === 'csv') file.write('\uFEFF');
       const header = [...columns, ...distinctNames(added, columns)];
       const outputRows = Readable.from(rows).map((cells) => ({ cells }));

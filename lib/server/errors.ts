@@ -1,9 +1,10 @@
-// How a failure becomes a response.
+// Turns errors into HTTP responses.
+
 import type { FastifyReply } from 'fastify';
 import { BertmcnError, type ErrorCode, systemCode } from '../errors.js';
 import { isFhir } from './route.js';
 
-export interface Failure {
+export interface HttpError {
   status: number;
   code: ErrorCode | 'INTERNAL';
   message: string;
@@ -11,8 +12,8 @@ export interface Failure {
 
 export const FHIR_JSON = 'application/fhir+json; charset=utf-8';
 
-/** Any other code is the server's own fault: 500. */
-const STATUSES: Partial<Record<ErrorCode, number>> = {
+/** A code that is not listed is the server's own fault, and gives 500. */
+const HTTP_STATUSES: Partial<Record<ErrorCode, number>> = {
   INVALID_OPTION: 400,
   BAD_DATA: 400,
   UNAUTHORIZED: 401,
@@ -25,8 +26,8 @@ const STATUSES: Partial<Record<ErrorCode, number>> = {
   OUT_OF_MEMORY: 503,
 };
 
-/** FHIR's issue types. */
-const ISSUES: Record<number, string> = {
+/** The FHIR `OperationOutcome` issue type for each HTTP status. */
+const FHIR_ISSUE_TYPES: Record<number, string> = {
   400: 'invalid',
   401: 'login',
   404: 'not-found',
@@ -37,31 +38,31 @@ const ISSUES: Record<number, string> = {
   503: 'transient',
 };
 
-export const QUEUE_FULL: Failure = {
+export const QUEUE_FULL: HttpError = {
   status: 429,
   code: 'QUEUE_FULL',
   message: 'The server is busy. Try again in a second.',
 };
 
-export const UNAUTHORIZED: Failure = {
+export const UNAUTHORIZED: HttpError = {
   status: 401,
   code: 'UNAUTHORIZED',
   message: 'The API key is missing or wrong. Send it as "Authorization: Bearer KEY".',
 };
 
-export const NO_ROUTE: Failure = {
+export const NO_ROUTE: HttpError = {
   status: 404,
   code: 'NOT_FOUND',
   message: 'There is no such route. /openapi.json lists them.',
 };
 
-export function wrongMethod(allowed: string): Failure {
+export function wrongMethod(allowed: string): HttpError {
   return { status: 405, code: 'UNSUPPORTED', message: `This route takes only ${allowed}.` };
 }
 
-export function failureOf(error: unknown, bodyLimit: number): Failure {
+export function toHttpError(error: unknown, bodyLimit: number): HttpError {
   if (error instanceof BertmcnError)
-    return { status: STATUSES[error.code] ?? 500, code: error.code, message: error.message };
+    return { status: HTTP_STATUSES[error.code] ?? 500, code: error.code, message: error.message };
   const status = Number(Object(error).statusCode);
   if (status === 413) {
     const message = `The body is larger than ${bodyLimit / 2 ** 20} MiB, which is the limit. Send it in parts.`;
@@ -71,7 +72,7 @@ export function failureOf(error: unknown, bodyLimit: number): Failure {
     const message = 'The body must be JSON. Send it with "Content-Type: application/json".';
     return { status, code: 'INVALID_OPTION', message };
   }
-  // Fastify's own words can quote the request.
+  // Fastify's messages can quote the request, which may hold patients' text, so they are replaced.
   if (status === 400 && systemCode(error)?.startsWith('FST_ERR_CTP'))
     return { status, code: 'INVALID_OPTION', message: 'The body is not valid JSON in UTF-8.' };
   if (status >= 400 && status < 500)
@@ -79,12 +80,16 @@ export function failureOf(error: unknown, bodyLimit: number): Failure {
   return { status: 500, code: 'INTERNAL', message: 'The server failed. Its log has the cause.' };
 }
 
-export function refuse(url: string, reply: FastifyReply, { status, code, message }: Failure): FastifyReply {
+export function sendError(
+  url: string,
+  reply: FastifyReply,
+  { status, code, message }: HttpError,
+): FastifyReply {
   reply.code(status).removeHeader('content-disposition');
   if (status === 429 || status === 503) reply.header('retry-after', '1');
   if (status === 401) reply.header('www-authenticate', 'Bearer');
   if (!isFhir(url))
     return reply.type('application/json; charset=utf-8').send(JSON.stringify({ error: { code, message } }));
-  const issue = [{ severity: 'error', code: ISSUES[status] ?? 'exception', diagnostics: message }];
+  const issue = [{ severity: 'error', code: FHIR_ISSUE_TYPES[status] ?? 'exception', diagnostics: message }];
   return reply.type(FHIR_JSON).send(JSON.stringify({ resourceType: 'OperationOutcome', issue }));
 }

@@ -4,8 +4,8 @@ import { Predictor } from '../tasks/normalize/predict/predictor.js';
 
 type Open = () => Promise<Predictor>;
 
-/** Opens a model and has it answer once, so that one that cannot is found before any request gets it. */
-async function openWarm(open: Open): Promise<Predictor> {
+/** Opens a model and runs one prediction, so that a broken model is found before it serves a request. */
+async function openAndWarmUp(open: Open): Promise<Predictor> {
   const model: unknown = await open();
   if (!(model instanceof Predictor)) {
     await Object(model).dispose?.();
@@ -21,7 +21,7 @@ async function openWarm(open: Open): Promise<Predictor> {
   return model;
 }
 
-/** The model that a server answers with, and owns. */
+/** Owns the model that a server answers with, and swaps it on reload. */
 export class ModelSlot {
   #running: Promise<unknown> = Promise.resolve();
   #waiting?: Promise<Predictor>;
@@ -33,17 +33,17 @@ export class ModelSlot {
   ) {}
 
   static async of(open: Open): Promise<ModelSlot> {
-    return new ModelSlot(open, await openWarm(open));
+    return new ModelSlot(open, await openAndWarmUp(open));
   }
 
-  /** One reload runs at a time. Those asked for meanwhile share the next, which sees the files as they are then. */
+  /** Reloads run one at a time. Calls made during a reload share the next one, so they see the latest files. */
   reload(): Promise<Predictor> {
     this.#waiting ??= this.#running.then(async () => {
       this.#waiting = undefined;
       if (this.#isDisposed) throw new BertmcnError('DISPOSED', 'The server is closed.');
-      const [old, next] = [this.current, await openWarm(this.open)];
+      const [old, next] = [this.current, await openAndWarmUp(this.open)];
       this.current = next;
-      // It finishes the calls that it has taken.
+      // Disposal waits for the calls that the old model has accepted.
       if (old !== next) await old.dispose();
       return next;
     });
