@@ -2,14 +2,14 @@ import { forEachPaced } from '../../io/pace.js';
 
 const BRACKETS = /\(([^()\r\n]{2,120})\)/g;
 const SHORT_FORM = /^(?=.*\p{Lu})[\p{L}\p{N}][\p{L}\p{N}&/.-]{1,9}$/u;
-/** What may be an abbreviation in a phrase. If it is not one, each side of a hyphen or a slash is tried. */
+/** Matches a possible abbreviation. If the whole match is none, each side of a hyphen or a slash is tried. */
 const CANDIDATE = /[\p{L}\p{N}]+(?:[&/.-][\p{L}\p{N}]+)*/gu;
-/** Of the text before a bracket. */
-const MOST_LOOKED_BACK = 200;
+/** How many characters before a bracket are searched for a long form. */
+const MAX_LOOKBEHIND = 200;
 
 /**
- * Schwartz and Hearst's method: the shortest end of `before` that has the short form's letters in order, with the first
- * at the start of a word.
+ * Schwartz and Hearst's algorithm: finds the shortest suffix of `before` that has the short form's letters in order,
+ * with the first letter at the start of a word.
  */
 function longFormIn(before: string, short: string): string | undefined {
   const letters = [...short.toLowerCase().replace(/[^\p{L}\p{N}]/gu, '')];
@@ -18,29 +18,30 @@ function longFormIn(before: string, short: string): string | undefined {
     .split(/\s+/)
     .slice(-Math.min(letters.length + 5, 2 * letters.length))
     .join(' ');
-  let place = words.length;
+  let position = words.length;
   for (const [index, letter] of [...letters.entries()].reverse()) {
     const fits = () =>
-      words[place].toLowerCase() === letter && (index > 0 || !/[\p{L}\p{N}]/u.test(words[place - 1] ?? ''));
-    do place--;
-    while (place >= 0 && !fits());
-    if (place < 0) return undefined;
+      words[position].toLowerCase() === letter &&
+      (index > 0 || !/[\p{L}\p{N}]/u.test(words[position - 1] ?? ''));
+    do position--;
+    while (position >= 0 && !fits());
+    if (position < 0) return undefined;
   }
-  const long = words.slice(words.lastIndexOf(' ', place) + 1);
+  const long = words.slice(words.lastIndexOf(' ', position) + 1);
   return long.length > short.length && !long.split(' ').includes(short) ? long : undefined;
 }
 
-/** One text's abbreviations: those that it defines, which win, and the user's. */
+/** The abbreviations for one text: the user's, and those that the text defines, which take precedence. */
 export class Abbreviations {
   private constructor(private readonly forms: Map<string, string>) {}
 
-  /** A text defines one as "long form (LF)" or "LF (long form)". The first definition holds for the whole text. */
+  /** Finds definitions of the form "long form (LF)" or "LF (long form)". The first one holds for the whole text. */
   static async of(text: string, given: Iterable<[string, string]> = []): Promise<Abbreviations> {
     const defined = new Map<string, string>();
     await forEachPaced(text.matchAll(BRACKETS), ({ 1: inside, index }) => {
       const before =
         text
-          .slice(Math.max(0, index - MOST_LOOKED_BACK), index)
+          .slice(Math.max(0, index - MAX_LOOKBEHIND), index)
           .split(/[.;:!?]\s|[()]/)
           .at(-1) ?? '';
       const [first] = inside.trim().split(/[,;]\s/);
@@ -52,7 +53,10 @@ export class Abbreviations {
     return new Abbreviations(new Map([...given, ...defined]));
   }
 
-  /** An abbreviation matches as it is written, with or without a plural s. One in lower case matches in any case. */
+  /**
+   * Writes out a phrase's abbreviations, with or without a plural s. Case matters, unless the abbreviation is in lower
+   * case.
+   */
   expand(phrase: string): string {
     if (this.forms.size === 0) return phrase;
     const longOf = (word: string) =>

@@ -2,16 +2,22 @@ import type { Span } from '../../data/annotated/types.js';
 import { pacer } from '../../io/pace.js';
 import { mapAhead } from '../../serving/map-ahead.js';
 import { Abbreviations } from './abbreviations.js';
-import { Context } from './context.js';
+import { AttributeClassifier } from './attributes.js';
 import { splitCoordinated } from './coordination.js';
 import { CueTable } from './cues.js';
-import { type Found, findMentions, lookUpRuns, phraseOf, type Scene } from './find.js';
+import { findMentions, lookUpRanges, type Match, phraseOf, type SentenceContext } from './find.js';
 import type { AnnotateOptions } from './options.js';
 import { type Sentence, sentencesOf, type Token, wordOf } from './sentences.js';
 import type { Attributes, Linker, Mention } from './types.js';
 
-/** Sentences that are worked on at once, so that their phrases fill the model's batches. */
+/** This many sentences are searched at once, so that their phrases fill the model's batches. */
 const SENTENCES_AHEAD = 32;
+
+/** A sentence, with the tagger's entities that start in it. */
+interface TaggedSentence {
+  sentence: Sentence;
+  spans: Span[];
+}
 
 type Settings = Pick<AnnotateOptions, 'tagger' | 'abbreviations' | 'cues' | 'signal'> & {
   minResemblance: number;
@@ -23,7 +29,7 @@ function cutTokens(text: string, tokens: Token[], cuts: Set<number>): Token[] {
     const inside = Array.from(
       { length: token.end - token.start - 1 },
       (_, at) => token.start + 1 + at,
-    ).filter((place) => cuts.has(place));
+    ).filter((position) => cuts.has(position));
     const edges = [token.start, ...inside, token.end];
     if (inside.length === 0) return token;
     return edges.slice(1).map((end, at) => ({
@@ -35,42 +41,44 @@ function cutTokens(text: string, tokens: Token[], cuts: Set<number>): Token[] {
   });
 }
 
-/** Each sentence, with the entities that start in it. One that runs over its end joins the next to it. */
-function* withEntities(text: string, entities: Span[]): Iterable<{ sentence: Sentence; spans: Span[] }> {
+/** Yields each sentence with its entities. An entity that crosses a sentence boundary merges the two sentences. */
+function* withEntities(text: string, entities: Span[]): Iterable<TaggedSentence> {
   const sorted = entities.toSorted((a, b) => a.start - b.start);
   const cuts = new Set(entities.flatMap(({ start, end }) => [start, end]));
-  let held: { sentence: Sentence; spans: Span[] } | undefined;
+  let pending: TaggedSentence | undefined;
   let next = 0;
   for (const sentence of sentencesOf(text)) {
-    held ??= { sentence: { ...sentence, tokens: [] }, spans: [] };
-    held.sentence.tokens.push(...(cuts.size > 0 ? cutTokens(text, sentence.tokens, cuts) : sentence.tokens));
+    pending ??= { sentence: { ...sentence, tokens: [] }, spans: [] };
+    pending.sentence.tokens.push(
+      ...(cuts.size > 0 ? cutTokens(text, sentence.tokens, cuts) : sentence.tokens),
+    );
     const { end } = sentence.tokens[sentence.tokens.length - 1];
-    while (next < sorted.length && sorted[next].start < end) held.spans.push(sorted[next++]);
-    if (held.spans.some((span) => span.end > end)) continue;
-    yield held;
-    held = undefined;
+    while (next < sorted.length && sorted[next].start < end) pending.spans.push(sorted[next++]);
+    if (pending.spans.some((span) => span.end > end)) continue;
+    yield pending;
+    pending = undefined;
   }
-  if (held) yield held;
+  if (pending) yield pending;
 }
 
-function linkSpans(scene: Scene, spans: Span[]): Promise<Found[]> {
-  const runs = spans.map(({ start, end }) => ({
-    first: scene.tokens.findIndex((token) => token.end > start),
-    end: scene.tokens.findLastIndex((token) => token.start < end) + 1,
+function linkSpans(context: SentenceContext, spans: Span[]): Promise<Match[]> {
+  const ranges = spans.map(({ start, end }) => ({
+    first: context.tokens.findIndex((token) => token.end > start),
+    end: context.tokens.findLastIndex((token) => token.start < end) + 1,
   }));
-  return lookUpRuns(
-    scene,
-    runs.filter(({ first, end }) => first >= 0 && first < end).map((run) => [run]),
+  return lookUpRanges(
+    context,
+    ranges.filter(({ first, end }) => first >= 0 && first < end).map((range) => [range]),
   );
 }
 
-function present(scene: Scene, { runs, prediction }: Found, attributes: Attributes): Mention {
-  const parts = runs.map(({ first, end }): [number, number] => [
-    scene.tokens[first].start,
-    scene.tokens[end - 1].end,
+function toMention(context: SentenceContext, { ranges, prediction }: Match, attributes: Attributes): Mention {
+  const parts = ranges.map(({ first, end }): [number, number] => [
+    context.tokens[first].start,
+    context.tokens[end - 1].end,
   ]);
   const [start, end] = [parts[0][0], parts[parts.length - 1][1]];
-  const [text, expanded] = [scene.text.slice(start, end), phraseOf(scene, runs)];
+  const [text, expanded] = [context.text.slice(start, end), phraseOf(context, ranges)];
   const differs = expanded !== text.replace(/\s+/g, ' ');
   return {
     ...structuredClone(prediction),
@@ -83,32 +91,25 @@ function present(scene: Scene, { runs, prediction }: Found, attributes: Attribut
   };
 }
 
-/** Finds a text's mentions, links them, and reads the words around them. */
+/** Finds a text's mentions, links them to concepts, and classifies their attributes. */
 export async function annotateText(text: string, linker: Linker, settings: Settings): Promise<Mention[]> {
   const { tagger, minResemblance, signal } = settings;
   const abbreviations = await Abbreviations.of(text, Object.entries(settings.abbreviations ?? {}));
   const cues = await CueTable.with(settings.cues);
-  const context = new Context(cues);
+  const classifier = new AttributeClassifier(cues);
   const entities = tagger ? (await tagger.predict(text, { signal })).entities : [];
   const pace = pacer(signal);
-  async function find({ sentence, spans }: { sentence: Sentence; spans: Span[] }) {
+  async function find({ sentence, spans }: TaggedSentence) {
     await pace();
-    const scene = { text, tokens: sentence.tokens, abbreviations, cues, minResemblance, ...linker };
-    return {
-      scene,
-      sentence,
-      found: await splitCoordinated(scene, await (tagger ? linkSpans(scene, spans) : findMentions(scene))),
-    };
+    const context = { text, tokens: sentence.tokens, abbreviations, cues, minResemblance, ...linker };
+    const unsplit = await (tagger ? linkSpans(context, spans) : findMentions(context));
+    return { context, sentence, found: await splitCoordinated(context, unsplit) };
   }
   const mentions: Mention[] = [];
-  for await (const { scene, sentence, found } of mapAhead(
-    withEntities(text, entities),
-    find,
-    SENTENCES_AHEAD,
-    signal,
-  )) {
-    const attributes = context.attributesOf(sentence, found);
-    mentions.push(...found.map((one, index) => present(scene, one, attributes[index])));
+  const searched = mapAhead(withEntities(text, entities), find, SENTENCES_AHEAD, signal);
+  for await (const { context, sentence, found } of searched) {
+    const attributes = classifier.attributesOf(sentence, found);
+    mentions.push(...found.map((one, index) => toMention(context, one, attributes[index])));
     await pace();
   }
   return mentions;

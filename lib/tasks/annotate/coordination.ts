@@ -1,83 +1,91 @@
-import { conceptOf, type Found, lookUpRuns, overlaps, type Run, type Scene } from './find.js';
-import { BREAKS, CONJUNCTIONS, NEGATORS, SLIGHT } from './words.js';
+import { conceptOf, lookUpRanges, type Match, overlaps, type SentenceContext } from './find.js';
+import type { TokenRange } from './sentences.js';
+import { CLAUSE_BREAKS, CONJUNCTIONS, NEGATORS, STOP_WORDS } from './words.js';
 
-/** A phrase that is put together from pieces must be this like a name or an example. */
-const LEAST_RESEMBLANCE = 0.85;
-const MOST_CONJUNCTS = 6;
+/** The resemblance to a name or an example that a phrase needs when it is put together from separate pieces. */
+const MIN_JOINED_RESEMBLANCE = 0.85;
+const MAX_CONJUNCTS = 6;
 
-/** The runs between a run's conjunctions and commas. */
-function conjunctsOf({ tokens }: Scene, { first, end }: Run): Run[] {
-  const runs: Run[] = [];
-  for (let place = first; place < end; place++) {
-    if (CONJUNCTIONS.has(tokens[place].word)) continue;
-    if (runs.at(-1)?.end === place) runs[runs.length - 1].end++;
-    else runs.push({ first: place, end: place + 1 });
+/** Splits a range at its conjunctions and commas. */
+function conjunctsOf({ tokens }: SentenceContext, { first, end }: TokenRange): TokenRange[] {
+  const ranges: TokenRange[] = [];
+  for (let position = first; position < end; position++) {
+    if (CONJUNCTIONS.has(tokens[position].word)) continue;
+    if (ranges.at(-1)?.end === position) ranges[ranges.length - 1].end++;
+    else ranges.push({ first: position, end: position + 1 });
   }
-  return runs;
+  return ranges;
 }
 
 /**
- * "Nausea and vomiting" is two mentions even where it is a name, as each side is one of its own concept. "Pins and
- * needles" is one. What is no name, as a tagger may find it, is always cut.
+ * Splits a match at its conjunctions. A known name is split only if each side is a known name of a different concept:
+ * so "nausea and vomiting" is two mentions, and "pins and needles" is one. Any other match, such as a tagger's, is
+ * always split.
  */
-async function cutAtConjunctions(scene: Scene, whole: Found): Promise<Found[]> {
-  const conjuncts = conjunctsOf(scene, whole.runs[0]);
+async function cutAtConjunctions(context: SentenceContext, whole: Match): Promise<Match[]> {
+  const conjuncts = conjunctsOf(context, whole.ranges[0]);
   if (conjuncts.length < 2) return [whole];
-  const sides = await lookUpRuns(
-    scene,
-    conjuncts.map((run) => [run]),
+  const sides = await lookUpRanges(
+    context,
+    conjuncts.map((range) => [range]),
   );
   const areApart = sides.every(({ known }) => known) && new Set(sides.map(conceptOf)).size === sides.length;
   return areApart || !whole.known ? sides : [whole];
 }
 
-/** The single words that are listed before a run (`step` -1) or after it (1). A possessive may stand between. */
-function listedBeside({ tokens }: Scene, { first, end }: Run, step: number): number[] {
-  const places: number[] = [];
-  const wordAt = (place: number) => tokens[place]?.word ?? '';
+/** The positions of the single words listed before a range (`step` -1) or after it (1), skipping possessives. */
+function listedBeside({ tokens }: SentenceContext, { first, end }: TokenRange, step: number): number[] {
+  const positions: number[] = [];
+  const wordAt = (position: number) => tokens[position]?.word ?? '';
   for (
-    let place = step < 0 ? first - 1 : end;
-    CONJUNCTIONS.has(wordAt(place)) && places.length < MOST_CONJUNCTS;
-    place += step
+    let position = step < 0 ? first - 1 : end;
+    CONJUNCTIONS.has(wordAt(position)) && positions.length < MAX_CONJUNCTS;
+    position += step
   ) {
-    while (CONJUNCTIONS.has(wordAt(place)) || (step > 0 && /^(my|his|her|the)$/.test(wordAt(place))))
-      place += step;
+    while (CONJUNCTIONS.has(wordAt(position)) || (step > 0 && /^(my|his|her|the)$/.test(wordAt(position))))
+      position += step;
     if (
-      tokens[place]?.isSign !== false ||
-      [SLIGHT, BREAKS, NEGATORS].some((words) => words.has(wordAt(place)))
+      tokens[position]?.isPunctuation !== false ||
+      [STOP_WORDS, CLAUSE_BREAKS, NEGATORS].some((words) => words.has(wordAt(position)))
     )
       break;
-    places.push(place);
+    positions.push(position);
   }
-  return places;
+  return positions;
 }
 
-/** Each listed word with the end of the mention ("neck" + "pain"), or after its start ("pain in my" + "back"). */
-function sharings(scene: Scene, { runs: [run] }: Found): { word: Run; shared: Run }[] {
-  const cuts = Array.from({ length: run.end - run.first - 1 }, (_, index) => run.first + 1 + index);
+/**
+ * Pairs each listed word with every part of the mention that it might share: an ending ("neck" + "pain" in "neck and
+ * back pain") or a beginning ("pain in my" + "back" in "pain in my neck and back").
+ */
+function ellipsisCandidates(
+  context: SentenceContext,
+  { ranges: [range] }: Match,
+): { word: TokenRange; shared: TokenRange }[] {
+  const cuts = Array.from({ length: range.end - range.first - 1 }, (_, index) => range.first + 1 + index);
   return [-1, 1].flatMap((step) =>
-    listedBeside(scene, run, step).flatMap((place) =>
+    listedBeside(context, range, step).flatMap((position) =>
       cuts.map((cut) => ({
-        word: { first: place, end: place + 1 },
-        shared: step < 0 ? { first: cut, end: run.end } : { first: run.first, end: cut },
+        word: { first: position, end: position + 1 },
+        shared: step < 0 ? { first: cut, end: range.end } : { first: range.first, end: cut },
       })),
     ),
   );
 }
 
-/** Splits lists into their mentions, and gives a word that is only half of one its other half. */
-export async function splitCoordinated(scene: Scene, found: Found[]): Promise<Found[]> {
-  const cut = (await Promise.all(found.map((whole) => cutAtConjunctions(scene, whole)))).flat();
+/** Splits lists into separate mentions, and completes elliptical ones, such as "neck" in "neck and back pain". */
+export async function splitCoordinated(context: SentenceContext, found: Match[]): Promise<Match[]> {
+  const cut = (await Promise.all(found.map((whole) => cutAtConjunctions(context, whole)))).flat();
   let mentions = cut;
   for (const anchor of cut) {
-    const options = sharings(scene, anchor);
+    const options = ellipsisCandidates(context, anchor);
     const [joined, halves] = await Promise.all([
-      lookUpRuns(
-        scene,
+      lookUpRanges(
+        context,
         options.map(({ word, shared }) => [word, shared].sort((a, b) => a.first - b.first)),
       ),
-      lookUpRuns(
-        scene,
+      lookUpRanges(
+        context,
         options.map(({ shared }) => [shared]),
       ),
     ]);
@@ -86,17 +94,17 @@ export async function splitCoordinated(scene: Scene, found: Found[]): Promise<Fo
       // "Work and back pain" gives "work pain", which says no more than "pain" does.
       const addsNothing =
         concept === conceptOf(anchor) || (!candidate.known && concept === conceptOf(halves[index]));
-      if (candidate.resemblance < LEAST_RESEMBLANCE || addsNothing) continue;
-      const word = { ...candidate, runs: [options[index].word] };
+      if (candidate.resemblance < MIN_JOINED_RESEMBLANCE || addsNothing) continue;
+      const word = { ...candidate, ranges: [options[index].word] };
       const rivals = mentions.filter((other) => overlaps(other, word));
-      const isWeaker = ({ runs, resemblance }: Found) =>
-        runs.length > 1
+      const isWeaker = ({ ranges, resemblance }: Match) =>
+        ranges.length > 1
           ? resemblance < candidate.resemblance
-          : runs[0].end - runs[0].first === 1 && resemblance <= candidate.resemblance;
+          : ranges[0].end - ranges[0].first === 1 && resemblance <= candidate.resemblance;
       if (rivals.every(isWeaker))
         mentions = [...mentions.filter((other) => !rivals.includes(other)), candidate];
     }
   }
-  const lastOf = ({ runs }: Found) => runs[runs.length - 1].end;
-  return mentions.sort((a, b) => a.runs[0].first - b.runs[0].first || lastOf(a) - lastOf(b));
+  const lastOf = ({ ranges }: Match) => ranges[ranges.length - 1].end;
+  return mentions.sort((a, b) => a.ranges[0].first - b.ranges[0].first || lastOf(a) - lastOf(b));
 }

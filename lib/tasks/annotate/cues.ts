@@ -1,33 +1,31 @@
 import { z } from 'zod';
 import { readJson } from '../../io/files.js';
 import { packagePath } from '../../io/paths.js';
-import { sentencesOf, type Token } from './sentences.js';
+import { sentencesOf, type Token, type TokenRange } from './sentences.js';
 
 /** Words and phrases to add to the built-in ones in `models/cues.json`. Case and apostrophes are ignored. */
 export interface Cues {
-  /** Before the mention: "no", "denies". */
+  /** Negation cues that come before the mention: "no", "denies". */
   negated?: string[];
-  /** After it: "was ruled out". */
+  /** Negation cues that come after it: "was ruled out". */
   negatedAfter?: string[];
   uncertain?: string[];
   uncertainAfter?: string[];
   historical?: string[];
   historicalAfter?: string[];
-  /** Relatives, and other people. */
+  /** Words for relatives. `other` has the words for other people. */
   family?: string[];
   other?: string[];
-  /** Phrases that hold a cue and are none: "no better". */
+  /** Phrases that contain a cue but do not act as one: "no better". */
   ignored?: string[];
-  /** Words that end a cue's reach: "but". */
+  /** Words that end a cue's scope: "but". */
   ends?: string[];
 }
 
 export type CueKind = keyof Cues;
 
-export interface Cue {
+export interface Cue extends TokenRange {
   kinds: Set<CueKind>;
-  first: number;
-  end: number;
 }
 
 const phrases = z
@@ -51,15 +49,15 @@ export const cuesSchema = z.strictObject({
   ends: phrases,
 } satisfies Record<CueKind, unknown>);
 
-/** `{do not|dont} have` is both phrases. */
-function spellOut(pattern: string): string[] {
+/** Expands alternatives: `{do not|dont} have` gives "do not have" and "dont have". */
+function expandBraces(pattern: string): string[] {
   const [, before, choices, after] = /^([^{]*)\{([^}]*)\}(.*)$/.exec(pattern) ?? [];
   return choices === undefined
     ? [pattern]
-    : choices.split('|').flatMap((choice) => spellOut(before + choice + after));
+    : choices.split('|').flatMap((choice) => expandBraces(before + choice + after));
 }
 
-/** Any number is `#`, and a year `####`. */
+/** A token's form for matching cues, where a year is `####` and any other number is `#`. */
 function keyOf({ word }: Token): string {
   return /^(19|20)\d\d$/.test(word) ? '####' : /^\d/.test(word) ? '#' : word;
 }
@@ -84,16 +82,18 @@ export class CueTable {
     }
   }
 
-  /** A user's phrase wins over the same built-in one. */
+  /** The built-in cues with the user's added. Where both have a phrase, the user's meaning wins. */
   static async with(more?: Cues): Promise<CueTable> {
     builtIn ??= readJson(packagePath('models', 'cues.json'), cuesSchema, 'SETUP_REQUIRED').then(
-      (cues) => new CueTable(cues, spellOut),
+      (cues) => new CueTable(cues, expandBraces),
     );
     return more ? new CueTable(more, (phrase) => [phrase], await builtIn) : builtIn;
   }
 
-  /** From left to right, the longest cue at each place, so that "no better" hides "no". `isFree` tokens only. */
-  find(tokens: Token[], isFree: (place: number) => boolean): Cue[] {
+  /**
+   * Finds the longest cue at each position, so that "no better" hides "no". Only tokens that pass `isFree` are used.
+   */
+  find(tokens: Token[], isFree: (position: number) => boolean): Cue[] {
     const keys = tokens.map(keyOf);
     const longest = Math.max(this.#longest, this.base ? this.base.#longest : 0);
     const cues: Cue[] = [];

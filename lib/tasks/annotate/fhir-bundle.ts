@@ -10,7 +10,7 @@ export interface FhirResource {
   [element: string]: unknown;
 }
 
-/** FHIR R4's type of that name. */
+/** A FHIR R4 `Bundle`. */
 export interface Bundle {
   resourceType: 'Bundle';
   type: 'collection';

@@ -1,33 +1,27 @@
 import type { Abbreviations } from './abbreviations.js';
 import type { CueTable } from './cues.js';
-import type { Token } from './sentences.js';
+import type { Token, TokenRange } from './sentences.js';
 import type { Linker, Lookup } from './types.js';
 import {
-  BODY,
-  BREAKS,
+  BODY_FUNCTIONS,
+  BODY_PARTS,
+  CLAUSE_BREAKS,
   CONJUNCTIONS,
-  FUNCTIONS,
   INABILITY,
   NEGATORS,
   PARTICLES,
-  SLIGHT,
+  STOP_WORDS,
   UNWELL,
   WELL,
 } from './words.js';
 
-/** Tokens from `first` up to `end`. */
-export interface Run {
-  first: number;
-  end: number;
+/** A range of a sentence, or several ranges in order, with the model's prediction for those words. */
+export interface Match extends Lookup {
+  ranges: TokenRange[];
 }
 
-/** One mention in a sentence. Its runs are in order. */
-export interface Found extends Lookup {
-  runs: Run[];
-}
-
-/** What the finder works on: one sentence of a text. */
-export interface Scene extends Linker {
+/** One sentence of a text, with everything that is needed to search it. */
+export interface SentenceContext extends Linker {
   text: string;
   tokens: Token[];
   abbreviations: Abbreviations;
@@ -35,184 +29,192 @@ export interface Scene extends Linker {
   minResemblance: number;
 }
 
-const MOST_WORDS = 6;
-/** A name or an example is found up to this length, and across commas and conjunctions. */
-const MOST_KNOWN_TOKENS = 12;
-/** A paraphrase needs one word that is at least this like something that the model knows. */
+/** The longest paraphrase that is looked for. */
+const MAX_WORDS = 6;
+/** Names and examples are matched up to this length, even across commas and conjunctions. */
+const MAX_KNOWN_TOKENS = 12;
+/** A paraphrase must contain a seed: a word with at least this resemblance to a name or an example. */
 const SEED_RESEMBLANCE = 0.45;
-/** What each word that is not slight adds to a candidate's resemblance, so that "back pain" beats "pain". */
-const WORD_CREDIT = 0.06;
+/** Each content word adds this to a candidate's score, so that "back pain" beats "pain". */
+const WORD_BONUS = 0.06;
 
-/** With this many words on each side, a mention must still be this like something that the model knows. */
-const SURROUNDING_WORDS = 3;
-const SURROUNDED_RESEMBLANCE = 0.55;
+/** A one-word match is looked up again with this many words on each side, and must keep the resemblance below. */
+const CONTEXT_WORDS = 3;
+const MIN_CONTEXT_RESEMBLANCE = 0.55;
 
-const isSlight = ({ word, isSign }: Token) =>
-  isSign ||
+const isStopWord = ({ word, isPunctuation }: Token) =>
+  isPunctuation ||
   /^\d/.test(word) ||
-  [SLIGHT, PARTICLES, BREAKS, CONJUNCTIONS, NEGATORS, INABILITY].some((words) => words.has(word));
+  [STOP_WORDS, PARTICLES, CLAUSE_BREAKS, CONJUNCTIONS, NEGATORS, INABILITY].some((words) => words.has(word));
 
-export function phraseOf({ text, tokens, abbreviations }: Scene, runs: Run[]): string {
-  const pieces = runs.map(({ first, end }) => text.slice(tokens[first].start, tokens[end - 1].end));
+export function phraseOf({ text, tokens, abbreviations }: SentenceContext, ranges: TokenRange[]): string {
+  const pieces = ranges.map(({ first, end }) => text.slice(tokens[first].start, tokens[end - 1].end));
   return abbreviations.expand(pieces.join(' ').replace(/\s+/g, ' '));
 }
 
-export async function lookUpRuns(scene: Scene, candidates: Run[][]): Promise<Found[]> {
-  const lookups = await scene.lookUp(candidates.map((runs) => phraseOf(scene, runs)));
-  return lookups.map((lookup, index) => ({ ...lookup, runs: candidates[index] }));
+export async function lookUpRanges(context: SentenceContext, candidates: TokenRange[][]): Promise<Match[]> {
+  const lookups = await context.lookUp(candidates.map((ranges) => phraseOf(context, ranges)));
+  return lookups.map((lookup, index) => ({ ...lookup, ranges: candidates[index] }));
 }
 
-/** "No energy" is a complaint, and "no headache" the denial of one. */
+/**
+ * Whether the words name the absence of a bodily function. "No energy" is a complaint, but "no headache" denies one.
+ */
 function isAbsence(words: Token[]): boolean {
-  const rest = words.filter((token) => !isSlight(token));
+  const rest = words.filter((token) => !isStopWord(token));
   return (
-    rest.some(({ word }) => FUNCTIONS.has(word)) &&
-    rest.every(({ word }) => FUNCTIONS.has(word) || BODY.has(word))
+    rest.some(({ word }) => BODY_FUNCTIONS.has(word)) &&
+    rest.every(({ word }) => BODY_FUNCTIONS.has(word) || BODY_PARTS.has(word))
   );
 }
 
-/** Whether these words, which are no name or example, could be a paraphrase. */
+/** Whether words that are not a name or an example have the form of a complaint, and so are worth looking up. */
 function isWellFormed(words: Token[]): boolean {
   const [first, last] = [words[0], words[words.length - 1]];
   if (
-    words.length > MOST_WORDS ||
-    words.some(({ word, isSign }) => isSign || BREAKS.has(word) || CONJUNCTIONS.has(word))
+    words.length > MAX_WORDS ||
+    words.some(
+      ({ word, isPunctuation }) => isPunctuation || CLAUSE_BREAKS.has(word) || CONJUNCTIONS.has(word),
+    )
   )
     return false;
   const isDenied = NEGATORS.has(first.word);
-  if (isSlight(first) && !isDenied && !INABILITY.has(first.word)) return false;
+  if (isStopWord(first) && !isDenied && !INABILITY.has(first.word)) return false;
   const mayEnd =
     (PARTICLES.has(last.word) || UNWELL.has(last.word)) &&
     words.length > 1 &&
-    !isSlight(words[words.length - 2]);
-  if (isSlight(last) && !mayEnd) return false;
+    !isStopWord(words[words.length - 2]);
+  if (isStopWord(last) && !mayEnd) return false;
   if (isDenied) return isAbsence(words);
   if (words.some(({ word }) => INABILITY.has(word) || NEGATORS.has(word))) return true;
-  const isNeutral = (token: Token) => isSlight(token) || FUNCTIONS.has(token.word) || BODY.has(token.word);
+  const isNeutral = (token: Token) =>
+    isStopWord(token) || BODY_FUNCTIONS.has(token.word) || BODY_PARTS.has(token.word);
   return (
     UNWELL.has(last.word) ||
     !words.every((token) => isNeutral(token) || (token !== first && WELL.has(token.word)))
   );
 }
 
-function weightyWords({ tokens }: Scene, { runs: [{ first, end }] }: Found): number {
+function countContentWords({ tokens }: SentenceContext, { ranges: [{ first, end }] }: Match): number {
   return tokens
     .slice(first, end)
-    .filter((token, at) => !isSlight(token) || (at > 0 && PARTICLES.has(token.word))).length;
+    .filter((token, at) => !isStopWord(token) || (at > 0 && PARTICLES.has(token.word))).length;
 }
 
-function scoreOf(scene: Scene, found: Found): number {
-  const { word } = scene.tokens[found.runs[0].first];
+function scoreOf(context: SentenceContext, found: Match): number {
+  const { word } = context.tokens[found.ranges[0].first];
   return (
     found.resemblance +
-    WORD_CREDIT * (weightyWords(scene, found) + Number(NEGATORS.has(word) || INABILITY.has(word)))
+    WORD_BONUS * (countContentWords(context, found) + Number(NEGATORS.has(word) || INABILITY.has(word)))
   );
 }
 
-export function overlaps(a: Found, b: Found): boolean {
-  return a.runs.some((one) => b.runs.some((other) => one.first < other.end && other.first < one.end));
+export function overlaps(a: Match, b: Match): boolean {
+  return a.ranges.some((one) => b.ranges.some((other) => one.first < other.end && other.first < one.end));
 }
 
-export function conceptOf({ prediction }: Found): string | undefined {
+export function conceptOf({ prediction }: Match): string | undefined {
   return prediction.candidates.at(0)?.concept.id;
 }
 
-/** Whether a part of it is more like the same concept, so that its other words are only in the way. */
-function isPadded(found: Found, all: Found[]): boolean {
-  const [{ first, end }] = found.runs;
+/** Whether a shorter range inside the match is closer to the same concept, so that the other words add only noise. */
+function isPadded(found: Match, all: Match[]): boolean {
+  const [{ first, end }] = found.ranges;
   return all.some(
     (part) =>
-      part.runs[0].first >= first &&
-      part.runs[0].end <= end &&
+      part.ranges[0].first >= first &&
+      part.ranges[0].end <= end &&
       part.resemblance > found.resemblance &&
       conceptOf(part) === conceptOf(found),
   );
 }
 
-/** Of candidates that overlap and are not padded, the highest score wins; then the shorter, and then the earlier. */
-function resolveOverlaps(scene: Scene, all: Found[]): Found[] {
+/** Chooses among overlapping matches. The highest score wins, then the shorter match, then the earlier one. */
+function resolveOverlaps(context: SentenceContext, all: Match[]): Match[] {
   const candidates = all.filter((found) => !isPadded(found, all));
-  const lengthOf = ({ runs: [{ first, end }] }: Found) => end - first;
-  const ranked = candidates.map((found) => ({ found, score: scoreOf(scene, found) }));
-  const chosen: Found[] = [];
+  const lengthOf = ({ ranges: [{ first, end }] }: Match) => end - first;
+  const ranked = candidates.map((found) => ({ found, score: scoreOf(context, found) }));
+  const chosen: Match[] = [];
   for (const { found } of ranked.sort((a, b) => b.score - a.score || lengthOf(a.found) - lengthOf(b.found))) {
     if (!chosen.some((other) => overlaps(found, other))) chosen.push(found);
   }
-  return chosen.sort((a, b) => a.runs[0].first - b.runs[0].first);
+  return chosen.sort((a, b) => a.ranges[0].first - b.ranges[0].first);
 }
 
-async function findSeeds(scene: Scene): Promise<Set<number>> {
-  const { tokens } = scene;
-  const places = [...tokens.keys()].filter((place) => !isSlight(tokens[place]));
-  const words = await lookUpRuns(
-    scene,
-    places.map((first) => [{ first, end: first + 1 }]),
+async function findSeeds(context: SentenceContext): Promise<Set<number>> {
+  const { tokens } = context;
+  const positions = [...tokens.keys()].filter((position) => !isStopWord(tokens[position]));
+  const words = await lookUpRanges(
+    context,
+    positions.map((first) => [{ first, end: first + 1 }]),
   );
-  const isSeed = (place: number, index: number) =>
+  const isSeed = (position: number, index: number) =>
     words[index].resemblance >= SEED_RESEMBLANCE ||
-    FUNCTIONS.has(tokens[place].word) ||
-    BODY.has(tokens[place].word);
-  return new Set(places.filter(isSeed));
+    BODY_FUNCTIONS.has(tokens[position].word) ||
+    BODY_PARTS.has(tokens[position].word);
+  return new Set(positions.filter(isSeed));
 }
 
 /**
- * "Fell" is an example of Falls, and "fell behind with the payments" is nothing like one. A name needs no such check,
- * nor do several words.
+ * Drops one-word matches that their context does not support: "fell" is an example of Falls, but not in "fell behind
+ * with the payments". Exact names and longer matches are kept without this check.
  */
-async function inTheirSense(scene: Scene, found: Found[]): Promise<Found[]> {
+async function filterByContext(context: SentenceContext, found: Match[]): Promise<Match[]> {
   const doubted = found.filter(
-    (one) => scene.findsParaphrases && one.prediction.status !== 'exact' && weightyWords(scene, one) < 2,
+    (one) =>
+      context.findsParaphrases && one.prediction.status !== 'exact' && countContentWords(context, one) < 2,
   );
-  const around = doubted.map(({ runs: [{ first, end }] }) => [
+  const around = doubted.map(({ ranges: [{ first, end }] }) => [
     {
-      first: Math.max(0, first - SURROUNDING_WORDS),
-      end: Math.min(scene.tokens.length, end + SURROUNDING_WORDS),
+      first: Math.max(0, first - CONTEXT_WORDS),
+      end: Math.min(context.tokens.length, end + CONTEXT_WORDS),
     },
   ]);
-  const wider = await lookUpRuns(scene, around);
+  const wider = await lookUpRanges(context, around);
   return found.filter(
-    (one) => !doubted.includes(one) || wider[doubted.indexOf(one)].resemblance >= SURROUNDED_RESEMBLANCE,
+    (one) => !doubted.includes(one) || wider[doubted.indexOf(one)].resemblance >= MIN_CONTEXT_RESEMBLANCE,
   );
 }
 
-/** Finds the names and examples in a sentence, and the runs of words that the model finds much like one. */
-export async function findMentions(scene: Scene): Promise<Found[]> {
-  const { tokens } = scene;
-  const seeds = scene.findsParaphrases && scene.minResemblance < 1 ? await findSeeds(scene) : new Set();
-  // A denial may be part of a paraphrase, as in "no energy". No other cue is.
-  const cues = scene.cues.find(tokens, () => true).filter(({ kinds }) => !kinds.has('negated'));
+/** Finds the names and examples in a sentence, and the paraphrases that the model finds close to one. */
+export async function findMentions(context: SentenceContext): Promise<Match[]> {
+  const { tokens } = context;
+  const seeds = context.findsParaphrases && context.minResemblance < 1 ? await findSeeds(context) : new Set();
+  // A paraphrase may contain a negation cue, as in "no energy", but no other kind of cue.
+  const cues = context.cues.find(tokens, () => true).filter(({ kinds }) => !kinds.has('negated'));
   const holdsCue = (first: number, end: number) =>
-    // "Skin has gone yellow" goes on past its cue, which so is none.
+    // "Has gone" is not a cue when the phrase continues after it, as in "skin has gone yellow".
     cues.some(
       (cue) =>
         cue.first < end &&
         first < cue.end &&
         !(cue.kinds.has('historicalAfter') && cue.kinds.size === 1 && end > cue.end),
     );
-  const candidates: Run[][] = [];
+  const candidates: TokenRange[][] = [];
   for (let first = 0; first < tokens.length; first++) {
     let hasSeed = false;
-    for (let end = first + 1; end <= Math.min(tokens.length, first + MOST_KNOWN_TOKENS); end++) {
+    for (let end = first + 1; end <= Math.min(tokens.length, first + MAX_KNOWN_TOKENS); end++) {
       const words = tokens.slice(first, end);
       hasSeed ||= seeds.has(end - 1);
-      if (words[0].isSign || words[words.length - 1].isSign) continue;
-      const runs = [{ first, end }];
+      if (words[0].isPunctuation || words[words.length - 1].isPunctuation) continue;
+      const ranges = [{ first, end }];
       // A name that is an everyday word, such as the acronym "AS", counts only where the catalog finds it as written.
       const isNamed =
-        scene.isKnown(phraseOf(scene, runs)) &&
-        !(words.length === 1 && isSlight(words[0]) && /\p{Ll}/u.test(phraseOf(scene, runs)));
-      if (isNamed || (hasSeed && isWellFormed(words) && !holdsCue(first, end))) candidates.push(runs);
+        context.isKnown(phraseOf(context, ranges)) &&
+        !(words.length === 1 && isStopWord(words[0]) && /\p{Ll}/u.test(phraseOf(context, ranges)));
+      if (isNamed || (hasSeed && isWellFormed(words) && !holdsCue(first, end))) candidates.push(ranges);
     }
   }
-  const found = await lookUpRuns(scene, candidates);
-  // A lone word is like many things: "hard" is close to an example of erectile dysfunction.
-  const least = ({ runs: [{ first, end }] }: Found) =>
-    end - first > 1 ? scene.minResemblance : (3 * scene.minResemblance + 1) / 4;
-  return inTheirSense(
-    scene,
+  const found = await lookUpRanges(context, candidates);
+  // A single word needs a higher resemblance, because it is close to many things: "hard" is close to an example of
+  // erectile dysfunction.
+  const threshold = ({ ranges: [{ first, end }] }: Match) =>
+    end - first > 1 ? context.minResemblance : (3 * context.minResemblance + 1) / 4;
+  return filterByContext(
+    context,
     resolveOverlaps(
-      scene,
-      found.filter((one) => one.resemblance >= least(one)),
+      context,
+      found.filter((one) => one.resemblance >= threshold(one)),
     ),
   );
 }

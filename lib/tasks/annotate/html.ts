@@ -2,7 +2,7 @@ import { escapeHtml } from '../../io/markup.js';
 import type { Mention } from './types.js';
 
 export interface AnnotatedPost {
-  /** What to call it: a file's name, or a row's line. */
+  /** The post's heading, such as a file's name or a row's line number. */
   title?: string;
   text: string;
   mentions: Mention[];
@@ -37,7 +37,7 @@ th, td { border-bottom: 1px solid #e3e5e8; padding: .2rem .8rem .2rem 0; text-al
 `;
 export const PAGE_END = '</body>\n</html>\n';
 
-/** In words: `present`, or such as `negated, family`. */
+/** Lists a mention's attributes, such as `negated, family`, or gives `present` if it has none. */
 export function describeAttributes({ negated, uncertain, historical, subject }: Mention): string {
   const words = Object.entries({ negated, uncertain, historical, [subject]: subject !== 'patient' });
   return words.flatMap(([word, holds]) => (holds ? word : [])).join(', ') || 'present';
@@ -51,7 +51,10 @@ function describeConcept({ concept, candidates: [first] }: Mention): string {
       : 'no concept';
 }
 
-/** Mentions may share words, so the text is cut at every edge, and each stretch names all that cover it. */
+/**
+ * Marks up a post's mentions. They may overlap, so the text is cut at every boundary, and each piece lists its
+ * mentions.
+ */
 function highlight({ text, mentions }: AnnotatedPost): string {
   const pieces = mentions.flatMap((mention) =>
     (mention.parts ?? [[mention.start, mention.end]]).map(([start, end]) => ({ start, end, mention })),
@@ -84,7 +87,7 @@ function highlight({ text, mentions }: AnnotatedPost): string {
     .join('');
 }
 
-/** One post of the page, with a table of its mentions. */
+/** Renders one post, with a table of its mentions. */
 export function postHtml(post: AnnotatedPost): string {
   const row = (tag: string, cells: string[]) =>
     `<tr>${cells.map((cell) => `<${tag}>${escapeHtml(cell)}</${tag}>`).join('')}</tr>\n`;

@@ -8,7 +8,7 @@ import type { PredictOptions } from '../prediction.js';
 import { predictSchema } from '../prediction.js';
 import { type Cues, cuesSchema } from './cues.js';
 
-/** What `annotate` needs of a tagger. One from `train({ task: 'tag' })` has it. */
+/** The interface that `annotate` needs of a tagger. A model from `train({ task: 'tag' })` implements it. */
 export interface MentionTagger {
   predict(text: string, options?: { signal?: AbortSignal }): Promise<{ entities: Span[] }>;
 }
@@ -16,11 +16,14 @@ export interface MentionTagger {
 export interface AnnotateOptions extends PredictOptions {
   /** Finds the mentions, in place of the model's own names and examples. */
   tagger?: MentionTagger;
-  /** Long forms by abbreviation. Those that the text defines win. */
+  /** Long forms by abbreviation. A definition in the text takes precedence. */
   abbreviations?: Record<string, string>;
   /** More words that mark a mention as negated, uncertain, historical or somebody else's. */
   cues?: Cues;
-  /** Without a tagger: how like a name or an example a run of words must be, as a cosine. 1 finds only those. Default 0.8. */
+  /**
+   * Without a tagger: the cosine to a name or an example that words need to count as a mention. 1 finds only exact
+   * matches. Default 0.8.
+   */
   minResemblance?: number;
 }
 
@@ -42,7 +45,10 @@ export const annotateSchema = predictSchema.extend({
 const SHORT_NAMES = ['abbreviation', 'abbr', 'short', 'short form', 'acronym'];
 const LONG_NAMES = ['long', 'long form', 'expansion', 'meaning', 'full form'];
 
-/** A table of abbreviations and their long forms: by header, or else as its two columns in that order. */
+/**
+ * Reads a table of abbreviations and their long forms. Without a known header, it must have those two columns in that
+ * order.
+ */
 export async function readAbbreviations(file: string, signal?: AbortSignal): Promise<Record<string, string>> {
   const table = await openTable(file, {
     headerNames: [...SHORT_NAMES, ...LONG_NAMES],

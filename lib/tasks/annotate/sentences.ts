@@ -1,10 +1,17 @@
 import type { Span } from '../../data/annotated/types.js';
+import { wordSet } from './words.js';
 
 export interface Token extends Span {
-  /** In lower case, without apostrophes: "Can’t" is `cant`. */
+  /** The token in lower case and without apostrophes: "Can’t" becomes `cant`. */
   word: string;
   /** Whether it is punctuation or a symbol. */
-  isSign: boolean;
+  isPunctuation: boolean;
+}
+
+/** The tokens from `first` up to, but not including, `end`. */
+export interface TokenRange {
+  first: number;
+  end: number;
 }
 
 export interface Sentence {
@@ -13,27 +20,14 @@ export interface Sentence {
   startsParagraph: boolean;
 }
 
-/** A word with its apostrophes, hyphens and decimal points, or one sign. Emoji are left out. */
+/** Matches a word with its apostrophes, hyphens and decimal points, or one punctuation mark. Emoji are skipped. */
 const TOKEN =
   /[\p{L}\p{N}](?:[\p{L}\p{N}\p{M}]|['’`´‐‑-](?=[\p{L}\p{N}])|(?<=\d)[.,](?=\d)){0,99}|[\p{P}+=<>|&]/gu;
 const ENDS_SENTENCE = /^[.!?…。！？]$/;
-const NO_FULL_STOP = new Set([
-  'dr',
-  'mr',
-  'mrs',
-  'ms',
-  'prof',
-  'st',
-  'vs',
-  'approx',
-  'eg',
-  'ie',
-  'e',
-  'g',
-  'i',
-]);
-/** A longer run of words is cut, so that the work on a text stays in proportion to its length. */
-const MOST_TOKENS = 120;
+/** A full stop after one of these does not end the sentence. */
+const ABBREVIATIONS = wordSet('dr mr mrs ms prof st vs approx eg ie e g i');
+/** A longer sentence is cut, so that the work on a text stays linear in its length. */
+const MAX_SENTENCE_TOKENS = 120;
 
 export function wordOf(text: string): string {
   return text
@@ -42,18 +36,23 @@ export function wordOf(text: string): string {
     .replace(/['’`´](?=.)/g, '');
 }
 
-/** A line that goes on in lower case, after a word or a comma, was only wrapped. */
+export function covers({ first, end }: TokenRange, position: number): boolean {
+  return first <= position && position < end;
+}
+
+/** Whether a sentence ends before `next`. A line break ends one, unless the line seems only to have been wrapped. */
 function isBreak(text: string, before: Token[], next: Span): boolean {
   const last = before[before.length - 1];
   const [gap, following] = [text.slice(last.end, next.start), text.slice(next.start, next.end)];
   if (/[\r\n]/.test(gap)) {
-    const wasWrapped = before.length > 6 && (!last.isSign || last.word === ',') && /^\p{Ll}/u.test(following);
+    const wasWrapped =
+      before.length > 6 && (!last.isPunctuation || last.word === ',') && /^\p{Ll}/u.test(following);
     if (!wasWrapped || isBlankLine(gap)) return true;
   }
   if (!ENDS_SENTENCE.test(last.word) || ENDS_SENTENCE.test(following)) return false;
-  // "?pneumonia" is a clinician's doubt.
+  // Clinicians write "?pneumonia" for a suspected diagnosis, so that question mark ends nothing.
   if (last.word === '?' && gap === '' && before.at(-2)?.end !== last.start) return false;
-  return before.length > 1 && !(last.word === '.' && NO_FULL_STOP.has(before[before.length - 2].word));
+  return before.length > 1 && !(last.word === '.' && ABBREVIATIONS.has(before[before.length - 2].word));
 }
 
 function isBlankLine(gap: string): boolean {
@@ -67,10 +66,10 @@ export function* sentencesOf(text: string): Iterable<Sentence> {
       start,
       end: start + written.length,
       word: wordOf(written),
-      isSign: !/^[\p{L}\p{N}]/u.test(written),
+      isPunctuation: !/^[\p{L}\p{N}]/u.test(written),
     };
     const { tokens } = sentence;
-    if (tokens.length >= MOST_TOKENS || (tokens.length > 0 && isBreak(text, tokens, token))) {
+    if (tokens.length >= MAX_SENTENCE_TOKENS || (tokens.length > 0 && isBreak(text, tokens, token))) {
       yield sentence;
       sentence = {
         tokens: [],

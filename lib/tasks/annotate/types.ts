@@ -24,19 +24,22 @@ export interface Mention extends Prediction, Attributes {
   expanded?: string;
 }
 
-/** A prediction, with what the finder needs to know of it. */
+/** A phrase's prediction, with the measures that decide whether the phrase is a mention. */
 export interface Lookup {
   prediction: Prediction;
   /** Whether the phrase is a name, an override, or a training example of a concept. */
   known: boolean;
-  /** How like a name or an example it is: 1 if known, 0 if it is more like text that is no concept. */
+  /**
+   * The cosine to the nearest name or example: 1 if the phrase is known, and 0 if it is closer to text with no concept.
+   */
   resemblance: number;
 }
 
+/** What `annotate` needs of a model of concepts. */
 export interface Linker {
-  /** A classifier has no names or examples to compare a phrase with. */
+  /** False for a classifier, which has no names or examples to compare a phrase with. */
   findsParaphrases: boolean;
   lookUp(phrases: string[]): Promise<Lookup[]>;
-  /** Whether a phrase is a name, an override or a training example. It asks no encoder. */
+  /** Whether a phrase is a name, an override or a training example. This does not run the encoder. */
   isKnown(phrase: string): boolean;
 }

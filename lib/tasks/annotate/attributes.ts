@@ -1,0 +1,134 @@
+import type { Cue, CueKind, CueTable } from './cues.js';
+import type { Match } from './find.js';
+import { datesClause, type ParsedSentence, reachesBack, reachesForward } from './scope.js';
+import { covers, type Sentence, type Token, type TokenRange } from './sentences.js';
+import { PATIENT, type Subject, SubjectTracker, subjectAfter } from './subject.js';
+import type { Attributes } from './types.js';
+import { BODY_FUNCTIONS, NEGATORS, wordSet } from './words.js';
+
+/** The words that start a yes-or-no question. */
+const QUESTION_WORDS = wordSet('is are am was could can might do does did would will should has have');
+/** Words that show that a dated complaint goes on, as in "started two years ago". */
+const ONGOING = wordSet('started start began begun since diagnosed developed noticed');
+/** After "never", these deny only the degree, as in "never had a migraine this bad". */
+const DEGREE =
+  /\b(so|such|this (bad|severe|strong|long|often)|like (this|that|it)|as bad|before|until|till)\b/;
+const RETURN =
+  /\b((it|they) (is|are|has|have|came)|its|theyre) (come )?(back|returned)\b|\b(still (do|have it|get them)|remains|ongoing)\b/;
+/** A heading has at most this many words before its colon. */
+const MAX_HEADING_WORDS = 6;
+
+/** A line that ends in one of these words is a heading, even without a colon. */
+const TITLES =
+  wordSet(`history hx fh fhx pmh pmhx illness complaint examination exam assessment impression plan
+  medications allergies systems`);
+
+const wordsOf = (tokens: Token[]) => tokens.map(({ word }) => word).join(' ');
+
+/**
+ * Decides by cue rules whether mentions are negated, uncertain or historical, and whom they are about. It keeps state,
+ * so it must be given one text's sentences in order.
+ */
+export class AttributeClassifier {
+  readonly #subjects = new SubjectTracker();
+  /** The attributes that a heading such as "Family history:" sets, until the next heading or blank line. */
+  #section: Subject & { historical?: boolean } = PATIENT;
+
+  constructor(private readonly table: CueTable) {}
+
+  attributesOf({ tokens, startsParagraph }: Sentence, found: Match[]): Attributes[] {
+    const mentions = found.map(({ ranges }) => ({
+      first: ranges[0].first,
+      end: ranges[ranges.length - 1].end,
+    }));
+    const isFree = (position: number) =>
+      !found.some(({ ranges }) => ranges.some((range) => covers(range, position)));
+    const sentence = { tokens, mentions, cues: this.table.find(tokens, isFree) };
+    if (startsParagraph) this.#section = PATIENT;
+    this.#readHeading(sentence);
+    const { historical: isPast = false, ...initial } = this.#section;
+    const subjects = this.#subjects.trace(sentence, initial);
+    return mentions.map((mention, index) => ({
+      negated:
+        isNegated(sentence, mention) || deniesItself(tokens.slice(mention.first, mention.end), found[index]),
+      uncertain: cuesFor(sentence, mention, 'uncertain').length > 0 || isInQuestion(sentence, mention),
+      historical: isPast || isHistorical(sentence, mention),
+      ...(subjectAfter(sentence, mention) ?? subjects[mention.first]),
+    }));
+  }
+
+  #readHeading({ tokens, cues, mentions }: ParsedSentence): void {
+    const isTitle =
+      tokens.every(({ isPunctuation }) => !isPunctuation) && TITLES.has(tokens[tokens.length - 1].word);
+    const colon = isTitle ? tokens.length : tokens.findIndex(({ word }) => word === ':');
+    if (colon < 1 || colon > MAX_HEADING_WORDS || mentions.some(({ first }) => first < colon)) return;
+    const inHeading = (kind: CueKind) => cues.some(({ kinds, end }) => kinds.has(kind) && end <= colon + 1);
+    const isRelative = /^(family|fh|fhx)$/.test(tokens[0].word);
+    if (isRelative) this.#section = { subject: 'family', relative: 'family' };
+    else if (!inHeading('family'))
+      this.#section = { ...PATIENT, historical: inHeading('historical') && !inHeading('ignored') };
+  }
+}
+
+function cuesFor(
+  sentence: ParsedSentence,
+  mention: TokenRange,
+  kind: 'negated' | 'uncertain' | 'historical',
+): Cue[] {
+  return sentence.cues.filter(
+    (cue) =>
+      (cue.kinds.has(kind) && reachesForward(sentence, cue, mention)) ||
+      (cue.kinds.has(`${kind}After`) && reachesBack(sentence, cue, mention)),
+  );
+}
+
+function isNegated(sentence: ParsedSentence, mention: TokenRange): boolean {
+  const { tokens } = sentence;
+  // "I don't get it any more" is historical, not negated.
+  if (/^(anymore|any more)\b/.test(wordsOf(tokens.slice(mention.end, mention.end + 2)))) return false;
+  return cuesFor(sentence, mention, 'negated').some((cue) => {
+    const isNever = tokens.slice(cue.first, cue.end).some(({ word }) => word === 'never');
+    // In "fever: no", the cue counts only if it ends the line or the list item.
+    const isAnswer = cue.first >= mention.end && tokens[cue.first].isPunctuation;
+    if (isAnswer) return tokens[cue.end]?.isPunctuation !== false;
+    return !isNever || !DEGREE.test(wordsOf(tokens.slice(cue.end, mention.end + 3)));
+  });
+}
+
+/**
+ * Whether a mention contains its own negation. "My chest doesn't hurt" matches as a whole, because the encoder hardly
+ * notices the denial. Known phrases are exempt, as "legs don't work" may be a training example.
+ */
+function deniesItself(words: Token[], { known }: Match): boolean {
+  const position = words.findIndex(({ word }, at) => at > 0 && NEGATORS.has(word));
+  const after = words.slice(position + 1).map(({ word }) => word);
+  return (
+    !known &&
+    position > 0 &&
+    !after.some((word) => BODY_FUNCTIONS.has(word)) &&
+    /\b(hurt|ach|itch|sore|pain|swo|swe|bleed|burn|sting|numb|stiff)/.test(after.join(' '))
+  );
+}
+
+function isInQuestion({ tokens }: ParsedSentence, mention: TokenRange): boolean {
+  const isQuestion = tokens[tokens.length - 1].word === '?';
+  const start = tokens.slice(0, mention.first).findLastIndex(({ word }) => word === ',' || word === ';') + 1;
+  const isOwn =
+    /^(my|the|this)$/.test(tokens[mention.first - 1]?.word) &&
+    mention.first - start > 1 &&
+    tokens[mention.end]?.word !== '?';
+  return isQuestion && QUESTION_WORDS.has(tokens[start].word) && !isOwn;
+}
+
+function isHistorical(sentence: ParsedSentence, mention: TokenRange): boolean {
+  const { tokens, cues } = sentence;
+  // Only dates are listed as historical cues both before and after a mention.
+  const isDate = ({ kinds }: Cue) => kinds.has('historical') && kinds.has('historicalAfter');
+  const found = [
+    ...cuesFor(sentence, mention, 'historical'),
+    ...cues.filter((cue) => isDate(cue) && datesClause(sentence, cue, mention)),
+  ];
+  const near = tokens.slice(Math.max(0, mention.first - 4), mention.end + 3);
+  const goesOn = near.some(({ word }) => ONGOING.has(word));
+  return found.some((cue) => !(isDate(cue) && goesOn)) && !RETURN.test(wordsOf(tokens.slice(mention.end)));
+}
