@@ -4,7 +4,7 @@ import type { Prediction, PredictOptions } from '../index.js';
 import type { Precision } from '../model/addon.js';
 import { type Progress, warningOnce } from '../progress.js';
 import { addressOf, type QueueOptions } from '../queue/options.js';
-import { inShards, type Order, rangeOf } from '../queue/shards.js';
+import { type BulkJob, inShards, rangeOf } from '../queue/shards.js';
 import { type Context, split, wrongCall } from './context.js';
 import { flagOf } from './messages.js';
 import { DEVICE_FLAGS, type PredictorFlags } from './models.js';
@@ -61,7 +61,7 @@ export function probeOf(remote: Remote) {
     (event.type !== 'notice' || event.level === 'warning') && remote.onProgress?.(event);
   return {
     async predict(phrase: string, options: PredictOptions): Promise<Prediction> {
-      const order: Order<string> = {
+      const order: BulkJob<string> = {
         ...{ ...remote, onProgress, options },
         task: 'normalize',
         verb: 'predict',

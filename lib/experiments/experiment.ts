@@ -4,16 +4,16 @@ import { exists } from '../io/files.js';
 import { type DeviceOptions, deviceOptionsShape } from '../model/device.js';
 import { parseOptions, progressOptionsShape } from '../options.js';
 import { type ProgressOptions, warningOnce } from '../progress.js';
-import { carryOut, type Runner } from './carry-out.js';
-import { dataSetsSchema } from './data-sets.js';
-import { planStudies, type StudyChoices } from './plan.js';
+import { dataSetsSchema } from './data/data-sets.js';
 import { experimentDocument } from './report/experiment-document.js';
+import { type ExperimentReport, summarize } from './report/summary.js';
 import { checkReportFile, REPORT_FORMATS, writeReport } from './report/write.js';
-import { RunStore } from './run-store.js';
-import { gridSchema, PAPER_STUDIES, type Study, seedsSchema } from './study.js';
-import { type ExperimentReport, summarize } from './summary.js';
+import { planStudies, type StudyOverrides } from './run/plan.js';
+import { type Runner, runPlans } from './run/scheduler.js';
+import { RunStore } from './run/store.js';
+import { gridSchema, PAPER_STUDIES, type Study, seedsSchema } from './study/study.js';
 
-export interface ExperimentOptions extends StudyChoices, DeviceOptions, ProgressOptions {
+export interface ExperimentOptions extends StudyOverrides, DeviceOptions, ProgressOptions {
   /** Built-in names, JSON files or objects. Default: all of the BertMCN paper's, or on your own data, `'cross-validation'`. */
   study?: string | Study | (string | Study)[];
   /** The folder for the runs and the report. Runs that it holds already are not done again. */
@@ -55,10 +55,11 @@ export const experimentSchema = z.strictObject({
  * });
  */
 export async function experiment(options: ExperimentOptions): Promise<ExperimentReport> {
-  return conduct(parseOptions('experiment', experimentSchema, options));
+  return runExperiment(parseOptions('experiment', experimentSchema, options));
 }
 
-export async function conduct(parsed: ExperimentOptions, runner?: Runner): Promise<ExperimentReport> {
+/** Does what `experiment` does, with options that have been validated, and optionally with the runs done elsewhere. */
+export async function runExperiment(parsed: ExperimentOptions, runner?: Runner): Promise<ExperimentReport> {
   const settings = { ...parsed, ...warningOnce(parsed) };
   const hasOwnData = parsed.dataSets?.some((set) => typeof set !== 'string');
   const { study = hasOwnData ? 'cross-validation' : PAPER_STUDIES, output } = parsed;
@@ -66,7 +67,7 @@ export async function conduct(parsed: ExperimentOptions, runner?: Runner): Promi
   await RunStore.check(output);
   if (await exists(output)) for (const file of reports) await checkReportFile(file, 'experiment');
   const plans = await planStudies([study].flat(), settings);
-  await carryOut(plans, new RunStore(output), settings, runner);
+  await runPlans(plans, new RunStore(output), settings, runner);
   const report = await summarize(plans);
   const document = experimentDocument(report);
   for (const file of reports) await writeReport(file, document, report);

@@ -7,11 +7,11 @@ import { scorePredictions } from '../tasks/normalize/predict/evaluate.js';
 import type { Examples } from '../tasks/normalize/predict/exact.js';
 import { type EvaluateOptions, Predictor } from '../tasks/normalize/predict/predictor.js';
 import type { Evaluation } from '../tasks/normalize/types.js';
-import { analyse } from './analysis.js';
-import { outcomesOf } from './outcomes.js';
+import { analyse } from './metrics/analysis.js';
+import { outcomesOf } from './metrics/outcomes.js';
+import { wilsonInterval } from './metrics/statistics.js';
 import { type ModelReport, modelDocument } from './report/model-document.js';
 import { checkReportFile, writeReport } from './report/write.js';
-import { wilsonInterval } from './statistics.js';
 
 export interface ReportOptions extends EvaluateOptions {
   /** A `.html`, `.md` or `.json` file. It holds none of the phrases. */
@@ -38,8 +38,8 @@ export async function report(model: Predictor, data: Examples, options: ReportOp
   }
   const { output, ...rest }: ReportOptions = Object(options);
   await checkModelReport(requirePath("report: option 'output'", output), data);
-  const sitting = await Predictor.sit(model, data, rest);
-  const evaluation = await scorePredictions(sitting);
+  const evaluationRun = await Predictor.sit(model, data, rest);
+  const evaluation = await scorePredictions(evaluationRun);
   const { errors, ...scores } = evaluation;
   const content: ModelReport = {
     version: PACKAGE.version,
@@ -47,7 +47,7 @@ export async function report(model: Predictor, data: Examples, options: ReportOp
     data: typeof data === 'string' ? basename(data) : undefined,
     ...scores,
     accuracyInterval: wilsonInterval(scores.accuracy, scores.examples),
-    ...analyse(await outcomesOf(sitting), (id) => model.concept(id)?.name),
+    ...analyse(await outcomesOf(evaluationRun), (id) => model.concept(id)?.name),
   };
   await writeReport(output, modelDocument(content), content);
   return evaluation;

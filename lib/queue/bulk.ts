@@ -3,11 +3,9 @@ import { BertmcnError } from '../errors.js';
 import type { Precision } from '../model/addon.js';
 import { PRECISIONS } from '../model/precision.js';
 import { describe, isIterable, parseOptions, requirePath } from '../options.js';
-import type { Mention } from '../tasks/annotate/index.js';
-import { type AnnotateOptions, annotateSchema } from '../tasks/annotate/index.js';
+import { type AnnotateOptions, annotateSchema, type Mention } from '../tasks/annotate/index.js';
 import { textOf } from '../tasks/normalize/predict/predictor.js';
-import type { Prediction } from '../tasks/prediction.js';
-import { type PredictOptions, predictSchema } from '../tasks/prediction.js';
+import { type Prediction, type PredictOptions, predictSchema } from '../tasks/prediction.js';
 import { type QueueOptions, queueShape } from './options.js';
 import { inShards, rangeOf } from './shards.js';
 
@@ -15,7 +13,7 @@ type Texts<Id> =
   Iterable<string | { id?: Id; text: string }> | AsyncIterable<string | { id?: Id; text: string }>;
 
 interface BulkOptions extends QueueOptions {
-  /** That at which the workers have loaded the model. Default `'fp32'`. */
+  /** The precision at which the workers have loaded the model. Default `'fp32'`. */
   precision?: Precision;
 }
 
@@ -30,7 +28,7 @@ const bulkShape = { ...queueShape, precision: z.enum(PRECISIONS).optional() };
 const predictOnWorkersSchema = predictSchema.extend(bulkShape);
 const annotateOnWorkersSchema = annotateSchema.extend({ ...bulkShape, tagger: z.string().min(1).optional() });
 
-function share<Id, Result>(
+function distribute<Id, Result>(
   verb: 'predict' | 'annotate',
   model: string,
   items: Texts<Id>,
@@ -75,12 +73,12 @@ export async function* predictOnWorkers<Id = unknown>(
   options?: PredictOnWorkersOptions,
 ): AsyncGenerator<Prediction & { id?: Id }, void> {
   const parsed = parseOptions('predictOnWorkers', predictOnWorkersSchema, options);
-  for await (const [{ id }, prediction] of share<Id, Prediction>('predict', model, items, parsed))
+  for await (const [{ id }, prediction] of distribute<Id, Prediction>('predict', model, items, parsed))
     yield id === undefined ? prediction : { id, ...prediction };
 }
 
 /**
- * The same for `model.annotate`: each text with its mentions, in their order.
+ * `model.annotate`, shared out among workers as in `predictOnWorkers`. Yields each text with its mentions, in order.
  *
  * @example
  * for await (const { id, mentions } of annotateOnWorkers('my-model', posts, { redis })) console.log(id, mentions);
@@ -91,6 +89,6 @@ export async function* annotateOnWorkers<Id = unknown>(
   options?: AnnotateOnWorkersOptions,
 ): AsyncGenerator<{ id?: Id; text: string; mentions: Mention[] }, void> {
   const parsed = parseOptions('annotateOnWorkers', annotateOnWorkersSchema, options);
-  for await (const [{ id, text }, mentions] of share<Id, Mention[]>('annotate', model, items, parsed))
+  for await (const [{ id, text }, mentions] of distribute<Id, Mention[]>('annotate', model, items, parsed))
     yield { ...(id !== undefined && { id }), text, mentions };
 }

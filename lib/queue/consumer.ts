@@ -1,43 +1,40 @@
 import type { KeyObject } from 'node:crypto';
-import type { Job as Delivery, Worker } from 'bullmq';
+import type { Job as BullJob, Worker } from 'bullmq';
 import { QUEUE_LIMITS } from '../limits.js';
 import type { Notice } from '../progress.js';
 import { JobKey } from './encryption.js';
-import { FIELDS, FINAL_FAULTS, faultOf, jobKey, type Ticket } from './protocol.js';
+import type { JobHandler } from './handlers.js';
+import { FIELDS, failureOf, jobKey, PERMANENT_ERRORS, type Ticket } from './protocol.js';
 import { type Connection, causeOf } from './redis.js';
 
-/** What a worker does with the parts of one queue. */
-export interface Trade<Input = never> {
-  queue: string;
-  noun: 'shard' | 'run';
-  /** Throws where this worker cannot take the part, though another might. */
-  accept?(input: Input, signal: AbortSignal): Promise<void>;
-  perform(input: Input, signal: AbortSignal): Promise<unknown>;
-}
-
-export interface Self {
+export interface WorkerContext {
   id: string;
   name: string;
   privateKey: KeyObject;
-  tell(level: Notice['level'], message: string): void;
+  notify(level: Notice['level'], message: string): void;
 }
 
-/** A reply must not bring back the hash of a job that has ended, which would then never expire. */
-const REPLY =
+/**
+ * Stores a reply only if the part is still pending. Otherwise it would recreate an ended job's hash, with no expiry.
+ */
+const SET_IF_PENDING =
   "if redis.call('HEXISTS', KEYS[1], ARGV[1]) == 1 then redis.call('HSET', KEYS[1], ARGV[2], ARGV[3]) end";
 
-/** Takes one queue's tickets, one at a time. Its notices and BullMQ's records never have a fault's words. */
+/**
+ * Processes one queue's tickets, one at a time. A failure's message may quote the data, so it is kept out of the
+ * worker's log and BullMQ's records.
+ */
 export class Consumer {
   readonly #worker: Worker<Ticket>;
   readonly #stopping = new AbortController();
 
   constructor(
-    private readonly trade: Trade,
-    private readonly self: Self,
+    private readonly handler: JobHandler,
+    private readonly context: WorkerContext,
     private readonly connection: Connection,
   ) {
     const { leaseMs, heartbeatMs, attempts } = QUEUE_LIMITS;
-    this.#worker = new connection.bullmq.Worker<Ticket>(trade.queue, (ticket) => this.#take(ticket), {
+    this.#worker = new connection.bullmq.Worker<Ticket>(handler.queue, (ticket) => this.#process(ticket), {
       ...connection.shared,
       lockDuration: leaseMs,
       lockRenewTime: leaseMs / 3,
@@ -45,7 +42,8 @@ export class Consumer {
       maxStalledCount: attempts - 1,
       runRetryDelay: heartbeatMs,
     });
-    // These are lost locks and lost connections. The submitter makes up for the one, and the heartbeat reports the other.
+    // These errors are lost locks, which the submitter recovers from, and lost connections, which the heartbeat
+    // reports.
     this.#worker.on('error', () => {});
   }
 
@@ -53,15 +51,15 @@ export class Consumer {
     return this.#worker.waitUntilReady();
   }
 
-  /** A shard is finished. A run, which may take hours, is handed back. Without Redis neither can be. */
-  async close(isCutOff: boolean): Promise<void> {
-    if (isCutOff || this.trade.noun === 'run') this.#stopping.abort();
-    await this.#worker.close(isCutOff);
+  /** Finishes a shard in progress, but requeues a run, which may take hours. Without Redis, both are abandoned. */
+  async close(isDisconnected: boolean): Promise<void> {
+    if (isDisconnected || this.handler.noun === 'run') this.#stopping.abort();
+    await this.#worker.close(isDisconnected);
   }
 
-  async #take(ticket: Delivery<Ticket>): Promise<void> {
+  async #process(ticket: BullJob<Ticket>): Promise<void> {
     const { redis } = this.connection;
-    const { id, name, privateKey, tell } = this.self;
+    const { id, name, privateKey, notify } = this.context;
     const { job, part } = ticket.data;
     const [hash, inputField, refusalField] = [jobKey(job), FIELDS.input(part), FIELDS.refusal(part, id)];
     const [grant, refusal, output] = await redis.hmgetBuffer(
@@ -71,54 +69,57 @@ export class Consumer {
       FIELDS.output(part),
     );
     if (output || !(await redis.hexists(hash, inputField))) return;
-    // The submitter grants its key at its next heartbeat.
-    if (!grant || refusal) return this.#handBack(ticket);
-    const sealed = await redis.hgetBuffer(hash, inputField);
-    if (!sealed) return;
+    // The submitter has not sent this worker the job's key yet, or this worker has refused the part before.
+    if (!grant || refusal) return this.#requeue(ticket);
+    const encrypted = await redis.hgetBuffer(hash, inputField);
+    if (!encrypted) return;
 
     const key = JobKey.from(grant, privateKey);
-    const label = `${this.trade.noun} ${part} of job ${job.slice(0, 8)}`;
-    using wanted = this.#watch(hash, inputField);
-    let [field, reply]: [string, Buffer?] = [FIELDS.fault(part)];
+    const label = `${this.handler.noun} ${part} of job ${job.slice(0, 8)}`;
+    using cancellation = this.#watchCancellation(hash, inputField);
+    let [field, reply]: [string, Buffer?] = [FIELDS.failure(part)];
     try {
-      const input = await key.open<never>(inputField, sealed);
+      const input = await key.decrypt<never>(inputField, encrypted);
       field = refusalField;
-      await this.trade.accept?.(input, wanted.signal);
-      field = FIELDS.fault(part);
-      if (this.trade.noun === 'run') tell('info', `Started ${label}.`);
-      reply = await key.seal(FIELDS.output(part), await this.trade.perform(input, wanted.signal));
+      await this.handler.accept?.(input, cancellation.signal);
+      field = FIELDS.failure(part);
+      if (this.handler.noun === 'run') notify('info', `Started ${label}.`);
+      reply = await key.encrypt(FIELDS.output(part), await this.handler.handle(input, cancellation.signal));
       field = FIELDS.output(part);
     } catch (error) {
-      if (wanted.signal.aborted) return this.#handBack(ticket);
-      const fault = faultOf(error, name);
+      if (cancellation.signal.aborted) return this.#requeue(ticket);
+      const failure = failureOf(error, name);
       const isRefusal = field === refusalField;
-      tell(
+      notify(
         'warning',
-        isRefusal ? `Refused ${label}: ${fault.message}` : `Failed ${label}, with ${fault.code}.`,
+        isRefusal ? `Refused ${label}: ${failure.message}` : `Failed ${label}, with ${failure.code}.`,
       );
       const isLast = ticket.attemptsMade + 1 >= (ticket.opts.attempts ?? 1);
-      if (!isRefusal && !isLast && !FINAL_FAULTS.includes(fault.code)) throw new Error(fault.code);
-      reply = await key.seal(field, fault);
+      if (!isRefusal && !isLast && !PERMANENT_ERRORS.includes(failure.code)) throw new Error(failure.code);
+      reply = await key.encrypt(field, failure);
     }
-    await redis.eval(REPLY, 1, hash, inputField, field, reply).catch((error: unknown) => {
+    await redis.eval(SET_IF_PENDING, 1, hash, inputField, field, reply).catch((error: unknown) => {
       throw new Error(`Redis did not take its result: ${causeOf(error)}`);
     });
-    if (field === refusalField) return this.#handBack(ticket);
-    if (field === FIELDS.output(part)) tell('info', `Finished ${label}.`);
+    if (field === refusalField) return this.#requeue(ticket);
+    if (field === FIELDS.output(part)) notify('info', `Finished ${label}.`);
   }
 
-  /** It costs the part none of its attempts. */
-  async #handBack(ticket: Delivery<Ticket>): Promise<never> {
+  /** Puts the ticket back on the queue, without using up one of its attempts. */
+  async #requeue(ticket: BullJob<Ticket>): Promise<never> {
     await ticket.moveToDelayed(Date.now() + QUEUE_LIMITS.heartbeatMs / 2, ticket.token);
     throw new this.connection.bullmq.DelayedError();
   }
 
-  /** Aborts once nobody wants the part. After a restart of Redis, its submitter needs a while to send it again. */
-  #watch(hash: string, field: string): Disposable & { signal: AbortSignal } {
+  /**
+   * Gives a signal that fires when the worker is closing, or when the part has been missing from Redis for a whole
+   * lease. The delay gives the submitter time to resend the part after a restart of Redis.
+   */
+  #watchCancellation(hash: string, field: string): Disposable & { signal: AbortSignal } {
     const { heartbeatMs, leaseMs } = QUEUE_LIMITS;
     const { redis } = this.connection;
-    const unwanted = new AbortController();
-    const abort = () => unwanted.abort();
+    const controller = new AbortController();
+    const abort = () => controller.abort();
     let missed = 0;
     const timer = setInterval(async () => {
       if (redis.status !== 'ready') return;
@@ -129,7 +130,7 @@ export class Consumer {
     if (stopping.aborted) abort();
     stopping.addEventListener('abort', abort);
     return {
-      signal: unwanted.signal,
+      signal: controller.signal,
       [Symbol.dispose]() {
         clearInterval(timer);
         stopping.removeEventListener('abort', abort);

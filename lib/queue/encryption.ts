@@ -28,7 +28,7 @@ function jsonOf(value: unknown): Buffer {
     const bytes = Buffer.from(JSON.stringify(value));
     if (bytes.length <= QUEUE_LIMITS.messageBytes) return bytes;
   } catch (error) {
-    // It is longer than a string can be.
+    // A RangeError means that the JSON is longer than a string can be.
     if (!(error instanceof RangeError)) throw error;
   }
   throw new BertmcnError(
@@ -37,7 +37,7 @@ function jsonOf(value: unknown): Buffer {
   );
 }
 
-/** One job's secret. A message is bound to its field, so one part's result cannot pass for another's. */
+/** One job's AES key. Each message is authenticated with its field's name, so that parts' results cannot be swapped. */
 export class JobKey {
   readonly #secret: Buffer;
 
@@ -49,27 +49,28 @@ export class JobKey {
     return new JobKey(privateDecrypt({ key: privateKey, oaepHash: 'sha256' }, grant));
   }
 
+  /** Encrypts this key for one worker, which recovers it with `JobKey.from`. */
   grantTo(publicKey: string): Buffer {
     return publicEncrypt({ key: publicKey, oaepHash: 'sha256' }, this.#secret);
   }
 
-  async seal(field: string, value: unknown): Promise<Buffer> {
-    const packed = await promisify(deflateRaw)(jsonOf(value), { level: constants.Z_BEST_SPEED });
+  async encrypt(field: string, value: unknown): Promise<Buffer> {
+    const compressed = await promisify(deflateRaw)(jsonOf(value), { level: constants.Z_BEST_SPEED });
     const nonce = randomBytes(NONCE_BYTES);
     const cipher = createCipheriv(CIPHER, this.#secret, nonce).setAAD(Buffer.from(field));
-    const body = [cipher.update(packed), cipher.final()];
+    const body = [cipher.update(compressed), cipher.final()];
     return Buffer.concat([nonce, cipher.getAuthTag(), ...body]);
   }
 
-  async open<Value>(field: string, sealed: Buffer): Promise<Value> {
-    let packed: Buffer;
+  async decrypt<Value>(field: string, encrypted: Buffer): Promise<Value> {
+    let compressed: Buffer;
     try {
-      const decipher = createDecipheriv(CIPHER, this.#secret, sealed.subarray(0, NONCE_BYTES));
-      decipher.setAAD(Buffer.from(field)).setAuthTag(sealed.subarray(NONCE_BYTES, HEAD_BYTES));
-      packed = Buffer.concat([decipher.update(sealed.subarray(HEAD_BYTES)), decipher.final()]);
+      const decipher = createDecipheriv(CIPHER, this.#secret, encrypted.subarray(0, NONCE_BYTES));
+      decipher.setAAD(Buffer.from(field)).setAuthTag(encrypted.subarray(NONCE_BYTES, HEAD_BYTES));
+      compressed = Buffer.concat([decipher.update(encrypted.subarray(HEAD_BYTES)), decipher.final()]);
     } catch {
       throw new BertmcnError('BAD_DATA', `The job's ${field} was changed in Redis. Run the job again.`);
     }
-    return JSON.parse((await promisify(inflateRaw)(packed)).toString());
+    return JSON.parse((await promisify(inflateRaw)(compressed)).toString());
   }
 }

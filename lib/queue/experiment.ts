@@ -1,7 +1,7 @@
 import { BertmcnError } from '../errors.js';
-import type { Runner } from '../experiments/carry-out.js';
 import type { ExperimentOptions } from '../experiments/experiment.js';
-import type { ExperimentReport } from '../experiments/summary.js';
+import type { ExperimentReport } from '../experiments/report/summary.js';
+import type { Runner } from '../experiments/run/scheduler.js';
 import type { DeviceOptions } from '../model/device.js';
 import { parseOptions } from '../options.js';
 import { Job } from './job.js';
@@ -21,9 +21,9 @@ export interface ExperimentOnWorkersOptions
  */
 export async function experimentOnWorkers(options: ExperimentOnWorkersOptions): Promise<ExperimentReport> {
   // The reports' plotting code is slow to load, and workers have no use for it.
-  const [{ conduct, experimentSchema }, { shipRun }] = await Promise.all([
+  const [{ runExperiment, experimentSchema }, { serializeRun }] = await Promise.all([
     import('../experiments/experiment.js'),
-    import('../experiments/serialize.js'),
+    import('../experiments/run/serialize.js'),
   ]);
   const schema = experimentSchema.omit({ device: true, threads: true }).extend(queueShape);
   const { redis, wait, ...parsed } = parseOptions('experimentOnWorkers', schema, options);
@@ -31,22 +31,22 @@ export async function experimentOnWorkers(options: ExperimentOnWorkersOptions): 
   let opened: Promise<Job> | undefined;
   let hasEnded = false;
   const runner: Runner = {
-    atOnce: Infinity,
+    concurrency: Infinity,
     async execute(run, { name, onStart, onProgress }) {
       if (hasEnded) throw new BertmcnError('DISPOSED', 'The experiment has ended.');
       opened ??= Job.open({}, { redis, wait, signal: parsed.signal, onProgress: parsed.onProgress });
-      const open = await (await opened).submit<RunReply>({
+      const readResult = await (await opened).submit<RunReply>({
         name,
-        input: () => shipRun(run),
+        input: () => serializeRun(run),
         onSent: onStart,
       });
-      const { result, warnings } = await open();
+      const { result, warnings } = await readResult();
       for (const message of warnings) onProgress?.({ type: 'notice', level: 'warning', message });
       return result;
     },
   };
   try {
-    return await conduct(parsed, runner);
+    return await runExperiment(parsed, runner);
   } finally {
     hasEnded = true;
     await (await opened?.catch(() => undefined))?.[Symbol.asyncDispose]();

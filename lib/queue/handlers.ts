@@ -1,16 +1,22 @@
-// The work that a worker can do.
-
 import { BertmcnError } from '../errors.js';
-import type { ShippedRun } from '../experiments/serialize.js';
+import type { SerializedRun } from '../experiments/run/serialize.js';
 import type { Progress } from '../progress.js';
 import { Model } from '../tasks/normalize/model.js';
-import type { Trade } from './consumer.js';
-import { type Needs, queueName, type RunReply, type Shard } from './protocol.js';
-import type { WorkerOptions } from './worker.js';
+import type { WorkerOptions } from './options.js';
+import { queueName, type Requirements, type RunReply, type Shard } from './protocol.js';
+
+/** Processes the parts, shards or runs, that arrive on one queue. */
+export interface JobHandler<Input = never> {
+  queue: string;
+  noun: 'shard' | 'run';
+  /** Throws if this worker cannot process the part, although another might. */
+  accept?(input: Input, signal: AbortSignal): Promise<void>;
+  handle(input: Input, signal: AbortSignal): Promise<unknown>;
+}
 
 type Streaming = { predictStream(items: never[], options: object): AsyncIterable<unknown> };
 
-export function equipmentOf({ model, tagger }: WorkerOptions): Needs {
+export function capabilitiesOf({ model, tagger }: WorkerOptions): Requirements {
   const info = model?.info;
   return {
     model: info && { task: info.task, modelId: info.modelId },
@@ -18,11 +24,15 @@ export function equipmentOf({ model, tagger }: WorkerOptions): Needs {
   };
 }
 
-function shardTrade(model: Streaming, needs: Needs, tagger?: WorkerOptions['tagger']): Trade<Shard> {
+function shardHandler(
+  model: Streaming,
+  requirements: Requirements,
+  tagger?: WorkerOptions['tagger'],
+): JobHandler<Shard> {
   return {
-    queue: queueName(needs),
+    queue: queueName(requirements),
     noun: 'shard',
-    async perform({ verb, items, options }, signal) {
+    async handle({ verb, items, options }, signal) {
       if (verb === 'annotate') {
         if (model instanceof Model) return model.annotate(items as string[], { ...options, tagger, signal });
         throw new BertmcnError('INVALID_OPTION', 'A TorchScript model cannot annotate. Use a saved model.');
@@ -35,36 +45,39 @@ function shardTrade(model: Streaming, needs: Needs, tagger?: WorkerOptions['tagg
   };
 }
 
-/** Most workers never get a run, so the code for them loads with the first. */
-function runTrade({ device, threads, onProgress }: WorkerOptions): Trade<ShippedRun> {
+/** Handles experiments' runs. Most workers never get one, so the experiments' code is loaded on first use. */
+function runHandler({ device, threads, onProgress }: WorkerOptions): JobHandler<SerializedRun> {
   return {
     queue: queueName({}),
     noun: 'run',
     async accept(run, signal) {
-      const { requireSameFiles } = await import('../experiments/run.js');
+      const { requireSameFiles } = await import('../experiments/run/identity.js');
       await requireSameFiles(run, { signal });
     },
-    async perform(shipped, signal): Promise<RunReply> {
-      const [{ execute }, { unshipRun }] = await Promise.all([
-        import('../experiments/run.js'),
-        import('../experiments/serialize.js'),
+    async handle(serialized, signal): Promise<RunReply> {
+      const [{ execute }, { deserializeRun }] = await Promise.all([
+        import('../experiments/run/execute.js'),
+        import('../experiments/run/serialize.js'),
       ]);
       // A warning may quote the data, so it goes to the submitter and not to this worker's log.
       const warnings: string[] = [];
-      const sort = (event: Progress) =>
+      const collectWarnings = (event: Progress) =>
         event.type === 'notice' ? warnings.push(event.message) : onProgress?.(event);
-      const run = await unshipRun(shipped, signal);
-      return { result: await execute(run, { device, threads, signal, onProgress: sort }), warnings };
+      const run = await deserializeRun(serialized, signal);
+      return {
+        result: await execute(run, { device, threads, signal, onProgress: collectWarnings }),
+        warnings,
+      };
     },
   };
 }
 
-export function tradesOf(options: WorkerOptions): Trade[] {
+export function createHandlers(options: WorkerOptions): JobHandler[] {
   const { model, tagger } = options;
-  const equipment = equipmentOf(options);
+  const capabilities = capabilitiesOf(options);
   return [
-    ...(model ? [shardTrade(model, { model: equipment.model })] : []),
-    ...(model && tagger ? [shardTrade(model, equipment, tagger)] : []),
-    runTrade(options),
+    ...(model ? [shardHandler(model, { model: capabilities.model })] : []),
+    ...(model && tagger ? [shardHandler(model, capabilities, tagger)] : []),
+    runHandler(options),
   ];
 }

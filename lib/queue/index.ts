@@ -5,5 +5,5 @@ export {
   predictOnWorkers,
 } from './bulk.js';
 export { type ExperimentOnWorkersOptions, experimentOnWorkers } from './experiment.js';
-export type { QueueOptions } from './options.js';
-export { startWorker, type Worker, type WorkerOptions } from './worker.js';
+export type { QueueOptions, WorkerOptions } from './options.js';
+export { startWorker, type Worker } from './worker.js';

@@ -8,44 +8,45 @@ import type { Notice } from '../progress.js';
 import { JobKey } from './encryption.js';
 import { type Address, addressOf, type QueueOptions } from './options.js';
 import {
-  describeNeeds,
-  type Fault,
+  describeRequirements,
+  type Failure,
   FIELDS,
-  FINAL_FAULTS,
   jobKey,
-  type Needs,
+  PERMANENT_ERRORS,
   queueName,
+  type Requirements,
   type Ticket,
   unavailable,
 } from './protocol.js';
 import { type Connection, causeOf, connect } from './redis.js';
-import { listWorkers, type Presence, refuse } from './registry.js';
+import { listWorkers, refuseWorker, type WorkerRecord } from './registry.js';
 
-/** A shard or a run. */
+/** A unit of work for one worker: a shard of a bulk job, or a run of an experiment. */
 export interface Part {
-  /** Starts its messages: `in.csv, lines 2 to 501`. */
+  /** Names the part in messages, as in `in.csv, lines 2 to 501`. */
   name: string;
-  /** It is called at each sending, so a part that waits costs no memory. */
+  /** Builds the payload. It is called each time the part is sent, so a waiting part holds no copy. */
   input(): unknown;
   onSent?(): void;
 }
 
 interface Pending extends Part {
   number: number;
-  sendings: number;
-  /** Whether Redis is believed to have it. */
-  isOut: boolean;
-  resolve(sealed: Buffer): void;
+  sendCount: number;
+  /** Whether the part is in Redis, as far as the submitter knows. */
+  isSent: boolean;
+  resolve(encrypted: Buffer): void;
   reject(error: BertmcnError): void;
 }
 
 const POLL_MS = 20;
-/** Nothing is ever in the hash without an expiry. */
-const STORE = "redis.call('HSET', KEYS[1], ARGV[1], ARGV[2]) return redis.call('PEXPIRE', KEYS[1], ARGV[3])";
+/** Sets a field and the hash's expiry in one atomic step. */
+const SET_WITH_EXPIRY =
+  "redis.call('HSET', KEYS[1], ARGV[1], ARGV[2]) return redis.call('PEXPIRE', KEYS[1], ARGV[3])";
 
 /**
- * The submitter's side of a job. It alone knows which parts are done, and keeps making Redis agree: so whatever Redis
- * forgets or goes back to, each part has one result.
+ * The submitter's side of a job. The submitter is the source of truth for which parts are done, and a polling loop
+ * reconciles Redis with it. So each part gets exactly one result, even if Redis loses data or restarts from a snapshot.
  */
 export class Job implements AsyncDisposable {
   readonly #id = randomUUID();
@@ -55,58 +56,63 @@ export class Job implements AsyncDisposable {
   readonly #redis: Redis;
   readonly #queue: Queue<Ticket>;
   readonly #running: Promise<void>;
-  /** Those that can do the job, and by id, why each of the others cannot. */
-  #workers: Presence[] = [];
+  /** The workers that can do the job. `#refused` has the reason for each of the others, by id. */
+  #workers: WorkerRecord[] = [];
   readonly #refused = new Map<string, string>();
-  /** What has kept the job from going on, and since when. */
-  #trouble?: { of: 'redis' | 'workers'; since: number };
+  /** What is blocking the job, and since when. */
+  #outage?: { of: 'redis' | 'workers'; since: number };
   #superviseAt = 0;
-  #parts = 0;
-  #end?: unknown;
+  #partCount = 0;
+  #stopReason?: unknown;
   readonly #onAbort = () => this.options.signal && this.#stop(abortError(this.options.signal));
 
   private constructor(
-    private readonly needs: Needs,
+    private readonly requirements: Requirements,
     private readonly options: QueueOptions,
     private readonly address: Address,
     { bullmq, redis, shared }: Connection,
   ) {
     this.#redis = redis;
     // Nobody reads BullMQ's events.
-    this.#queue = new bullmq.Queue(queueName(needs), { ...shared, streams: { events: { maxLen: 1 } } });
+    this.#queue = new bullmq.Queue(queueName(requirements), {
+      ...shared,
+      streams: { events: { maxLen: 1 } },
+    });
     this.#queue.on('error', () => {});
     options.signal?.addEventListener('abort', this.#onAbort);
     this.#running = this.#run().catch((error: unknown) => this.#stop(error));
   }
 
-  static async open(needs: Needs, options: QueueOptions): Promise<Job> {
+  static async open(requirements: Requirements, options: QueueOptions): Promise<Job> {
     const address = addressOf(options.redis);
-    // No command waits for Redis to come back: the next look at the job makes up for it.
-    const impatient = {
+    // Commands fail at once while Redis is away, because the polling loop repeats them anyway.
+    const failFast = {
       enableOfflineQueue: false,
       maxRetriesPerRequest: 0,
       socketTimeout: QUEUE_LIMITS.leaseMs,
     };
-    return new Job(needs, options, address, await connect(address, impatient, options));
+    return new Job(requirements, options, address, await connect(address, failFast, options));
   }
 
-  /** Resolves once a worker has done the part. The result stays packed until it is asked for. */
+  /**
+   * Resolves when a worker has done the part, to a function that decrypts the result. Until then it stays compressed.
+   */
   async submit<Result>(part: Part): Promise<() => Promise<Result>> {
     throwIfAborted(this.options.signal);
-    if (this.#end) throw this.#end;
-    const number = ++this.#parts;
-    const sealed = await new Promise<Buffer>((resolve, reject) => {
-      this.#pending.set(number, { ...part, number, sendings: 0, isOut: false, resolve, reject });
+    if (this.#stopReason) throw this.#stopReason;
+    const number = ++this.#partCount;
+    const encrypted = await new Promise<Buffer>((resolve, reject) => {
+      this.#pending.set(number, { ...part, number, sendCount: 0, isSent: false, resolve, reject });
     });
-    return () => this.#key.open(FIELDS.output(number), sealed);
+    return () => this.#key.decrypt(FIELDS.output(number), encrypted);
   }
 
-  /** Where Redis cannot be reached, the hash expires, and workers drop the tickets. */
+  /** Removes the job from Redis. If Redis cannot be reached, the hash expires and workers drop the tickets. */
   async [Symbol.asyncDispose](): Promise<void> {
     this.options.signal?.removeEventListener('abort', this.#onAbort);
     this.#stop(new BertmcnError('DISPOSED', 'The job has ended.'));
     await this.#running;
-    const sent = [...this.#pending.values()].filter(({ sendings }) => sendings > 0);
+    const sent = [...this.#pending.values()].filter(({ sendCount }) => sendCount > 0);
     await Promise.allSettled([
       this.#redis.unlink(this.#hash),
       ...sent.map((part) => this.#queue.remove(this.#ticketId(part))),
@@ -116,11 +122,11 @@ export class Job implements AsyncDisposable {
   }
 
   #stop(error: unknown): void {
-    this.#end ??= error;
-    for (const { reject } of this.#pending.values()) reject(this.#end as BertmcnError);
+    this.#stopReason ??= error;
+    for (const { reject } of this.#pending.values()) reject(this.#stopReason as BertmcnError);
   }
 
-  #tell(level: Notice['level'], message: string): void {
+  #notify(level: Notice['level'], message: string): void {
     this.options.onProgress?.({ type: 'notice', level, message });
   }
 
@@ -129,100 +135,100 @@ export class Job implements AsyncDisposable {
   }
 
   async #run(): Promise<void> {
-    while (!this.#end) {
+    while (!this.#stopReason) {
       try {
         if (this.#pending.size > 0) await this.#step();
-        else this.#trouble = undefined;
+        else this.#outage = undefined;
       } catch (error) {
         if (error instanceof BertmcnError) throw error;
         this.#superviseAt = 0;
         const cause = this.#redis.status === 'ready' ? causeOf(error) : 'the connection is lost';
-        this.#endure(
+        this.#tolerateOutage(
           'redis',
           `Cannot use Redis at ${this.address.name}: ${cause}.`,
           'Mend it, and run the job again.',
         );
       }
-      await sleep(this.#trouble ? QUEUE_LIMITS.heartbeatMs / 4 : POLL_MS);
+      await sleep(this.#outage ? QUEUE_LIMITS.heartbeatMs / 4 : POLL_MS);
     }
   }
 
-  /** Says what is wrong when it starts, and ends the job where it lasts. */
-  #endure(of: 'redis' | 'workers', cause: string, remedy: string): void {
+  /** Warns when an outage starts, and throws once it has lasted for longer than the option `wait`. */
+  #tolerateOutage(of: 'redis' | 'workers', cause: string, remedy: string): void {
     const { wait = QUEUE_LIMITS.waitSeconds } = this.options;
-    const isNew = this.#trouble?.of !== of;
-    if (!this.#trouble || isNew) this.#trouble = { of, since: performance.now() };
-    if (performance.now() - this.#trouble.since >= 1000 * wait) throw unavailable(`${cause} ${remedy}`);
-    if (isNew) this.#tell('warning', `${cause} Waiting for up to ${wait} s.`);
+    const isNew = this.#outage?.of !== of;
+    if (!this.#outage || isNew) this.#outage = { of, since: performance.now() };
+    if (performance.now() - this.#outage.since >= 1000 * wait) throw unavailable(`${cause} ${remedy}`);
+    if (isNew) this.#notify('warning', `${cause} Waiting for up to ${wait} s.`);
   }
 
   async #step(): Promise<void> {
     const fields = new Set(await this.#redis.hkeys(this.#hash));
-    for (const part of this.#out()) await this.#collect(part, fields);
+    for (const part of this.#sentParts()) await this.#collect(part, fields);
     if (performance.now() >= this.#superviseAt) {
-      await this.#muster(fields);
-      for (const part of this.#out()) await this.#check(part, fields);
+      await this.#refreshWorkers(fields);
+      for (const part of this.#sentParts()) await this.#check(part, fields);
       await this.#redis.pexpire(this.#hash, QUEUE_LIMITS.expiryMs);
       this.#superviseAt = performance.now() + (this.#workers.length > 0 ? QUEUE_LIMITS.heartbeatMs : 0);
     }
-    if (this.#workers.length === 0 && this.#pending.size > 0) return this.#lackWorkers();
-    // Each worker finds its next part waiting, and Redis holds little more.
-    let room = 2 * this.#workers.length + 1 - this.#out().length;
+    if (this.#workers.length === 0 && this.#pending.size > 0) return this.#waitForWorkers();
+    // Two parts per worker keep each one busy, without filling Redis.
+    let room = 2 * this.#workers.length + 1 - this.#sentParts().length;
     for (const part of this.#pending.values()) {
-      if (room <= 0 || this.#end) break;
-      if (part.isOut) continue;
+      if (room <= 0 || this.#stopReason) break;
+      if (part.isSent) continue;
       await this.#send(part);
       room--;
     }
-    this.#trouble = undefined;
+    this.#outage = undefined;
   }
 
-  #out(): Pending[] {
-    return [...this.#pending.values()].filter(({ isOut }) => isOut);
+  #sentParts(): Pending[] {
+    return [...this.#pending.values()].filter(({ isSent }) => isSent);
   }
 
-  #lackWorkers(): void {
-    const { model, taggerId } = this.needs;
+  #waitForWorkers(): void {
+    const { model, taggerId } = this.requirements;
     const command = ['bertmcn worker', model ? 'MODEL' : [], taggerId ? '--tagger DIR' : []].flat().join(' ');
     const [example] = this.#refused.values();
-    this.#endure(
+    this.#tolerateOutage(
       'workers',
-      `No worker${model ? ` with ${describeNeeds(this.needs)}` : ''} is at ${this.address.name}.${example ? ` ${example}` : ''}`,
+      `No worker${model ? ` with ${describeRequirements(this.requirements)}` : ''} is at ${this.address.name}.${example ? ` ${example}` : ''}`,
       `Start one with "${command}", and run the job again.`,
     );
   }
 
   #store(field: string, value: Buffer): Promise<unknown> {
-    return this.#redis.eval(STORE, 1, this.#hash, field, value, QUEUE_LIMITS.expiryMs);
+    return this.#redis.eval(SET_WITH_EXPIRY, 1, this.#hash, field, value, QUEUE_LIMITS.expiryMs);
   }
 
-  /** Gives the key to the workers that can do the job, and refuses the others. */
-  async #muster(fields: Set<string>): Promise<void> {
+  /** Sends the job's key to the workers that can do the job, and tells the others why they are refused. */
+  async #refreshWorkers(fields: Set<string>): Promise<void> {
     const all = await listWorkers(this.#redis);
-    const able = all.filter(({ queues }) => queues.includes(this.#queue.name));
-    for (const { id, publicKey } of able) {
+    const eligible = all.filter(({ queues }) => queues.includes(this.#queue.name));
+    for (const { id, publicKey } of eligible) {
       if (!fields.has(FIELDS.key(id))) await this.#store(FIELDS.key(id), this.#key.grantTo(publicKey));
     }
     for (const id of this.#refused.keys()) if (!all.some((one) => one.id === id)) this.#refused.delete(id);
-    for (const worker of all.filter((one) => !able.includes(one) && !this.#refused.has(one.id))) {
-      const message = `Worker ${worker.name} is refused: ${await refuse(this.#redis, worker, this.needs)}.`;
+    for (const worker of all.filter((one) => !eligible.includes(one) && !this.#refused.has(one.id))) {
+      const message = `Worker ${worker.name} is refused: ${await refuseWorker(this.#redis, worker, this.requirements)}.`;
       this.#refused.set(worker.id, message);
-      if (able.length > 0) this.#tell('warning', message);
+      if (eligible.length > 0) this.#notify('warning', message);
     }
-    if (able.length > 0 && able.length !== this.#workers.length)
-      this.#tell(
+    if (eligible.length > 0 && eligible.length !== this.#workers.length)
+      this.#notify(
         'info',
-        `Using ${able.length} worker${able.length === 1 ? '' : 's'} at ${this.address.name}.`,
+        `Using ${eligible.length} worker${eligible.length === 1 ? '' : 's'} at ${this.address.name}.`,
       );
-    this.#workers = able;
+    this.#workers = eligible;
   }
 
   async #send(part: Pending): Promise<void> {
     const field = FIELDS.input(part.number);
-    await this.#store(field, await this.#key.seal(field, await part.input()));
+    await this.#store(field, await this.#key.encrypt(field, await part.input()));
     await this.#addTicket(part);
-    part.isOut = true;
-    if (part.sendings++ === 0) part.onSent?.();
+    part.isSent = true;
+    if (part.sendCount++ === 0) part.onSent?.();
   }
 
   async #addTicket(part: Pending): Promise<void> {
@@ -242,33 +248,33 @@ export class Job implements AsyncDisposable {
   }
 
   async #read<Value>(field: string): Promise<Value | undefined> {
-    const sealed = await this.#redis.hgetBuffer(this.#hash, field);
-    return sealed ? this.#key.open(field, sealed) : undefined;
+    const encrypted = await this.#redis.hgetBuffer(this.#hash, field);
+    return encrypted ? this.#key.decrypt(field, encrypted) : undefined;
   }
 
   async #collect(part: Pending, fields: Set<string>): Promise<void> {
-    const [output, faultField] = [FIELDS.output(part.number), FIELDS.fault(part.number)];
-    const sealed = fields.has(output) && (await this.#redis.hgetBuffer(this.#hash, output));
-    if (sealed) return this.#settle(part, sealed, fields);
-    const fault = fields.has(faultField) && (await this.#read<Fault>(faultField));
-    if (!fault) return;
-    const tries = FINAL_FAULTS.includes(fault.code) ? '' : ` ${QUEUE_LIMITS.attempts} times, last`;
-    // A wrong option, or a run's own fault, reads as it does without workers.
-    const isOwn = fault.code === 'INVALID_OPTION' || (!tries && !this.needs.model);
-    const where = isOwn ? '' : `${part.name}: failed${tries} on worker ${fault.worker}: `;
-    await this.#settle(part, new BertmcnError(fault.code, where + fault.message), fields);
+    const [output, failureField] = [FIELDS.output(part.number), FIELDS.failure(part.number)];
+    const encrypted = fields.has(output) && (await this.#redis.hgetBuffer(this.#hash, output));
+    if (encrypted) return this.#finish(part, encrypted, fields);
+    const failure = fields.has(failureField) && (await this.#read<Failure>(failureField));
+    if (!failure) return;
+    const tries = PERMANENT_ERRORS.includes(failure.code) ? '' : ` ${QUEUE_LIMITS.attempts} times, last`;
+    // An invalid option, or a run's permanent failure, gets the same message as it would without workers.
+    const isOwn = failure.code === 'INVALID_OPTION' || (!tries && !this.requirements.model);
+    const where = isOwn ? '' : `${part.name}: failed${tries} on worker ${failure.worker}: `;
+    await this.#finish(part, new BertmcnError(failure.code, where + failure.message), fields);
   }
 
-  /** Looks after a part that has no result yet. */
+  /** Checks a part that has no result yet: fails it if no worker can do it, and resends it if Redis has lost it. */
   async #check(part: Pending, fields: Set<string>): Promise<void> {
     const refusals = this.#workers.map(({ id }) => FIELDS.refusal(part.number, id));
     const refusal =
       refusals.length > 0 &&
       refusals.every((one) => fields.has(one)) &&
-      (await this.#read<Fault>(refusals[0]));
+      (await this.#read<Failure>(refusals[0]));
     if (refusal) {
       const message = `No worker can take it. Worker ${refusal.worker}: ${refusal.message}`;
-      return this.#settle(part, new BertmcnError(refusal.code, message), fields);
+      return this.#finish(part, new BertmcnError(refusal.code, message), fields);
     }
     const state = await this.#queue.getJobState(this.#ticketId(part));
     if (state === 'failed') {
@@ -276,21 +282,21 @@ export class Job implements AsyncDisposable {
       const cause = reason.includes('stalled')
         ? `its worker died or fell silent ${QUEUE_LIMITS.attempts} times. See the workers' logs, and check their memory`
         : causeOf(reason);
-      return this.#settle(part, unavailable(`${part.name}: ${cause}.`), fields);
+      return this.#finish(part, unavailable(`${part.name}: ${cause}.`), fields);
     }
     if (state !== 'unknown' && fields.has(FIELDS.input(part.number))) return;
-    // A ticket also goes when its part is done, which may be since `fields` was read.
-    const replies = [FIELDS.output(part.number), FIELDS.fault(part.number)];
+    // A ticket also disappears when its part is done, which may have happened since `fields` was read.
+    const replies = [FIELDS.output(part.number), FIELDS.failure(part.number)];
     if ((await this.#redis.hmgetBuffer(this.#hash, ...replies)).some(Boolean)) return;
-    if (part.sendings > QUEUE_LIMITS.resends) {
-      const message = `${part.name}: Redis lost it ${part.sendings} times. Check its memory and its maxmemory-policy.`;
-      return this.#settle(part, unavailable(message), fields);
+    if (part.sendCount > QUEUE_LIMITS.resends) {
+      const message = `${part.name}: Redis lost it ${part.sendCount} times. Check its memory and its maxmemory-policy.`;
+      return this.#finish(part, unavailable(message), fields);
     }
-    this.#tell('info', `${part.name}: Redis has lost it, so it is sent again.`);
-    part.isOut = false;
+    this.#notify('info', `${part.name}: Redis has lost it, so it is sent again.`);
+    part.isSent = false;
   }
 
-  async #settle(part: Pending, outcome: Buffer | BertmcnError, fields: Set<string>): Promise<void> {
+  async #finish(part: Pending, outcome: Buffer | BertmcnError, fields: Set<string>): Promise<void> {
     this.#pending.delete(part.number);
     if (outcome instanceof BertmcnError) part.reject(outcome);
     else part.resolve(outcome);

@@ -1,24 +1,39 @@
 import { z } from 'zod';
 import { BertmcnError } from '../errors.js';
+import type { DeviceOptions } from '../model/device.js';
 import { progressOptionsShape } from '../options.js';
 import type { ProgressOptions } from '../progress.js';
+import type { Predictor } from '../tasks/normalize/predict/predictor.js';
+import type { PairClassifier } from '../tasks/pairs/classifier.js';
+import type { Tagger } from '../tasks/tag/tagger.js';
 
 export interface QueueOptions extends ProgressOptions {
   /** `redis://host:port`, `rediss://` for TLS, or `unix:///path`. Default: `BERTMCN_REDIS_URL`. */
   redis?: string;
-  /** Seconds to go on without Redis, or without a worker that can do the job. Default 60. */
+  /** Seconds to wait for Redis, or for a worker that can do the job, before failing. Default 60. */
   wait?: number;
 }
 
+/** `device` and `threads` are for experiments' runs. */
+export interface WorkerOptions
+  extends Pick<QueueOptions, 'redis'>,
+    DeviceOptions,
+    Pick<ProgressOptions, 'onProgress'> {
+  /** The worker takes the shards of jobs for this model. Without a model, it takes only experiments' runs. */
+  model?: Predictor | Tagger | PairClassifier;
+  /** The worker also takes the shards of jobs that annotate with this tagger. */
+  tagger?: Tagger;
+}
+
 export interface Address {
-  /** For messages. It has no password. */
+  /** The address as shown in messages, without the password. */
   name: string;
   connection: { host?: string; port?: number; path?: string; tls?: object; db: number } & Partial<
     Record<'username' | 'password', string>
   >;
 }
 
-/** `addressOf` checks it, as the usual message would repeat the password. */
+/** `addressOf` checks this, because a schema's error message would print the password. */
 export const redisSchema = z.custom<string>().optional();
 
 export const queueShape = { redis: redisSchema, wait: z.number().min(0).optional(), ...progressOptionsShape };
@@ -51,7 +66,7 @@ export function addressOf(given: unknown = process.env.BERTMCN_REDIS_URL || unde
     const address = typeof given === 'string' && parseAddress(new URL(given));
     if (address) return address;
   } catch {
-    // Node's error holds the whole URL.
+    // Node's error is dropped, because it holds the whole URL with its password.
   }
   throw refuse(
     "The Redis address is not valid. Write redis://[USER:PASSWORD@]HOST[:PORT][/DB], rediss:// for TLS, or unix:///PATH, with a password's signs percent-encoded.",

@@ -1,9 +1,8 @@
-// What submitters and workers agree on.
-//
-// A job is one call's work, and its parts are shards or runs. BullMQ deals out tickets, which hold only a job's id and
-// a part's number. All else is sealed in one hash for each job, which expires unless its submitter keeps it up.
+// The protocol between submitters and workers. A job is one call's work, and its parts are shards or runs. BullMQ
+// distributes tickets, which hold only a job's id and a part's number. Everything else is encrypted in one Redis hash
+// per job, which expires unless the submitter renews it.
 import { BertmcnError, type ErrorCode, messageOf } from '../errors.js';
-import type { RunResult } from '../experiments/run.js';
+import type { RunResult } from '../experiments/run/types.js';
 import { PACKAGE } from '../package.js';
 import type { Task } from '../tasks/saved.js';
 
@@ -13,7 +12,7 @@ export interface Ticket {
 }
 
 /** What a worker must have for a job. An experiment's runs need no model. */
-export interface Needs {
+export interface Requirements {
   model?: { task: Task; modelId: string };
   taggerId?: string;
 }
@@ -29,17 +28,17 @@ export interface RunReply {
   warnings: string[];
 }
 
-/** Why a part failed, or why a worker will not take it. It is sealed, as a message may quote the data. */
-export interface Fault {
+/** Why a part failed, or why a worker refuses it. It is stored encrypted, because a message may quote the data. */
+export interface Failure {
   code: ErrorCode;
   message: string;
   worker: string;
 }
 
-/** Another try, or another worker, would end the same way. */
-export const FINAL_FAULTS: ErrorCode[] = ['INVALID_OPTION', 'BAD_DATA', 'DIVERGED'];
+/** Errors that are not retried, because they would recur on any worker. */
+export const PERMANENT_ERRORS: ErrorCode[] = ['INVALID_OPTION', 'BAD_DATA', 'DIVERGED'];
 
-export function queueName({ model, taggerId }: Needs): string {
+export function queueName({ model, taggerId }: Requirements): string {
   const names = model ? [model.task, model.modelId, taggerId ?? []].flat() : ['runs'];
   return encodeURIComponent([PACKAGE.version, ...names].join('-'));
 }
@@ -50,25 +49,25 @@ export function jobKey(job: string): string {
 
 /** The fields of a job's hash. */
 export const FIELDS = {
-  /** The job's key, sealed for one worker. */
+  /** The job's key, encrypted for one worker. */
   key: (worker: string) => `key:${worker}`,
   input: (part: number) => `input:${part}`,
   output: (part: number) => `output:${part}`,
-  fault: (part: number) => `fault:${part}`,
+  failure: (part: number) => `fault:${part}`,
   refusal: (part: number, worker: string) => `refusal:${part}:${worker}`,
 };
 
-/** Redis or the workers cannot do a job. */
+/** The error for a job that Redis or the workers cannot do. */
 export function unavailable(message: string): BertmcnError {
   return new BertmcnError('WORKERS_UNAVAILABLE', message);
 }
 
-export function faultOf(error: unknown, worker: string): Fault {
+export function failureOf(error: unknown, worker: string): Failure {
   const { code, message } = error instanceof BertmcnError ? error : unavailable(messageOf(error));
   return { code, message, worker };
 }
 
-export function describeNeeds({ model, taggerId }: Needs): string {
+export function describeRequirements({ model, taggerId }: Requirements): string {
   if (!model) return 'no model';
   const task = model.task === 'normalize' ? '' : ` (task ${model.task})`;
   return `model ${model.modelId}${task}${taggerId ? ` and tagger ${taggerId}` : ''}`;

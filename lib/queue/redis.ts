@@ -8,7 +8,7 @@ import { unavailable } from './protocol.js';
 export interface Connection {
   bullmq: typeof import('bullmq');
   redis: Redis;
-  /** What every BullMQ queue and worker is made with. */
+  /** The options that every BullMQ queue and worker is created with. */
   shared: { connection: Redis; prefix: string; skipVersionCheck: true };
 }
 
@@ -22,36 +22,38 @@ async function importPeers() {
   }
 }
 
-/** Only the words: ioredis's errors also hold their command's arguments, such as the password. */
+/** An error's message alone. ioredis's error objects also hold the command's arguments, such as the password. */
 export function causeOf(error: unknown): string {
   return (messageOf(error) || systemCode(error) || 'no answer').replace(/\.$/, '');
 }
 
-/** Fails at once where Redis is not there. Later the connection mends itself, while `persists` says so. */
+/**
+ * Connects, and fails at once if Redis is not there. A connection lost later is retried while `shouldReconnect` allows.
+ */
 export async function connect(
   address: Address,
-  settings: RedisOptions & { persists?: () => boolean },
+  settings: RedisOptions & { shouldReconnect?: () => boolean },
   { signal, onProgress }: ProgressOptions,
 ): Promise<Connection> {
   const [bullmq, { Redis }] = await importPeers();
   throwIfAborted(signal);
-  const { persists = () => true, ...rest } = settings;
+  const { shouldReconnect = () => true, ...rest } = settings;
   let isOpen = false;
-  let fault: unknown;
+  let failure: unknown;
   const redis = new Redis({
     ...address.connection,
     ...rest,
     lazyConnect: true,
-    retryStrategy: () => (isOpen && persists() ? QUEUE_LIMITS.heartbeatMs / 2 : null),
+    retryStrategy: () => (isOpen && shouldReconnect() ? QUEUE_LIMITS.heartbeatMs / 2 : null),
   });
-  redis.on('error', (error) => (fault ??= error));
+  redis.on('error', (error) => (failure ??= error));
   const giveUp = () => redis.disconnect();
   const timer = setTimeout(giveUp, QUEUE_LIMITS.leaseMs);
   signal?.addEventListener('abort', giveUp);
   try {
     await redis.connect();
-    // A database that is not there shows only as an event.
-    if (fault) throw fault;
+    // Selecting a database that does not exist is reported only as an `error` event.
+    if (failure) throw failure;
     const policy = /^maxmemory_policy:(\S+)/m.exec(await redis.info('memory'))?.[1] ?? 'noeviction';
     if (policy !== 'noeviction') {
       const message = `Redis may evict the queue, as its maxmemory-policy is ${policy}. Set it to noeviction.`;
@@ -61,7 +63,7 @@ export async function connect(
     if (redis.status !== 'end') redis.disconnect();
     throwIfAborted(signal);
     throw unavailable(
-      `Cannot use Redis at ${address.name}: ${causeOf(fault ?? error)}. Check the address, and that it is running.`,
+      `Cannot use Redis at ${address.name}: ${causeOf(failure ?? error)}. Check the address, and that it is running.`,
     );
   } finally {
     clearTimeout(timer);

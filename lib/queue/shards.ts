@@ -3,32 +3,31 @@ import { QUEUE_LIMITS } from '../limits.js';
 import type { Precision } from '../model/addon.js';
 import { mapAhead } from '../serving/map-ahead.js';
 import type { Task } from '../tasks/saved.js';
-import { modelIdOf } from './identity.js';
 import { Job } from './job.js';
+import { modelIdOf } from './model-id.js';
 import type { QueueOptions } from './options.js';
 import type { Shard } from './protocol.js';
 
-/** A bulk job. */
-export interface Order<Item> extends QueueOptions, Pick<Shard, 'verb' | 'options'> {
-  /** A saved model's folder, or its id. So is `tagger`. */
+export interface BulkJob<Item> extends QueueOptions, Pick<Shard, 'verb' | 'options'> {
+  /** A saved model's folder or its id. `tagger` takes the same forms. */
   model: string;
   task: Task;
   tagger?: string;
   precision?: Precision;
-  /** What a worker gets of an item. The rest of it never leaves this process. */
+  /** The part of an item that is sent to a worker. The rest never leaves this process. */
   inputOf(item: Item): string | { first: string; second: string };
-  /** Where a shard is in the input: `in.csv, lines 2 to 501`. */
+  /** Describes a shard's place in the input, as in `in.csv, lines 2 to 501`. */
   placeOf(first: Item, last: Item): string;
 }
 
-/** Such as `lines 2 to 501`, or `line 2`. */
+/** Formats a range, such as `lines 2 to 501` or `line 2`. */
 export function rangeOf(noun: string, first: number | string, last: number | string): string {
   return first === last ? `${noun} ${first}` : `${noun}s ${first} to ${last}`;
 }
 
 async function* shardsOf<Item>(
   items: Iterable<Item> | AsyncIterable<Item>,
-  { inputOf }: Order<Item>,
+  { inputOf }: BulkJob<Item>,
 ): AsyncIterable<Item[]> {
   let [shard, characters]: [Item[], number] = [[], 0];
   for await (const item of items) {
@@ -41,29 +40,25 @@ async function* shardsOf<Item>(
   if (shard.length > 0) yield shard;
 }
 
-/** Has workers do any number of items in bounded memory, and yields each with its result, in their order. */
+/** Sends any number of items to workers in shards, in bounded memory, and yields each with its result, in order. */
 export async function* inShards<Item, Result>(
   items: Iterable<Item> | AsyncIterable<Item>,
-  order: Order<Item>,
+  bulkJob: BulkJob<Item>,
 ): AsyncGenerator<[Item, Result], void> {
-  const { task, tagger, verb, options, signal } = order;
-  const model = { task, modelId: await modelIdOf(order.model, task, order) };
-  const taggerId = tagger && (await modelIdOf(tagger, 'tag', order));
-  await using job = await Job.open({ model, taggerId }, order);
+  const { task, tagger, verb, options, signal } = bulkJob;
+  const model = { task, modelId: await modelIdOf(bulkJob.model, task, bulkJob) };
+  const taggerId = tagger && (await modelIdOf(tagger, 'tag', bulkJob));
+  await using job = await Job.open({ model, taggerId }, bulkJob);
   const submit = async (shard: Item[]) => ({
     shard,
-    open: await job.submit<Result[]>({
-      name: order.placeOf(shard[0], shard[shard.length - 1]),
-      input: (): Shard => ({ verb, options, items: shard.map(order.inputOf) }),
+    readResult: await job.submit<Result[]>({
+      name: bulkJob.placeOf(shard[0], shard[shard.length - 1]),
+      input: (): Shard => ({ verb, options, items: shard.map(bulkJob.inputOf) }),
     }),
   });
-  for await (const { shard, open } of mapAhead(
-    shardsOf(items, order),
-    submit,
-    QUEUE_LIMITS.shardsAhead,
-    signal,
-  )) {
-    for (const [at, result] of (await open()).entries()) {
+  const finished = mapAhead(shardsOf(items, bulkJob), submit, QUEUE_LIMITS.shardsAhead, signal);
+  for await (const { shard, readResult } of finished) {
+    for (const [at, result] of (await readResult()).entries()) {
       throwIfAborted(signal);
       yield [shard[at], result];
     }

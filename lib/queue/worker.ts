@@ -4,35 +4,24 @@ import { z } from 'zod';
 import { BertmcnError } from '../errors.js';
 import { QUEUE_LIMITS } from '../limits.js';
 import { loadAddon } from '../model/addon.js';
-import { choosePlacement, type DeviceOptions, deviceOptionsShape } from '../model/device.js';
+import { choosePlacement, deviceOptionsShape } from '../model/device.js';
 import { callbackSchema, parseOptions } from '../options.js';
 import { PACKAGE } from '../package.js';
-import type { Notice, Progress, ProgressOptions } from '../progress.js';
+import type { Notice, Progress } from '../progress.js';
 import { Model } from '../tasks/normalize/model.js';
 import { Predictor } from '../tasks/normalize/predict/predictor.js';
 import { PairClassifier } from '../tasks/pairs/classifier.js';
 import { Tagger } from '../tasks/tag/tagger.js';
 import { Consumer } from './consumer.js';
 import { createKeyPair } from './encryption.js';
-import { equipmentOf, tradesOf } from './handlers.js';
-import { addressOf, type QueueOptions, redisSchema } from './options.js';
-import { describeNeeds, unavailable } from './protocol.js';
+import { capabilitiesOf, createHandlers } from './handlers.js';
+import { addressOf, redisSchema, type WorkerOptions } from './options.js';
+import { describeRequirements, unavailable } from './protocol.js';
 import { causeOf, connect } from './redis.js';
-import { announce, withdraw } from './registry.js';
-
-/** `device` and `threads` are for experiments' runs. */
-export interface WorkerOptions
-  extends Pick<QueueOptions, 'redis'>,
-    DeviceOptions,
-    Pick<ProgressOptions, 'onProgress'> {
-  /** Takes the shards of jobs for this model. Without one, it takes only experiments' runs. */
-  model?: Predictor | Tagger | PairClassifier;
-  /** Also takes those of jobs that annotate with this tagger. */
-  tagger?: Tagger;
-}
+import { deregister, register } from './registry.js';
 
 export interface Worker extends AsyncDisposable {
-  /** Finishes its shard, hands back its run, and leaves. The models stay the caller's to dispose. */
+  /** Finishes the current shard, requeues the current run, and disconnects. You must dispose the models yourself. */
   close(): Promise<void>;
 }
 
@@ -67,60 +56,64 @@ export async function startWorker(options?: WorkerOptions): Promise<Worker> {
     );
   }
   const address = addressOf(parsed.redis);
-  // A worker that could do no run fails now, and takes none.
+  // Check the addon and the device now, so that a broken worker fails before it takes any work.
   await loadAddon();
   await choosePlacement(parsed);
   const { publicKey, privateKey } = await createKeyPair();
-  let leaveBy = Infinity;
-  const persists = () => performance.now() < leaveBy;
-  const connection = await connect(address, { maxRetriesPerRequest: null, persists }, { onProgress });
+  let reconnectUntil = Infinity;
+  const shouldReconnect = () => performance.now() < reconnectUntil;
+  const connection = await connect(address, { maxRetriesPerRequest: null, shouldReconnect }, { onProgress });
   const { redis } = connection;
-  const tell = (level: Notice['level'], message: string) => onProgress?.({ type: 'notice', level, message });
-  const self = { id: randomUUID(), name: `${hostname()}:${process.pid}` };
-  const [equipment, trades] = [equipmentOf(parsed), tradesOf(parsed)];
-  const queues = trades.map(({ queue }) => queue);
-  const presence = { ...self, ...equipment, version: PACKAGE.version, queues, publicKey };
+  const notify = (level: Notice['level'], message: string) =>
+    onProgress?.({ type: 'notice', level, message });
+  const identity = { id: randomUUID(), name: `${hostname()}:${process.pid}` };
+  const [capabilities, handlers] = [capabilitiesOf(parsed), createHandlers(parsed)];
+  const queues = handlers.map(({ queue }) => queue);
+  const record = { ...identity, ...capabilities, version: PACKAGE.version, queues, publicKey };
 
-  let trouble: string | undefined;
-  function note(error: unknown): void {
-    trouble = `Cannot use Redis at ${address.name}: ${causeOf(error)}.`;
+  let outage: string | undefined;
+  function recordOutage(error: unknown): void {
+    outage = `Cannot use Redis at ${address.name}: ${causeOf(error)}.`;
   }
-  async function beat(): Promise<void> {
-    const earlier = trouble;
+  async function sendHeartbeat(): Promise<void> {
+    const earlier = outage;
     try {
       if (redis.status !== 'ready') throw new Error('the connection is lost');
-      for (const reason of await announce(redis, presence))
-        tell('warning', `A job refused this worker: ${reason}.`);
-      trouble = undefined;
+      for (const reason of await register(redis, record))
+        notify('warning', `A job refused this worker: ${reason}.`);
+      outage = undefined;
     } catch (error) {
-      note(error);
+      recordOutage(error);
     }
-    if (earlier && !trouble) tell('info', 'Redis is back.');
+    if (earlier && !outage) notify('info', 'Redis is back.');
   }
-  const consumers = trades.map((trade) => new Consumer(trade, { ...self, privateKey, tell }, connection));
-  const stop = (isCutOff: boolean) => Promise.all(consumers.map((consumer) => consumer.close(isCutOff)));
-  await Promise.all(consumers.map((consumer) => consumer.ready())).then(beat, note);
-  if (trouble) {
+  const consumers = handlers.map(
+    (handler) => new Consumer(handler, { ...identity, privateKey, notify }, connection),
+  );
+  const stop = (isDisconnected: boolean) =>
+    Promise.all(consumers.map((consumer) => consumer.close(isDisconnected)));
+  await Promise.all(consumers.map((consumer) => consumer.ready())).then(sendHeartbeat, recordOutage);
+  if (outage) {
     await stop(true);
     redis.disconnect();
-    throw unavailable(trouble);
+    throw unavailable(outage);
   }
   const heartbeat = setInterval(async () => {
-    const earlier = trouble;
-    await beat();
-    if (trouble && !earlier) tell('warning', `${trouble} Waiting for it.`);
+    const earlier = outage;
+    await sendHeartbeat();
+    if (outage && !earlier) notify('warning', `${outage} Waiting for it.`);
   }, QUEUE_LIMITS.heartbeatMs);
-  const work = equipment.model ? `shards for ${describeNeeds(equipment)}, and ` : '';
-  tell('info', `Worker ${self.name} takes ${work}experiments' runs from ${address.name}.`);
+  const work = capabilities.model ? `shards for ${describeRequirements(capabilities)}, and ` : '';
+  notify('info', `Worker ${identity.name} takes ${work}experiments' runs from ${address.name}.`);
 
-  async function leave(): Promise<void> {
-    leaveBy = performance.now() + QUEUE_LIMITS.leaseMs;
+  async function shutDown(): Promise<void> {
+    reconnectUntil = performance.now() + QUEUE_LIMITS.leaseMs;
     await stop(redis.status !== 'ready');
     clearInterval(heartbeat);
-    if (redis.status === 'ready') await withdraw(redis, presence).catch(() => {});
+    if (redis.status === 'ready') await deregister(redis, record).catch(() => {});
     redis.disconnect();
   }
-  let left: Promise<void> | undefined;
-  const close = () => (left ??= leave());
+  let closing: Promise<void> | undefined;
+  const close = () => (closing ??= shutDown());
   return { close, [Symbol.asyncDispose]: close };
 }

@@ -1,6 +1,6 @@
 import test from 'ava';
 import { createProgram } from '../../lib/cli/program.js';
-import { embeddingsSchema } from '../../lib/experiments/embeddings.js';
+import { embeddingsSchema } from '../../lib/experiments/embeddings/compare.js';
 import { experimentSchema } from '../../lib/experiments/experiment.js';
 import { serveSchema } from '../../lib/server/serve.js';
 import { annotateSchema } from '../../lib/tasks/annotate/index.js';

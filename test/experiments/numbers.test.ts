@@ -1,9 +1,14 @@
 import test from 'ava';
 import fc from 'fast-check';
-import { analyse } from '../../lib/experiments/analysis.js';
-import { compare } from '../../lib/experiments/comparisons.js';
-import { makeFolds, measureOverlap, shareOf } from '../../lib/experiments/folds.js';
-import { holm, pairedTest, spreadOf, wilsonInterval } from '../../lib/experiments/statistics.js';
+import { makeFolds, measureOverlap, subsample } from '../../lib/experiments/data/folds.js';
+import { analyse } from '../../lib/experiments/metrics/analysis.js';
+import {
+  holm,
+  meanAndDeviation,
+  pairedTest,
+  wilsonInterval,
+} from '../../lib/experiments/metrics/statistics.js';
+import { compareVariants } from '../../lib/experiments/report/comparisons.js';
 import { largestGap, reference } from '../tasks/support.js';
 
 const { pairedTests, wilson } = reference('baselines.json');
@@ -23,7 +28,7 @@ test("the paired test and the intervals agree with SciPy's", (t) => {
   t.is(pairedTest([0, 0]).p, 1);
   t.true(largestGap(holm([0.04, 0.01, 0.03, 0.6]), [0.09, 0.04, 0.09, 0.6]) < 1e-12);
   t.deepEqual(
-    [spreadOf([1, 3, 5]), spreadOf([2])],
+    [meanAndDeviation([1, 3, 5]), meanAndDeviation([2])],
     [
       { mean: 3, deviation: 2 },
       { mean: 2, deviation: null },
@@ -36,11 +41,11 @@ test('variants are compared on the runs that both have, and more seeds are not m
     run: { fold: { number: fold }, seed },
     result: rights && { outcomes: rights.map((right) => ({ right })) },
   });
-  const cell = (name, point, ...runs) => ({ variant: { name, point }, runs });
-  const comparisons = compare([
-    cell('a', { x: 1, y: 1 }, job(0, 1, [0, 0, 1]), job(0, 2, [0, 1, 1]), job(1, 1, [0, 0])),
-    cell('b', { x: 2, y: 1 }, job(0, 1, [1, 1, 1]), job(0, 2, [1, 1, 1]), job(1, 1)),
-    cell('c', { x: 3, y: 2 }, job(0, 1, [1, 1, 1])),
+  const variantPlan = (name, point, ...runs) => ({ variant: { name, point }, runs });
+  const comparisons = compareVariants([
+    variantPlan('a', { x: 1, y: 1 }, job(0, 1, [0, 0, 1]), job(0, 2, [0, 1, 1]), job(1, 1, [0, 0])),
+    variantPlan('b', { x: 2, y: 1 }, job(0, 1, [1, 1, 1]), job(0, 2, [1, 1, 1]), job(1, 1)),
+    variantPlan('c', { x: 3, y: 2 }, job(0, 1, [1, 1, 1])),
   ]);
   t.is(comparisons.length, 1);
   t.like(comparisons[0], { first: 'a', second: 'b', rows: 3, gained: 2, lost: 0, difference: 0.5, p: 0.5 });
@@ -68,7 +73,7 @@ test('made folds test each row once, and disjoint ones share no phrase', async (
         const { train, test, seen } = await measureOverlap(fold);
         t.deepEqual([train + test, seen], [distinct, 0]);
       }
-      const [small, large] = [0.3, 0.8].map((share) => shareOf(set, share, 1).examples);
+      const [small, large] = [0.3, 0.8].map((share) => subsample(set, share, 1).examples);
       t.true(small.length === Math.round(0.3 * some.length) && small.every((row) => large.includes(row)));
     }),
     { seed: 1, numRuns: 30 },

@@ -2,11 +2,11 @@ import { cpSync, existsSync, readdirSync, readFileSync, writeFileSync } from 'no
 import { dirname, join } from 'node:path';
 import test from 'ava';
 import { SaxesParser } from 'saxes';
-import { findDataSet } from '../../lib/experiments/data-sets.js';
+import { findDataSet } from '../../lib/experiments/data/data-sets.js';
 import { report } from '../../lib/experiments/index.js';
-import { methodOf } from '../../lib/experiments/run.js';
-import { openStudy, PAPER_STUDIES } from '../../lib/experiments/study.js';
-import { listVariants, publishedFor } from '../../lib/experiments/variants.js';
+import { methodOf } from '../../lib/experiments/run/identity.js';
+import { openStudy, PAPER_STUDIES } from '../../lib/experiments/study/study.js';
+import { listVariants, publishedFor } from '../../lib/experiments/study/variants.js';
 import { listPresets } from '../../lib/pretrained/index.js';
 import { settle } from '../../lib/tasks/normalize/train/options.js';
 import { bertmcn, results } from '../cli/support.js';

@@ -1,5 +1,5 @@
+import { MEASURE_COLUMNS, measureRows, neighbourRows } from '../../experiments/embeddings/document.js';
 import { compareEmbeddings, type EmbeddingsOptions } from '../../experiments/index.js';
-import { MEASURE_COLUMNS, measureRows, neighbourRows } from '../../experiments/report/embeddings-document.js';
 import { checkReportFile } from '../../experiments/report/write.js';
 import type { Context } from '../context.js';
 import { withSetup } from '../models.js';

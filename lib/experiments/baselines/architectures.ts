@@ -3,7 +3,7 @@ import { stemmer } from 'stemmer';
 import { BertmcnError } from '../../errors.js';
 import { LIMITS } from '../../limits.js';
 import { wordsOf } from '../../tokenizer/keys.js';
-import type { Baseline } from '../run-options.js';
+import type { Baseline } from '../study/run-options.js';
 import { Numbering, pack } from './numbering.js';
 import { type Sparse, stemsOf, TfIdf } from './tfidf.js';
 import type { Material, Reader, Workbench } from './types.js';

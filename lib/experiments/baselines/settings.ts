@@ -1,6 +1,6 @@
 import { BertmcnError } from '../../errors.js';
 import { settleSteps } from '../../training/defaults.js';
-import type { Baseline, RunOptions } from '../run-options.js';
+import type { Baseline, RunOptions } from '../study/run-options.js';
 
 /** The options that a baseline reads. It ignores `train`'s others, so that one study can hold both. */
 export type BaselineSettings = Required<

@@ -1,8 +1,8 @@
-import type { DataSetReport, VariantReport } from '../summary.js';
-import { nameOf, showValue } from '../variants.js';
+import { nameOf, showValue } from '../study/variants.js';
 import type { Figure } from './document.js';
 import { figureOf } from './figures.js';
 import type { Series } from './plot.js';
+import type { DataSetReport, VariantReport } from './summary.js';
 import { metricOf } from './tables.js';
 
 const LABELS: Record<string, string> = {
@@ -13,7 +13,7 @@ const LABELS: Record<string, string> = {
 
 type Reading = (variant: VariantReport) => { y: number; spread?: number } | undefined;
 
-/** A line for each combination of the other axes. */
+/** Makes one line along `axis` for each combination of the other axes. */
 function linesAlong(axis: string, variants: VariantReport[], alone: string, read: Reading): Series[] {
   const lines = new Map<string, Series>();
   for (const variant of variants) {

@@ -9,14 +9,14 @@ export interface Document {
 export type Block =
   | { heading: string; level: 2 | 3 | 4 }
   | { paragraph: string }
-  /** The columns from `numbersFrom` up to `numbersTo` are set to the right. */
+  /** The columns from `numbersFrom` up to `numbersTo` are aligned right. */
   | { columns: string[]; rows: string[][]; numbersFrom: number; numbersTo?: number }
   | { figures: Figure[] }
-  /** Closed until the reader opens it. */
+  /** A section that is collapsed until the reader opens it. */
   | { summary: string; blocks: Block[] };
 
 export interface Figure {
-  /** For its file. */
+  /** The name of the figure's SVG file, without the extension. */
   name: string;
   caption: string;
   svg: string;
@@ -29,7 +29,7 @@ export function isNumeric(
   return column >= numbersFrom && column < numbersTo;
 }
 
-/** On one line, and without the characters that XML forbids. */
+/** Puts text on one line, and removes the characters that XML forbids. */
 export function plain(text: string): string {
   return text
     .toWellFormed()

@@ -1,7 +1,7 @@
-import type { DataSetReport, ExperimentReport, VariantReport } from '../summary.js';
 import { axisFigures } from './axis-figures.js';
 import type { Block, Document } from './document.js';
 import { confusionTable, curves } from './figures.js';
+import type { DataSetReport, ExperimentReport, VariantReport } from './summary.js';
 import {
   comparisonTable,
   optionsTable,
@@ -12,7 +12,7 @@ import {
   sharedEncoder,
 } from './tables.js';
 
-/** A longer table of comparisons starts closed. */
+/** A table with more comparisons than this starts collapsed. */
 const MOST_OPEN_COMPARISONS = 10;
 
 const HOW_TO_READ =
@@ -60,7 +60,7 @@ function dataSetBlocks(set: DataSetReport, prefix: string): Block[] {
   const opening: Block[] = [{ heading: encoder ? `${set.name}, with ${encoder}` : set.name, level: 3 }];
   if (set.notRun) return [...opening, { paragraph: `Not run. ${set.notRun}` }];
   const done = set.variants.filter(({ runs }) => runs.length > 0);
-  const subjects = done.map((variant) => ({
+  const models = done.map((variant) => ({
     ...variant,
     histories: variant.runs.map(({ history }) => history),
   }));
@@ -69,7 +69,7 @@ function dataSetBlocks(set: DataSetReport, prefix: string): Block[] {
     confusionTable(variant),
   ]);
   const findings: Block[] = [
-    { figures: [...axisFigures(set, prefix), ...curves(subjects, prefix)] },
+    { figures: [...axisFigures(set, prefix), ...curves(models, prefix)] },
     ...comparisonBlocks(set),
     ...(set.task === 'tag'
       ? []

@@ -1,22 +1,25 @@
 // The plots and tables that a study's report and one model's have in common.
 import type { EpochRecord } from '../../progress.js';
-import type { Analysis, Share } from '../analysis.js';
-import { meanOf } from '../statistics.js';
+import type { Analysis, SubsetAccuracy } from '../metrics/analysis.js';
+import { meanOf } from '../metrics/statistics.js';
 import { type Block, type Figure, points } from './document.js';
-import { linePlot, MOST_SERIES, type Series } from './plot.js';
+import { linePlot, MAX_SERIES, type Series } from './plot.js';
 
 /** A model, or a variant with the histories of all its runs. */
-export interface Subject extends Analysis {
+export interface PlottedModel extends Analysis {
   name: string;
   histories: EpochRecord[][];
 }
 
-export function shareCell({ accuracy, examples }: Share): string {
+export function accuracyCell({ accuracy, examples }: SubsetAccuracy): string {
   return examples > 0 ? `${points(accuracy)} (${examples})` : '';
 }
 
 /** Each epoch's mean, over the runs that got that far. */
-function byEpoch({ name, histories }: Subject, read: (record: EpochRecord) => number | undefined): Series {
+function byEpoch(
+  { name, histories }: PlottedModel,
+  read: (record: EpochRecord) => number | undefined,
+): Series {
   const epochs = Math.max(0, ...histories.map(({ length }) => length));
   const means = Array.from({ length: epochs }, (_, index) => {
     const values = histories.flatMap((history) => (history[index] && read(history[index])) ?? []);
@@ -33,19 +36,19 @@ export function figureOf(
 ): Figure[] {
   const series = all.filter((one) => one.points.length > 0);
   if (series.length === 0) return [];
-  const cut = series.length > MOST_SERIES ? ` (the first ${MOST_SERIES} of ${series.length})` : '';
+  const cut = series.length > MAX_SERIES ? ` (the first ${MAX_SERIES} of ${series.length})` : '';
   return [{ name, caption: caption + cut, svg: linePlot(series, axes) }];
 }
 
-export function curves(subjects: Subject[], prefix: string): Figure[] {
-  const losses = subjects.map((subject) => byEpoch(subject, ({ loss }) => loss));
-  const checks = subjects.map((subject) =>
+export function curves(models: PlottedModel[], prefix: string): Figure[] {
+  const losses = models.map((subject) => byEpoch(subject, ({ loss }) => loss));
+  const checks = models.map((subject) =>
     byEpoch(subject, ({ validation }) => validation && 100 * (validation.f1 ?? validation.accuracy)),
   );
-  const metric = subjects.some(({ histories }) => histories[0]?.[0]?.validation?.f1 !== undefined)
+  const metric = models.some(({ histories }) => histories[0]?.[0]?.validation?.f1 !== undefined)
     ? 'F1'
     : 'Accuracy';
-  const risks = subjects.map(({ name, riskCoverage }) => ({
+  const risks = models.map(({ name, riskCoverage }) => ({
     name,
     points: riskCoverage.map(({ coverage, risk }) => ({ x: 100 * coverage, y: 100 * risk })),
   }));

@@ -1,12 +1,12 @@
 import type { Evaluation, ModelInfo, PredictorInfo } from '../../tasks/normalize/types.js';
-import type { Analysis } from '../analysis.js';
+import type { Analysis } from '../metrics/analysis.js';
 import { type Document, points } from './document.js';
-import { confusionTable, curves, shareCell } from './figures.js';
+import { accuracyCell, confusionTable, curves } from './figures.js';
 
 export interface ModelReport extends Omit<Evaluation, 'errors' | 'seen' | 'unseen'>, Analysis {
   version: string;
   model: PredictorInfo & Partial<Pick<ModelInfo, 'encoder' | 'history' | 'training'>>;
-  /** The file's name. */
+  /** The name of the test data's file. */
   data?: string;
   /** Wilson's 95% interval. */
   accuracyInterval: [number, number];
@@ -17,8 +17,8 @@ export function modelDocument(report: ModelReport): Document {
   const scores = [
     ['Accuracy', points(report.accuracy)],
     ['Its 95% interval', accuracyInterval.map((end) => points(end)).join(' to ')],
-    ['Phrases seen in training (rows)', shareCell(report.seen)],
-    ['Unseen phrases (rows)', shareCell(report.unseen)],
+    ['Phrases seen in training (rows)', accuracyCell(report.seen)],
+    ['Unseen phrases (rows)', accuracyCell(report.unseen)],
     [`Top-${report.topK} accuracy`, points(report.topKAccuracy)],
     ['Macro F1', points(report.macroF1)],
     ['Coverage', points(report.coverage)],

@@ -6,7 +6,7 @@ export interface Series {
   name: string;
   /** `spread` draws a bar that far above and below. */
   points: { x: number | string; y: number; spread?: number }[];
-  /** For somebody else's figures. */
+  /** Draws a dashed line, as for published results. */
   dashed?: boolean;
 }
 
@@ -37,11 +37,11 @@ const COLOURS = [
   ],
   ...['#1d3478', '#efc018', '#86d19b', '#7f1d27', '#c9b1f0'],
 ];
-/** More lines than colours cannot be told apart. */
-export const MOST_SERIES = COLOURS.length;
+/** A plot has at most one line per colour. */
+export const MAX_SERIES = COLOURS.length;
 const DASHES = '5 4';
 /** With more points than this, a line has no dots. */
-const MOST_DOTS = 25;
+const MAX_DOTS = 25;
 
 /** Plot's own legends are HTML, which a standalone SVG cannot hold. */
 function legendOf(series: Series[], top: number): { markup: string; height: number } {
@@ -77,7 +77,7 @@ function draw(options: Plot.PlotOptions & { height: number }, series: Series[], 
 }
 
 export function linePlot(all: Series[], axes: Axes): string {
-  const series = all.slice(0, MOST_SERIES);
+  const series = all.slice(0, MAX_SERIES);
   const marks = series.flatMap(({ points, dashed }, index) => {
     const colour = COLOURS[index];
     const spreads = points.flatMap(({ x, y, spread }) =>
@@ -92,7 +92,7 @@ export function linePlot(all: Series[], axes: Axes): string {
         strokeDasharray: dashed ? DASHES : undefined,
       }),
       spreads.length > 0 ? Plot.ruleX(spreads, { x: 'x', y1: 'low', y2: 'high', stroke: colour }) : null,
-      points.length <= MOST_DOTS ? Plot.dot(points, { x: 'x', y: 'y', fill: colour, r: 3 }) : null,
+      points.length <= MAX_DOTS ? Plot.dot(points, { x: 'x', y: 'y', fill: colour, r: 3 }) : null,
     ];
   });
   const xs = [...new Set(series.flatMap(({ points }) => points.map(({ x }) => x)))];
@@ -109,7 +109,7 @@ export function linePlot(all: Series[], axes: Axes): string {
 
 /** Dots on axes that mean nothing, as in a projection. */
 export function scatterPlot(all: Series[], label: string): string {
-  const series = all.slice(0, MOST_SERIES);
+  const series = all.slice(0, MAX_SERIES);
   const marks = series.map(({ points }, index) =>
     Plot.dot(points, { x: 'x', y: 'y', fill: COLOURS[index], fillOpacity: 0.8, r: 2.2 }),
   );

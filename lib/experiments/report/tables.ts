@@ -1,14 +1,15 @@
 // The tables of one data set in a study.
-import type { Comparison } from '../comparisons.js';
-import type { Spread } from '../statistics.js';
-import type { DataSetReport, VariantReport } from '../summary.js';
-import { showValue } from '../variants.js';
+
+import type { MeanAndDeviation } from '../metrics/statistics.js';
+import { showValue } from '../study/variants.js';
+import type { Comparison } from './comparisons.js';
 import { type Block, points, signedPoints } from './document.js';
-import { shareCell } from './figures.js';
+import { accuracyCell } from './figures.js';
+import type { DataSetReport, VariantReport } from './summary.js';
 
 export const SIGNIFICANCE = 0.05;
 
-export function spreadCell(spread: Spread | null): string {
+export function spreadCell(spread: MeanAndDeviation | null): string {
   if (!spread) return 'not run';
   return points(spread.mean, 2) + (spread.deviation === null ? '' : ` ± ${points(spread.deviation, 2)}`);
 }
@@ -28,7 +29,7 @@ export function metricOf({ task }: Pick<DataSetReport, 'task'>): string {
   return task === 'tag' ? 'F1' : 'Accuracy';
 }
 
-/** The encoder of all the variants, where their names do not show it. */
+/** The encoder that all the variants share, if their names do not already show it. */
 export function sharedEncoder({ variants }: Pick<DataSetReport, 'variants'>): string | undefined {
   const [first, ...others] = new Set(variants.map(({ options }) => options.encoder));
   return others.length === 0 ? first : undefined;
@@ -45,8 +46,8 @@ export function resultsTable(set: DataSetReport): Block {
     isPhrases
       ? [...new Set(variant.runs.map(({ fold }) => fold))].join(' ')
       : String(variant.runs.length || ''),
-    isPhrases ? shareCell(variant.seen) : '',
-    isPhrases ? shareCell(variant.unseen) : '',
+    isPhrases ? accuracyCell(variant.seen) : '',
+    isPhrases ? accuracyCell(variant.unseen) : '',
     variant.seconds?.toFixed(0) ?? '',
     variant.parameters?.toLocaleString('en') ?? '',
   ]);
@@ -107,8 +108,8 @@ export function runsTable({ variants, task }: DataSetReport): Block {
       String(run.fold),
       String(run.seed),
       points(run.f1 ?? run.accuracy, 2),
-      shareCell(run.seen),
-      shareCell(run.unseen),
+      accuracyCell(run.seen),
+      accuracyCell(run.unseen),
       run.seconds.toFixed(0),
       run.device === 'cpu' ? `cpu × ${run.threads}` : run.device,
       run.predictions,

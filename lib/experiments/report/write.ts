@@ -19,7 +19,7 @@ function formatOf(file: string): string {
   throw new BertmcnError('INVALID_OPTION', message);
 }
 
-/** Each kind of report's title, and the field after `version` in its JSON. */
+/** How an earlier report of each kind is recognized: by its title, or by the field after `version` in its JSON. */
 const KINDS = {
   experiment: { title: 'Experiment report', field: 'studies' },
   model: { title: 'Evaluation', field: 'model' },
@@ -48,7 +48,7 @@ async function checkPlots(folder: string): Promise<void> {
     await checkOutputFile(join(folder, name), (head) => head.startsWith(SVG_START));
 }
 
-/** Fails now as writing `file` would later, and refuses to replace anything but an earlier report of its kind. */
+/** Fails early if `file` cannot be written, or if it exists and is not an earlier report of this kind. */
 export async function checkReportFile(file: string, kind: keyof typeof KINDS): Promise<void> {
   const { title, field } = KINDS[kind];
   const format = formatOf(file);

@@ -1,17 +1,17 @@
 import { basename, isAbsolute, join } from 'node:path';
 import { closest } from 'fastest-levenshtein';
 import { z } from 'zod';
-import { type AnnotatedOptions, annotatedOptionsShape } from '../data/annotated/index.js';
-import { type ColumnOptions, tableOptionsShape } from '../data/examples.js';
-import { type PairColumnOptions, pairOptionsShape } from '../data/pairs.js';
-import { BertmcnError } from '../errors.js';
-import { exists, readJson } from '../io/files.js';
-import { packagePath } from '../io/paths.js';
-import { parseOptions } from '../options.js';
-import type { ProgressOptions } from '../progress.js';
-import { examplesSchema, terminologySchema } from '../tasks/normalize/sources.js';
-import { TASKS, type Task } from '../tasks/saved.js';
-import type { TerminologySource } from '../terminology/load.js';
+import { type AnnotatedOptions, annotatedOptionsShape } from '../../data/annotated/index.js';
+import { type ColumnOptions, tableOptionsShape } from '../../data/examples.js';
+import { type PairColumnOptions, pairOptionsShape } from '../../data/pairs.js';
+import { BertmcnError } from '../../errors.js';
+import { exists, readJson } from '../../io/files.js';
+import { packagePath } from '../../io/paths.js';
+import { parseOptions } from '../../options.js';
+import type { ProgressOptions } from '../../progress.js';
+import { examplesSchema, terminologySchema } from '../../tasks/normalize/sources.js';
+import { TASKS, type Task } from '../../tasks/saved.js';
+import type { TerminologySource } from '../../terminology/load.js';
 import { type Fold, makeFolds } from './folds.js';
 import { type Rows, readRows } from './rows.js';
 
@@ -28,7 +28,7 @@ export interface DataSet extends ColumnOptions, PairColumnOptions, AnnotatedOpti
   validation?: Rows;
   test?: Rows;
   terminology?: TerminologySource;
-  /** Default: 5 folds are made, and given ones are those whose files exist. */
+  /** The number of folds. Default: 5 when they are made from `data`, or as many as have files when they are given. */
   foldCount?: number;
   /** How folds are made. `'disjoint'`, the default, keeps a phrase out of the other folds and drops repeats. */
   split?: 'random' | 'disjoint';
@@ -37,7 +37,7 @@ export interface DataSet extends ColumnOptions, PairColumnOptions, AnnotatedOpti
 export type NamedDataSet = DataSet & { name: string };
 
 const FOLD = '{fold}';
-const MOST_FOLDS = 100;
+const MAX_FOLDS = 100;
 
 const dataSetSchema = z.strictObject({
   name: z.string().min(1).optional(),
@@ -47,14 +47,14 @@ const dataSetSchema = z.strictObject({
   validation: examplesSchema,
   test: examplesSchema,
   terminology: terminologySchema,
-  foldCount: z.int().min(2).max(MOST_FOLDS).optional(),
+  foldCount: z.int().min(2).max(MAX_FOLDS).optional(),
   split: z.enum(['random', 'disjoint']).optional(),
   ...tableOptionsShape,
   ...pairOptionsShape,
   ...annotatedOptionsShape,
 });
 
-/** Each is checked by `findDataSet`, whose errors can name the nearest option. */
+/** `findDataSet` validates each entry later, with errors that suggest the nearest option's name. */
 export const dataSetsSchema = z
   .array(
     z.custom<string | DataSet>((set) => ['string', 'object'].includes(typeof set), 'expected a data set'),
@@ -81,7 +81,7 @@ async function builtIn(name: string): Promise<DataSet> {
   throw new BertmcnError('INVALID_OPTION', `experiment: there is no built-in data set '${name}'. ${advice}`);
 }
 
-/** Checks a data set, and puts its relative paths under `folder`. */
+/** Looks up a built-in data set or validates the user's, and resolves its relative paths against `folder`. */
 export async function findDataSet(given: string | DataSet, folder = ''): Promise<NamedDataSet> {
   const set =
     typeof given === 'string' ? await builtIn(given) : parseOptions('experiment', dataSetSchema, given);
@@ -108,20 +108,20 @@ export async function findDataSet(given: string | DataSet, folder = ''): Promise
   };
 }
 
-function pathIn(pattern: string, fold: number): string {
+function foldPath(pattern: string, fold: number): string {
   return pattern.replaceAll(FOLD, String(fold));
 }
 
-async function givenNumbers({ data, foldCount }: DataSet): Promise<number[]> {
+async function existingFoldNumbers({ data, foldCount }: DataSet): Promise<number[]> {
   if (!isPattern(data)) return [0];
   const present: number[] = [];
-  for (let fold = 0; fold <= MOST_FOLDS; fold++) if (await exists(pathIn(data, fold))) present.push(fold);
+  for (let fold = 0; fold <= MAX_FOLDS; fold++) if (await exists(foldPath(data, fold))) present.push(fold);
   if (foldCount === undefined) return present.length > 0 ? present : [0];
   const startsAtOne = present[0] === 1 && present.includes(foldCount);
   return Array.from({ length: foldCount }, (_, fold) => fold + Number(startsAtOne));
 }
 
-function choose(set: NamedDataSet, numbers: number[], wanted = numbers): number[] {
+function selectFolds(set: NamedDataSet, numbers: number[], wanted = numbers): number[] {
   const missing = wanted.find((number) => !numbers.includes(number));
   if (missing === undefined) return [...new Set(wanted)];
   const cause = `${set.name} has no fold ${missing}. Its folds are ${numbers.join(', ')}.`;
@@ -146,11 +146,11 @@ export async function readFolds(
     split = 'disjoint',
     ...columns
   } = set;
-  // Folds are laid out alike, so one file's word on its columns is enough.
+  // All folds have the same columns, so only the first file's notices are passed on. Warnings always are.
   let files = 0;
   const read = (rows: Rows, fold = 0) => {
     const isFirst = files++ === 0;
-    return readRows(task, typeof rows === 'string' ? pathIn(rows, fold) : rows, {
+    return readRows(task, typeof rows === 'string' ? foldPath(rows, fold) : rows, {
       ...columns,
       signal,
       onProgress: (event) =>
@@ -160,10 +160,13 @@ export async function readFolds(
   const shared = validation && !isPattern(validation) ? await read(validation) : undefined;
   if (!test) {
     const made = await makeFolds(await read(data), foldCount, split);
-    return choose(set, [...made.keys()], wanted).map((number) => ({ ...made[number], validation: shared }));
+    return selectFolds(set, [...made.keys()], wanted).map((number) => ({
+      ...made[number],
+      validation: shared,
+    }));
   }
   const folds: Fold[] = [];
-  for (const number of choose(set, await givenNumbers(set), wanted)) {
+  for (const number of selectFolds(set, await existingFoldNumbers(set), wanted)) {
     folds.push({
       number,
       train: await read(data, number),
@@ -174,7 +177,7 @@ export async function readFolds(
   return folds;
 }
 
-/** Where a data set comes from and where its files go, for someone who lacks them. */
+/** Tells a user who lacks a data set where it comes from and where its files go. */
 export function describeLayout({ name, source, data, validation, test, terminology }: NamedDataSet): string {
   const paths = [data, validation, test, terminology].filter((path) => typeof path === 'string');
   return `The data set ${name} needs ${paths.join(', ')}. ${source ?? ''}`.trim();

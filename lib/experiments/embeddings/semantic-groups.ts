@@ -1,5 +1,5 @@
-import { readLines } from '../data/text.js';
-import { dataError } from '../errors.js';
+import { readLines } from '../../data/text.js';
+import { dataError } from '../../errors.js';
 
 /** Each semantic type's group, by its TUI and by its name, from NLM's `SemGroups.txt`: `group|group name|TUI|type name`. */
 export async function readSemanticGroups(file: string, signal?: AbortSignal): Promise<Map<string, string>> {

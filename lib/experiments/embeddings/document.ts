@@ -1,6 +1,6 @@
-import type { EmbeddingsReport, EncoderEmbeddings } from '../embeddings.js';
-import { type Block, type Document, type Figure, points } from './document.js';
-import { MOST_SERIES, scatterPlot } from './plot.js';
+import { type Block, type Document, type Figure, points } from '../report/document.js';
+import { MAX_SERIES, scatterPlot } from '../report/plot.js';
+import type { EmbeddingsReport, EncoderEmbeddings } from './types.js';
 
 const OTHERS = 'Others';
 
@@ -36,13 +36,13 @@ export function measureRows({ encoders }: EmbeddingsReport): string[][] {
     ]);
 }
 
-/** The largest groups, which have the same colour in every plot. */
+/** The largest semantic groups, each of which keeps its colour in every plot. */
 function commonGroups(encoders: EncoderEmbeddings[]): string[] {
   const counts = new Map<string, number>();
   for (const { group } of encoders.flatMap(({ projection = [] }) => projection))
     counts.set(group, (counts.get(group) ?? 0) + 1);
   const groups = [...counts].sort(([, a], [, b]) => b - a).map(([group]) => group);
-  return groups.length > MOST_SERIES ? [...groups.slice(0, MOST_SERIES - 1), OTHERS] : groups;
+  return groups.length > MAX_SERIES ? [...groups.slice(0, MAX_SERIES - 1), OTHERS] : groups;
 }
 
 export function embeddingsDocument(report: EmbeddingsReport): Document {

@@ -1,17 +1,22 @@
-import { type AnnotatedOptions, readAnnotated, type TaggedTexts } from '../data/annotated/index.js';
-import type { TaggedText } from '../data/annotated/types.js';
-import { type ColumnOptions, type ExampleSet, readExamples } from '../data/examples.js';
-import { type LabelledPair, type LabelledPairs, type PairColumnOptions, readPairs } from '../data/pairs.js';
-import type { ProgressOptions } from '../progress.js';
-import type { Examples } from '../tasks/normalize/predict/exact.js';
-import type { Task } from '../tasks/saved.js';
+import { type AnnotatedOptions, readAnnotated, type TaggedTexts } from '../../data/annotated/index.js';
+import type { TaggedText } from '../../data/annotated/types.js';
+import { type ColumnOptions, type ExampleSet, readExamples } from '../../data/examples.js';
+import {
+  type LabelledPair,
+  type LabelledPairs,
+  type PairColumnOptions,
+  readPairs,
+} from '../../data/pairs.js';
+import type { ProgressOptions } from '../../progress.js';
+import type { Examples } from '../../tasks/normalize/predict/exact.js';
+import type { Task } from '../../tasks/saved.js';
 
 /** What `train` takes as data, for any task. */
 export type Rows = Examples | TaggedTexts | LabelledPairs;
 
 /**
- * Every task's rows look like labelled phrases, so that folds, overlap and hashes work alike: a pair's concept is its
- * label, and a tagged text's are its types. `item` is what the task itself takes.
+ * Any task's rows in the shape of labelled phrases, so that folds, overlap and hashes need only one implementation. A
+ * pair's label and a tagged text's entity types stand in for concepts. `item` is the row as the task itself takes it.
  */
 export interface RowSet extends ExampleSet {
   examples: (ExampleSet['examples'][number] & { item?: TaggedText | LabelledPair })[];

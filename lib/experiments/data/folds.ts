@@ -1,8 +1,8 @@
-import { append } from '../data/multimap.js';
-import { dataError } from '../errors.js';
-import { forEachPaced } from '../io/pace.js';
-import { fingerprint } from '../tokenizer/keys.js';
-import { Random } from '../training/random.js';
+import { append } from '../../data/multimap.js';
+import { dataError } from '../../errors.js';
+import { forEachPaced } from '../../io/pace.js';
+import { fingerprint } from '../../tokenizer/keys.js';
+import { Random } from '../../training/random.js';
 import type { RowSet } from './rows.js';
 
 type Row = RowSet['examples'][number];
@@ -14,22 +14,22 @@ export interface Fold {
   test: RowSet;
 }
 
-/** How much of a fold's test part its training part gives away. All are numbers of test rows, but `train`. */
+/** Leakage from a fold's training rows to its test rows. Every field but `train` counts test rows. */
 export interface Overlap {
   train: number;
   test: number;
-  /** The phrase is in train, ignoring case and spacing. */
+  /** Rows whose phrase is also in the training rows, ignoring case and spacing. */
   seen: number;
-  /** It is, but only with other concepts. */
+  /** Rows whose phrase is in the training rows, but only with other concepts. */
   contradicted: number;
-  /** None of its concepts has a row in train. */
+  /** Rows none of whose concepts has a training row. */
   unseenConcept: number;
 }
 
-/** Folds do not follow a run's seed, so that seeds can be compared on the same rows. */
+/** Folds use a fixed seed, not the run's, so that seeds are compared on the same rows. */
 const FOLD_SEED = 1;
 
-/** "No concept" counts as one. */
+/** A row's labels, where "no concept" is a label too. */
 function labelsOf({ concepts }: Row): string[] {
   return concepts.length > 0 ? concepts : [''];
 }
@@ -46,8 +46,8 @@ async function groupByPhrase(rows: Row[]): Promise<Row[][]> {
 }
 
 /**
- * `random` deals the rows out. `disjoint` is the paper's "custom": repeats are dropped, and all rows of a phrase go to
- * one fold. Both spread each concept evenly over the folds.
+ * Makes folds stratified by concept. `random` assigns each row on its own. `disjoint` is the paper's "custom" split: it
+ * drops repeated rows, and puts all rows of a phrase in one fold.
  */
 export async function makeFolds(set: RowSet, count: number, split: 'random' | 'disjoint'): Promise<Fold[]> {
   const groups = split === 'random' ? set.examples.map((row) => [row]) : await groupByPhrase(set.examples);
@@ -75,8 +75,10 @@ export async function makeFolds(set: RowSet, count: number, split: 'random' | 'd
   }));
 }
 
-/** A random share of the rows, in their order. With one seed, a smaller share is part of a larger one. */
-export function shareOf(set: RowSet, share: number, seed: number): RowSet {
+/**
+ * Samples a share of the rows, keeping their order. With the same seed, a smaller sample is a subset of a larger one.
+ */
+export function subsample(set: RowSet, share: number, seed: number): RowSet {
   if (share === 1) return set;
   const count = Math.max(1, Math.round(share * set.examples.length));
   const kept = new Set(new Random(seed, 'share').sample(set.examples, count));

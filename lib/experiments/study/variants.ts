@@ -1,16 +1,16 @@
-import { BertmcnError } from '../errors.js';
-import { LIMITS } from '../limits.js';
-import { parseOptions } from '../options.js';
+import { BertmcnError } from '../../errors.js';
+import { LIMITS } from '../../limits.js';
+import { parseOptions } from '../../options.js';
 import { type RunOptions, runOptionsSchema } from './run-options.js';
 import type { Grid, Study } from './study.js';
 
 /** One row of a study's table. */
 export interface Variant {
   name: string;
-  /** Its value on each axis that has several. The study's named variants are the axis `variant`. */
+  /** The variant's value on each grid axis that has several. The study's named variants form the axis `variant`. */
   point: Record<string, string | number | boolean>;
   options: RunOptions;
-  /** Its name among the study's variants. */
+  /** The name of the study's variant that it comes from, if any. */
   named?: string;
 }
 
@@ -27,7 +27,7 @@ export function nameOf(point: Variant['point']): string {
     .join(', ');
 }
 
-/** Every combination of a study's variants and grid, checked. `caller` starts the errors. */
+/** Lists and validates every combination of a study's variants and grid. `caller` is the prefix for errors. */
 export function listVariants(
   study: Study,
   { grid, variants: wanted }: { grid?: Grid; variants?: string[] },
@@ -69,7 +69,7 @@ export function listVariants(
   }));
 }
 
-/** The figure that the study gives for a variant on a data set. */
+/** The published score that the study lists for a variant on a data set. */
 export function publishedFor(study: Study, dataSet: string, { named, options }: Variant): number | undefined {
   return study.published?.find(
     (figure) =>

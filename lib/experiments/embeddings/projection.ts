@@ -1,14 +1,14 @@
 import { setImmediate } from 'node:timers/promises';
 import { UMAP } from 'umap-js';
-import { throwIfAborted } from '../errors.js';
-import { Random } from '../training/random.js';
+import { throwIfAborted } from '../../errors.js';
+import { Random } from '../../training/random.js';
 
-/** UMAP's own default. */
+/** UMAP's default number of neighbours. */
 export const PROJECTION_NEIGHBOURS = 15;
 
 /**
- * Lays unit vectors out in a plane by UMAP, the same every time. `nearest` has each one's exact nearest others,
- * which spares UMAP its approximate search.
+ * Projects unit vectors to two dimensions with a seeded UMAP. `nearest` lists each vector's exact nearest neighbours,
+ * so that UMAP can skip its approximate search.
  */
 export async function project(
   vectors: number[][],

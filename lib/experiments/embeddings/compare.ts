@@ -1,33 +1,36 @@
 import { z } from 'zod';
-import { BertmcnError } from '../errors.js';
-import { LIMITS } from '../limits.js';
-import { type DeviceOptions, deviceOptionsShape } from '../model/device.js';
-import { parseOptions, progressOptionsShape } from '../options.js';
-import { PACKAGE } from '../package.js';
-import type { ProgressOptions } from '../progress.js';
-import { terminologySchema } from '../tasks/normalize/sources.js';
-import { chooseTokenTable } from '../tasks/pretrain/knowledge.js';
-import { originOf } from '../tasks/saved.js';
-import { loadTerminology, type TerminologySource } from '../terminology/load.js';
-import { TokenTable } from '../tokenizer/token-table.js';
-import { Random } from '../training/random.js';
+import { BertmcnError } from '../../errors.js';
+import { LIMITS } from '../../limits.js';
+import { type DeviceOptions, deviceOptionsShape } from '../../model/device.js';
+import { parseOptions, progressOptionsShape } from '../../options.js';
+import { PACKAGE } from '../../package.js';
+import type { ProgressOptions } from '../../progress.js';
+import { terminologySchema } from '../../tasks/normalize/sources.js';
+import { chooseTokenTable } from '../../tasks/pretrain/knowledge.js';
+import { originOf } from '../../tasks/saved.js';
+import { loadTerminology, type TerminologySource } from '../../terminology/load.js';
+import { TokenTable } from '../../tokenizer/token-table.js';
+import { Random } from '../../training/random.js';
+import { meanOf } from '../metrics/statistics.js';
+import { checkReportFile, writeReport } from '../report/write.js';
+import { WordSpace } from '../word-space.js';
+import { embeddingsDocument } from './document.js';
 import { PROJECTION_NEIGHBOURS, project } from './projection.js';
-import { embeddingsDocument } from './report/embeddings-document.js';
-import { checkReportFile, writeReport } from './report/write.js';
 import { readSemanticGroups } from './semantic-groups.js';
-import { meanOf } from './statistics.js';
-import { type Neighbour, WordSpace } from './word-space.js';
+import type { EmbeddingsReport, EncoderEmbeddings } from './types.js';
 
 export interface EmbeddingsOptions extends Pick<DeviceOptions, 'threads'>, ProgressOptions {
   /** Presets, hub ids or folders, such as an encoder before and after `pretrain`. */
   encoders: string[];
   /** Words to list the neighbours of. Default: the six of the UmlsBERT paper. */
   words?: string[];
-  /** Neighbours for each, up to 100. Default 5. */
+  /** Neighbours to list for each word, up to 100. Default 5. */
   topK?: number;
   /** Gives the tokens their concepts and types. */
   terminology?: TerminologySource;
-  /** Instead, a file of `token|CUI|TUI` lines. Default: that of the last encoder that has one. */
+  /**
+   * A file of `token|CUI|TUI` lines, in place of `terminology`. Default: the table of the last encoder that has one.
+   */
   tokenTable?: string;
   /** NLM's `SemGroups.txt`, to colour the plot by semantic group. Without it, each type is a group. */
   semanticGroups?: string;
@@ -35,26 +38,9 @@ export interface EmbeddingsOptions extends Pick<DeviceOptions, 'threads'>, Progr
   output?: string;
 }
 
-export interface EncoderEmbeddings {
-  encoder: string;
-  /** By the cosine of the word embeddings. */
-  neighbours: { word: string; nearest: Neighbour[] }[];
-  /** Over the ordered pairs of tokens that share a concept: how near the one is among the other's neighbours. */
-  sameConcept?: { pairs: number; medianRank: number; meanReciprocalRank: number; inTop10: number };
-  /** The share of each typed token's nearest typed tokens that are of its group, with the type's embedding added. */
-  groupAgreement?: number;
-  /** Those tokens' places by UMAP. */
-  projection?: { word: string; group: string; x: number; y: number }[];
-}
-
-export interface EmbeddingsReport {
-  version: string;
-  encoders: EncoderEmbeddings[];
-}
-
 const PAPER_WORDS = ['feet', 'kidney', 'mass', 'bleeding', 'school', 'war'];
-/** More dots would hide each other. */
-const MOST_PROJECTED = 3000;
+/** The plot shows at most this many tokens, because more dots would hide each other. */
+const MAX_PROJECTED = 3000;
 
 export const embeddingsSchema = z.strictObject({
   encoders: z.array(z.string().min(1)).min(1),
@@ -79,14 +65,14 @@ function summarizeRanks(ranks: number[]): EncoderEmbeddings['sameConcept'] {
   };
 }
 
-async function mapGroups(
+async function projectGroups(
   space: WordSpace,
   { synonyms, types, typeOfToken }: TokenTable,
   groups: Map<string, string> | undefined,
   signal?: AbortSignal,
 ): Promise<Pick<EncoderEmbeddings, 'groupAgreement' | 'projection'>> {
   const typed = [...synonyms.keys()].filter((id) => typeOfToken[id] > 0).sort((a, b) => a - b);
-  const ids = new Random(1, 'projected').sample(typed, MOST_PROJECTED);
+  const ids = new Random(1, 'projected').sample(typed, MAX_PROJECTED);
   if (ids.length <= PROJECTION_NEIGHBOURS) return {};
   const names = ids.map((id) => types[typeOfToken[id] - 1]).map((type) => groups?.get(type) ?? type);
   const vectors = await space.inputVectors(ids);
@@ -150,7 +136,7 @@ export async function compareEmbeddings(options: EmbeddingsOptions): Promise<Emb
       encoder: originOf(checkpoint),
       neighbours,
       ...(table && { sameConcept: summarizeRanks(await space.kinRanks(table, signal)) }),
-      ...(table && (await mapGroups(space, table, groups, signal))),
+      ...(table && (await projectGroups(space, table, groups, signal))),
     });
   }
   if (output) await writeReport(output, embeddingsDocument(report), report);

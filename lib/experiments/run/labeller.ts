@@ -1,22 +1,26 @@
-import type { TaggedText } from '../data/annotated/types.js';
-import { type LabelledPair, labelKey } from '../data/pairs.js';
-import type { DeviceOptions } from '../model/device.js';
-import type { ProgressOptions } from '../progress.js';
-import type { LabellingOptions } from '../tasks/labelling/options.js';
-import type { LabellerInfo } from '../tasks/labelling/parts.js';
-import { entityKey, scoreEntities } from '../tasks/tag/evaluate.js';
-import { train } from '../tasks/train.js';
-import { fingerprint } from '../tokenizer/keys.js';
-import type { Fold } from './folds.js';
-import type { Outcome } from './outcomes.js';
-import type { RowSet } from './rows.js';
-import type { RunResult } from './run.js';
+import type { TaggedText } from '../../data/annotated/types.js';
+import { type LabelledPair, labelKey } from '../../data/pairs.js';
+import type { DeviceOptions } from '../../model/device.js';
+import type { ProgressOptions } from '../../progress.js';
+import type { LabellingOptions } from '../../tasks/labelling/options.js';
+import type { LabellerInfo } from '../../tasks/labelling/parts.js';
+import { entityKey, scoreEntities } from '../../tasks/tag/evaluate.js';
+import { train } from '../../tasks/train.js';
+import { fingerprint } from '../../tokenizer/keys.js';
+import type { Fold } from '../data/folds.js';
+import type { RowSet } from '../data/rows.js';
+import type { Outcome } from '../metrics/outcomes.js';
+import type { RunResult } from './types.js';
 
 type Options = LabellingOptions & DeviceOptions & ProgressOptions;
-type Tried = Pick<RunResult, 'f1' | 'outcomes' | 'seconds'> & { info: LabellerInfo };
+type LabellerResult = Pick<RunResult, 'f1' | 'outcomes' | 'seconds'> & { info: LabellerInfo };
 
 function itemsOf<Item>({ examples }: RowSet): Item[] {
   return examples.map(({ item }) => item as Item);
+}
+
+function trainingData<Item>(fold: Fold): { data: Item[]; validation?: Item[] } {
+  return { data: itemsOf(fold.train), validation: fold.validation && itemsOf(fold.validation) };
 }
 
 async function timed<Model>(training: Promise<Model>): Promise<[Model, number]> {
@@ -24,10 +28,11 @@ async function timed<Model>(training: Promise<Model>): Promise<[Model, number]> 
   return [await training, (performance.now() - start) / 1000];
 }
 
-/** A text is right if all its entities are. */
-async function tryTagger(fold: Fold, options: Options): Promise<Tried> {
-  const [data, validation] = [fold.train, fold.validation].map((set) => set && itemsOf<TaggedText>(set));
-  const [trained, seconds] = await timed(train({ ...options, task: 'tag', data: data ?? [], validation }));
+/** A text counts as right only if all its entities are. */
+async function runTagger(fold: Fold, options: Options): Promise<LabellerResult> {
+  const [trained, seconds] = await timed(
+    train({ ...options, task: 'tag', ...trainingData<TaggedText>(fold) }),
+  );
   await using tagger = trained;
   const texts = itemsOf<TaggedText>(fold.test).map((item) => ({
     ...item,
@@ -57,9 +62,10 @@ async function tryTagger(fold: Fold, options: Options): Promise<Tried> {
   };
 }
 
-async function tryPairs(fold: Fold, options: Options): Promise<Tried> {
-  const [data, validation] = [fold.train, fold.validation].map((set) => set && itemsOf<LabelledPair>(set));
-  const [trained, seconds] = await timed(train({ ...options, task: 'pairs', data: data ?? [], validation }));
+async function runPairClassifier(fold: Fold, options: Options): Promise<LabellerResult> {
+  const [trained, seconds] = await timed(
+    train({ ...options, task: 'pairs', ...trainingData<LabelledPair>(fold) }),
+  );
   await using model = trained;
   const pairs = itemsOf<LabelledPair>(fold.test);
   const outcomes = (await model.predict(pairs, { signal: options.signal })).map(
@@ -83,11 +89,14 @@ export async function runLabeller(
   fold: Fold,
   options: Options,
 ): Promise<Omit<RunResult, 'device' | 'threads'>> {
-  const { info, outcomes, ...facts } = await (task === 'tag' ? tryTagger : tryPairs)(fold, options);
+  const { info, outcomes, ...details } = await (task === 'tag' ? runTagger : runPairClassifier)(
+    fold,
+    options,
+  );
   const known = new Set(fold.train.examples.map(({ text }) => fingerprint(text)));
   const kept = info.history.find(({ epoch }) => epoch === info.training.bestEpoch)?.validation;
   return {
-    ...facts,
+    ...details,
     history: info.history,
     parameters: info.parameters,
     validation: kept && (kept.f1 ?? kept.accuracy),

@@ -1,18 +1,18 @@
 import type { Outcome } from './outcomes.js';
 
 const CURVE_POINTS = 100;
-const MOST_CONFUSIONS = 10;
+const MAX_CONFUSIONS = 10;
 
-export interface Share {
+export interface SubsetAccuracy {
   examples: number;
   accuracy: number | null;
 }
 
-/** What a set of test rows shows, apart from their accuracy. */
+/** The error analysis of a set of test rows. */
 export interface Analysis {
-  seen: Share;
-  unseen: Share;
-  /** Answering the phrases from `confidence` up covers this share of all, and `risk` of the answers are wrong. */
+  seen: SubsetAccuracy;
+  unseen: SubsetAccuracy;
+  /** Each point is a threshold: `coverage` of the phrases reach `confidence`, and `risk` of those answers are wrong. */
   riskCoverage: { confidence: number; coverage: number; risk: number }[];
   /** The most frequent errors. `null` is no concept. */
   confusions: { expected: NamedConcept | null; given: NamedConcept | null; count: number }[];
@@ -23,12 +23,12 @@ interface NamedConcept {
   name: string;
 }
 
-export function shareRight(outcomes: Outcome[]): Share {
+export function accuracyOf(outcomes: Outcome[]): SubsetAccuracy {
   const right = outcomes.filter((outcome) => outcome.right).length;
   return { examples: outcomes.length, accuracy: outcomes.length > 0 ? right / outcomes.length : null };
 }
 
-/** A threshold cannot part equal confidences, so neither does the curve. */
+/** The curve has no point between equal confidences, because no threshold could separate them. */
 function riskCoverage(outcomes: Outcome[]): Analysis['riskCoverage'] {
   const answers = outcomes.filter(({ withheld }) => !withheld).sort((a, b) => b.confidence - a.confidence);
   const stride = Math.ceil(answers.length / CURVE_POINTS);
@@ -53,13 +53,13 @@ function confusions(outcomes: Outcome[], nameOf: (id: string) => string | undefi
     found.set(key, entry);
     entry.count++;
   }
-  return [...found.values()].sort((a, b) => b.count - a.count).slice(0, MOST_CONFUSIONS);
+  return [...found.values()].sort((a, b) => b.count - a.count).slice(0, MAX_CONFUSIONS);
 }
 
 export function analyse(outcomes: Outcome[], nameOf: (id: string) => string | undefined): Analysis {
   return {
-    seen: shareRight(outcomes.filter(({ seen }) => seen === true)),
-    unseen: shareRight(outcomes.filter(({ seen }) => seen === false)),
+    seen: accuracyOf(outcomes.filter(({ seen }) => seen === true)),
+    unseen: accuracyOf(outcomes.filter(({ seen }) => seen === false)),
     riskCoverage: riskCoverage(outcomes),
     confusions: confusions(outcomes, nameOf),
   };

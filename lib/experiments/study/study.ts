@@ -1,12 +1,12 @@
 import { readdir } from 'node:fs/promises';
 import { closest } from 'fastest-levenshtein';
 import { z } from 'zod';
-import { BertmcnError } from '../errors.js';
-import { readJson, statIfExists } from '../io/files.js';
-import { packagePath } from '../io/paths.js';
-import { parseOptions } from '../options.js';
-import { seedSchema } from '../tasks/normalize/sources.js';
-import { type DataSet, dataSetsSchema } from './data-sets.js';
+import { BertmcnError } from '../../errors.js';
+import { readJson, statIfExists } from '../../io/files.js';
+import { packagePath } from '../../io/paths.js';
+import { parseOptions } from '../../options.js';
+import { seedSchema } from '../../tasks/normalize/sources.js';
+import { type DataSet, dataSetsSchema } from '../data/data-sets.js';
 import type { RunOptions } from './run-options.js';
 
 /** Values to try for some options. Every combination is run. */
@@ -18,11 +18,11 @@ export interface Study {
   description?: string;
   /** Built-in names, such as `'cadec-custom'`, or your own. */
   dataSets?: (string | DataSet)[];
-  /** For every run. A variant's options win over these, and the grid's over both. */
+  /** Options for every run. A variant's options override these, and the grid's override both. */
   options?: RunOptions;
   variants?: { name: string; options: RunOptions }[];
   grid?: Grid;
-  /** Each fold is run with each. Default `[1]`. */
+  /** Every fold is run once with each seed. Default `[1]`. */
   seeds?: number[];
   /** Figures to show beside ours, as fractions: accuracy, or a tagger's F1. `where` picks a point of the grid. */
   published?: { dataSet: string; variant?: string; where?: RunOptions; score: number }[];
@@ -31,7 +31,7 @@ export interface Study {
 /** All the tables and figures of the BertMCN paper. */
 export const PAPER_STUDIES = ['table-2', 'table-3', 'figure-3', 'table-4', 'learning-rates'];
 
-/** Their names and values are checked once they are combined. */
+/** `listVariants` validates the options, once the study's, the variant's and the grid's are merged. */
 const someOptions = z.record(z.string(), z.unknown());
 export const gridSchema = z.record(z.string(), z.array(z.unknown()).min(1));
 export const seedsSchema = z.array(seedSchema).min(1);
@@ -60,7 +60,7 @@ const studySchema = z.strictObject({
     .optional(),
 });
 
-/** A study, and what messages call it. */
+/** Opens a study from a built-in name, a file or an object. `caller` is the prefix for errors about it. */
 export async function openStudy(source: string | Study): Promise<{ study: Study; caller: string }> {
   if (typeof source !== 'string') {
     return { study: parseOptions('experiment', studySchema, source), caller: 'experiment' };

@@ -1,15 +1,15 @@
 import { access, constants, mkdir, readdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { z } from 'zod';
-import { writeTable } from '../data/tables/write.js';
-import { BertmcnError, fileError } from '../errors.js';
-import { exists, readJson, replaceFile, statIfExists } from '../io/files.js';
-import type { ProgressOptions } from '../progress.js';
-import { historySchema } from '../tasks/saved.js';
-import type { Run, RunResult } from './run.js';
+import { writeTable } from '../../data/tables/write.js';
+import { BertmcnError, fileError } from '../../errors.js';
+import { exists, readJson, replaceFile, statIfExists } from '../../io/files.js';
+import type { ProgressOptions } from '../../progress.js';
+import { historySchema } from '../../tasks/saved.js';
+import type { Run, RunResult } from './types.js';
 
 const RUNS = 'runs';
-/** Its presence marks a folder as ours to write in. */
+/** This file marks a folder as an experiment's output, which is safe to write in. */
 const MARKER = 'bertmcn-experiment.txt';
 const MARKER_TEXT = `Written by "bertmcn experiment". In runs/, each run has a result (.json) and its predictions (.csv),
 named by a hash of its inputs. report.json says which is which. Delete a result to have it run again.
@@ -38,16 +38,16 @@ const resultSchema = z.object({
 
 const COLUMNS = ['line', 'text', 'expected', 'predicted', 'predicted_name', 'confidence', 'right', 'seen'];
 
-/** Where a run's predictions are, from the output folder. */
+/** The path of a run's predictions, relative to the output folder. */
 export function predictionsFile(key: string): string {
   return `${RUNS}/${key}.csv`;
 }
 
-/** The finished runs in an output folder. Each is written in one step, so several processes can share it. */
+/** The finished runs in an output folder. Each is written atomically, so several processes can share the folder. */
 export class RunStore {
   constructor(private readonly folder: string) {}
 
-  /** Refuses a folder that holds other things. */
+  /** Throws `OUTPUT_REFUSED` if the folder holds unrelated files. */
   static async check(folder: string): Promise<void> {
     const refuse = (cause: string) =>
       new BertmcnError('OUTPUT_REFUSED', `Will not write to ${folder}: ${cause}.`);
@@ -61,7 +61,7 @@ export class RunStore {
     throw refuse(`it holds other files, such as ${entries[0]}. Name a new or empty folder`);
   }
 
-  /** Fails now if the folder cannot be written. */
+  /** Creates the folder, and fails early if it cannot be written. */
   async create(): Promise<void> {
     try {
       await mkdir(this.folder, { recursive: true });
@@ -73,7 +73,7 @@ export class RunStore {
     }
   }
 
-  /** `undefined` where the run is still to do. A damaged result counts as none. */
+  /** Returns a run's stored result, or `undefined` if it is missing or damaged. */
   async read({ key, fold }: Run, { onProgress }: ProgressOptions): Promise<RunResult | undefined> {
     const file = this.#resultFile(key);
     if (!(await exists(file)) || !(await exists(join(this.folder, predictionsFile(key))))) return undefined;

@@ -1,15 +1,15 @@
-import { forEachPaced } from '../io/pace.js';
-import { type EvaluationRun, judge } from '../tasks/normalize/predict/evaluate.js';
+import { forEachPaced } from '../../io/pace.js';
+import { type EvaluationRun, judge } from '../../tasks/normalize/predict/evaluate.js';
 
-/** How one test row went. It holds no text. */
+/** The result on one test row. It holds none of the row's text. */
 export interface Outcome {
-  /** Any of them is right. None means that the text should get no code. */
+  /** The acceptable answers. An empty list means that the text should get no code. */
   expected: string[];
   /** The first candidate. */
   given: string | null;
   confidence: number;
   right: boolean;
-  /** Whether it would get no answer at any threshold, as it seems to be no concept. */
+  /** Whether the model gives no answer at any threshold, because the text seems to name no concept. */
   withheld: boolean;
   /** Whether the model was trained on the phrase. Unknown for a TorchScript model. */
   seen?: boolean;

@@ -1,7 +1,7 @@
-import type { Cell } from './plan.js';
-import { holm, meanOf, type PairedTest, pairedTest } from './statistics.js';
+import { holm, meanOf, type PairedTest, pairedTest } from '../metrics/statistics.js';
+import type { VariantPlan } from '../run/plan.js';
 
-/** `second` less `first`, on the folds and seeds that both have run. */
+/** The accuracy of `second` minus that of `first`, on the folds and seeds that both have run. */
 export interface Comparison extends PairedTest {
   first: string;
   second: string;
@@ -9,18 +9,18 @@ export interface Comparison extends PairedTest {
   adjustedP: number;
 }
 
-function differInOneWay({ variant: a }: Cell, { variant: b }: Cell): boolean {
+function differOnOneAxis({ variant: a }: VariantPlan, { variant: b }: VariantPlan): boolean {
   return Object.keys(a.point).filter((axis) => a.point[axis] !== b.point[axis]).length === 1;
 }
 
-/** A row counts once, however many seeds there are. */
-function differencesOf(first: Cell, second: Cell): number[] {
+/** Each test row's difference in correctness, averaged over the seeds so that a row counts only once. */
+function differencesOf(first: VariantPlan, second: VariantPlan): number[] {
   const byFold = new Map<number, number[][]>();
   for (const { run, result } of first.runs) {
-    const twin = second.runs.find(
+    const counterpart = second.runs.find(
       (other) => other.run.fold.number === run.fold.number && other.run.seed === run.seed,
     );
-    const theirs = twin?.result?.outcomes;
+    const theirs = counterpart?.result?.outcomes;
     if (!result || !theirs) continue;
     const differences = result.outcomes.map(({ right }, row) => Number(theirs[row].right) - Number(right));
     byFold.set(run.fold.number, [...(byFold.get(run.fold.number) ?? []), differences]);
@@ -30,11 +30,11 @@ function differencesOf(first: Cell, second: Cell): number[] {
   );
 }
 
-/** Tests every two variants that differ in one option, or are two named variants. */
-export function compare(cells: Cell[]): Comparison[] {
-  const tests = cells.flatMap((first, index) =>
-    cells.slice(index + 1).flatMap((second) => {
-      const differences = differInOneWay(first, second) ? differencesOf(first, second) : [];
+/** Tests every pair of variants that differ on exactly one axis. The named variants count as an axis. */
+export function compareVariants(variantPlans: VariantPlan[]): Comparison[] {
+  const tests = variantPlans.flatMap((first, index) =>
+    variantPlans.slice(index + 1).flatMap((second) => {
+      const differences = differOnOneAxis(first, second) ? differencesOf(first, second) : [];
       if (differences.length === 0) return [];
       return { first: first.variant.name, second: second.variant.name, ...pairedTest(differences) };
     }),

@@ -1,11 +1,11 @@
-import { binomialTail } from '../tasks/normalize/calibrate/threshold.js';
+import { binomialTail } from '../../tasks/normalize/calibrate/threshold.js';
 
 /** The standard normal's 97.5th percentile. */
 const Z = 1.959963984540054;
 
-export interface Spread {
+export interface MeanAndDeviation {
   mean: number;
-  /** The sample standard deviation. One value has none. */
+  /** The sample standard deviation, or `null` for a single value. */
   deviation: number | null;
 }
 
@@ -13,7 +13,7 @@ export function meanOf(values: number[]): number {
   return values.reduce((sum, value) => sum + value, 0) / values.length;
 }
 
-export function spreadOf(values: number[]): Spread {
+export function meanAndDeviation(values: number[]): MeanAndDeviation {
   const mean = meanOf(values);
   const squares = values.reduce((sum, value) => sum + (value - mean) ** 2, 0);
   return { mean, deviation: values.length > 1 ? Math.sqrt(squares / (values.length - 1)) : null };
@@ -21,28 +21,31 @@ export function spreadOf(values: number[]): Spread {
 
 /** Wilson's 95% interval for a share of `count`. */
 export function wilsonInterval(share: number, count: number): [number, number] {
-  const pull = Z ** 2 / count;
-  const reach = Z * Math.sqrt((share * (1 - share)) / count + pull / (4 * count));
-  return [(share + pull / 2 - reach) / (1 + pull), (share + pull / 2 + reach) / (1 + pull)];
+  const correction = Z ** 2 / count;
+  const halfWidth = Z * Math.sqrt((share * (1 - share)) / count + correction / (4 * count));
+  return [
+    (share + correction / 2 - halfWidth) / (1 + correction),
+    (share + correction / 2 + halfWidth) / (1 + correction),
+  ];
 }
 
 export interface PairedTest {
-  /** Test rows that both were scored on. */
+  /** The number of test rows on which both variants were scored. */
   rows: number;
-  /** The mean over those rows, and its 95% interval by the normal approximation. */
+  /** The mean difference in accuracy. `interval` is its 95% interval, by the normal approximation. */
   difference: number;
   interval: [number, number];
-  /** Rows where the second is right more often than the first, and less often. */
+  /** The rows where the second variant is right more often than the first. `lost` counts the opposite. */
   gained: number;
   lost: number;
-  /** Two-sided, from the exact sign test. With one seed that is McNemar's exact test. */
+  /** The two-sided p-value of the exact sign test. With one seed, that is McNemar's exact test. */
   p: number;
 }
 
-/** From each row's difference in the share of seeds that got it right. */
+/** Compares two variants, given for each row the difference in the share of seeds that got it right. */
 export function pairedTest(differences: number[]): PairedTest {
-  const { mean, deviation } = spreadOf(differences);
-  const reach = deviation === null ? 1 : (Z * deviation) / Math.sqrt(differences.length);
+  const { mean, deviation } = meanAndDeviation(differences);
+  const halfWidth = deviation === null ? 1 : (Z * deviation) / Math.sqrt(differences.length);
   const [gained, lost] = [1, -1].map(
     (sign) => differences.filter((value) => Math.sign(value) === sign).length,
   );
@@ -50,14 +53,14 @@ export function pairedTest(differences: number[]): PairedTest {
   return {
     rows: differences.length,
     difference: mean,
-    interval: [mean - reach, mean + reach],
+    interval: [mean - halfWidth, mean + halfWidth],
     gained,
     lost,
     p,
   };
 }
 
-/** Holm's correction: the chance of any false finding among these tests stays at the level that they are read at. */
+/** Adjusts p-values by the Holm-Bonferroni method, which controls the family-wise error rate. */
 export function holm(values: number[]): number[] {
   const adjusted = [...values];
   let highest = 0;

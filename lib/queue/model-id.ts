@@ -9,7 +9,7 @@ import { MANIFEST_FILE, readManifestAs, type Task } from '../tasks/saved.js';
 
 const MODEL_ID = /^([0-9a-f]{16})(-int8|-fp16)?$/;
 
-/** The `modelId` that a saved model has once it is loaded. Only its manifest is read. An id stands for itself. */
+/** The `modelId` that a saved model would have if it were loaded, read from its manifest. `model` may also be an id. */
 export async function modelIdOf(
   model: string,
   task: Task,
