@@ -7,16 +7,14 @@ import type { JobHandler } from './handlers.js';
 import { FIELDS, failureOf, jobKey, PERMANENT_ERRORS, type Ticket } from './protocol.js';
 import { type Connection, causeOf } from './redis.js';
 
-export interface WorkerContext {
+interface WorkerContext {
   id: string;
   name: string;
   privateKey: KeyObject;
   notify(level: Notice['level'], message: string): void;
 }
 
-/**
- * Stores a reply only if the part is still pending. Otherwise it would recreate an ended job's hash, with no expiry.
- */
+/** Stores a reply only if its part is pending, so that an ended job's hash is not recreated without an expiry. */
 const SET_IF_PENDING =
   "if redis.call('HEXISTS', KEYS[1], ARGV[1]) == 1 then redis.call('HSET', KEYS[1], ARGV[2], ARGV[3]) end";
 
@@ -42,8 +40,7 @@ export class Consumer {
       maxStalledCount: attempts - 1,
       runRetryDelay: heartbeatMs,
     });
-    // These errors are lost locks, which the submitter recovers from, and lost connections, which the heartbeat
-    // reports.
+    // These are lost locks, which the submitter recovers from, and lost connections, which the heartbeat reports.
     this.#worker.on('error', () => {});
   }
 
@@ -77,31 +74,33 @@ export class Consumer {
     const key = JobKey.from(grant, privateKey);
     const label = `${this.handler.noun} ${part} of job ${job.slice(0, 8)}`;
     using cancellation = this.#watchCancellation(hash, inputField);
-    let [field, reply]: [string, Buffer?] = [FIELDS.failure(part)];
+    const { signal } = cancellation;
+    let isRefusal = false;
+    let field = FIELDS.output(part);
+    let reply: Buffer;
     try {
       const input = await key.decrypt<never>(inputField, encrypted);
-      field = refusalField;
-      await this.handler.accept?.(input, cancellation.signal);
-      field = FIELDS.failure(part);
+      await this.handler.accept?.(input, signal).catch((error: unknown) => {
+        isRefusal = true;
+        throw error;
+      });
       if (this.handler.noun === 'run') notify('info', `Started ${label}.`);
-      reply = await key.encrypt(FIELDS.output(part), await this.handler.handle(input, cancellation.signal));
-      field = FIELDS.output(part);
+      reply = await key.encrypt(field, await this.handler.handle(input, signal));
     } catch (error) {
-      if (cancellation.signal.aborted) return this.#requeue(ticket);
+      if (signal.aborted) return this.#requeue(ticket);
       const failure = failureOf(error, name);
-      const isRefusal = field === refusalField;
-      notify(
-        'warning',
-        isRefusal ? `Refused ${label}: ${failure.message}` : `Failed ${label}, with ${failure.code}.`,
-      );
-      const isLast = ticket.attemptsMade + 1 >= (ticket.opts.attempts ?? 1);
-      if (!isRefusal && !isLast && !PERMANENT_ERRORS.includes(failure.code)) throw new Error(failure.code);
+      const { code, message } = failure;
+      notify('warning', isRefusal ? `Refused ${label}: ${message}` : `Failed ${label}, with ${code}.`);
+      const isLastAttempt = ticket.attemptsMade + 1 >= (ticket.opts.attempts ?? 1);
+      // Throwing makes BullMQ retry the ticket.
+      if (!isRefusal && !isLastAttempt && !PERMANENT_ERRORS.includes(code)) throw new Error(code);
+      field = isRefusal ? refusalField : FIELDS.failure(part);
       reply = await key.encrypt(field, failure);
     }
     await redis.eval(SET_IF_PENDING, 1, hash, inputField, field, reply).catch((error: unknown) => {
       throw new Error(`Redis did not take its result: ${causeOf(error)}`);
     });
-    if (field === refusalField) return this.#requeue(ticket);
+    if (isRefusal) return this.#requeue(ticket);
     if (field === FIELDS.output(part)) notify('info', `Finished ${label}.`);
   }
 

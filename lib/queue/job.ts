@@ -94,9 +94,7 @@ export class Job implements AsyncDisposable {
     return new Job(requirements, options, address, await connect(address, failFast, options));
   }
 
-  /**
-   * Resolves when a worker has done the part, to a function that decrypts the result. Until then it stays compressed.
-   */
+  /** Resolves when a worker has done the part. The result stays compressed until the returned function is called. */
   async submit<Result>(part: Part): Promise<() => Promise<Result>> {
     throwIfAborted(this.options.signal);
     if (this.#stopReason) throw this.#stopReason;

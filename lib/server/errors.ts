@@ -4,7 +4,7 @@ import type { FastifyReply } from 'fastify';
 import { BertmcnError, type ErrorCode, systemCode } from '../errors.js';
 import { isFhir } from './route.js';
 
-export interface HttpError {
+interface HttpError {
   status: number;
   code: ErrorCode | 'INTERNAL';
   message: string;

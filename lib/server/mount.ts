@@ -92,11 +92,8 @@ export function mount(app: FastifyInstance, settings: Settings): Metrics {
       admission.release(state);
       state.isDisconnected = !raw.writableEnded;
       if (state.isDisconnected) state.disconnect.abort();
-      metrics.countRequest(
-        name,
-        state.isDisconnected ? 499 : raw.statusCode,
-        (performance.now() - start) / 1000,
-      );
+      const seconds = (performance.now() - start) / 1000;
+      metrics.countRequest(name, state.isDisconnected ? 499 : raw.statusCode, seconds);
     };
     onResponseEnd(request.raw, raw, end);
     reply.header('cache-control', 'no-store').header('x-content-type-options', 'nosniff');

@@ -23,14 +23,17 @@ function requestSchema(route: Route): FastifySchema {
 
 function responseSchemas({ url, access, output }: Route) {
   const response = (description: string, body: Route['output']) => {
-    const [type, schema] = typeof body === 'string' ? [body, z.unknown()] : ['application/json', body];
+    const [type, schema] =
+      typeof body === 'string'
+        ? [body, body === FHIR ? z.looseObject({}) : z.unknown()]
+        : ['application/json', body];
     return { description, content: { [type]: { schema } } };
   };
-  const httpError = isFhir(url) ? FHIR : failureSchema;
+  const failure = isFhir(url) ? FHIR : failureSchema;
   return {
     200: response('Done', output),
-    ...(access === 'queued' && { 429: response('The queue is full. See Retry-After.', httpError) }),
-    default: response('A failure, with a stable code', httpError),
+    ...(access === 'queued' && { 429: response('The queue is full. See Retry-After.', failure) }),
+    default: response('A failure, with a stable code', failure),
   };
 }
 

@@ -21,7 +21,7 @@ interface Query {
   subtree?: string[];
 }
 
-export interface SearchResult {
+interface SearchResult {
   total: number;
   concepts: Concept[];
   /** The model's prediction for the filter's text. */

@@ -67,11 +67,8 @@ export async function serve(
   model: string | (() => Promise<Predictor>),
   options?: ServeOptions,
 ): Promise<Server> {
-  const { host, port, drainDelay, signal, onProgress, ...service } = parseOptions(
-    'serve',
-    serveSchema,
-    options,
-  );
+  const parsed = parseOptions('serve', serveSchema, options);
+  const { host, port, drainDelay, signal, onProgress, ...service } = parsed;
   requireValidApiKey('serve', service.apiKey);
   const notify = (level: 'info' | 'warning', message: string) =>
     onProgress?.({ type: 'notice', level, message });

@@ -134,18 +134,8 @@ export async function readFolds(
   wanted: number[] | undefined,
   { signal, onProgress }: ProgressOptions,
 ): Promise<Fold[]> {
-  const {
-    name,
-    source,
-    task = 'normalize',
-    data,
-    validation,
-    test,
-    terminology,
-    foldCount = 5,
-    split = 'disjoint',
-    ...columns
-  } = set;
+  const { name, source, terminology, data, validation, test, ...settings } = set;
+  const { task = 'normalize', foldCount = 5, split = 'disjoint', ...columns } = settings;
   // All folds have the same columns, so only the first file's notices are passed on. Warnings always are.
   let files = 0;
   const read = (rows: Rows, fold = 0) => {

@@ -99,12 +99,8 @@ async function projectGroups(
  * const { encoders } = await compareEmbeddings({ encoders: ['minilm', 'my-encoder'], output: 'embeddings.html' });
  */
 export async function compareEmbeddings(options: EmbeddingsOptions): Promise<EmbeddingsReport> {
-  const { encoders, words, topK, tokenTable, output, ...parsed } = parseOptions(
-    'compareEmbeddings',
-    embeddingsSchema,
-    options,
-  );
-  const { signal, onProgress } = parsed;
+  const parsed = parseOptions('compareEmbeddings', embeddingsSchema, options);
+  const { encoders, words, topK, tokenTable, output, signal, onProgress } = parsed;
   if (output) await checkReportFile(output, 'embeddings');
   const groups = parsed.semanticGroups ? await readSemanticGroups(parsed.semanticGroups, signal) : undefined;
   const terminology =
@@ -114,7 +110,8 @@ export async function compareEmbeddings(options: EmbeddingsOptions): Promise<Emb
     [Symbol.asyncDispose]: async () =>
       void (await Promise.all(spaces.map((space) => space[Symbol.asyncDispose]()))),
   };
-  for (const encoder of encoders) spaces.push(await WordSpace.open(encoder, parsed));
+  for (const encoder of encoders)
+    spaces.push(await WordSpace.open(encoder, { threads: parsed.threads, signal, onProgress }));
   const entries = spaces.findLast(({ ownTable }) => ownTable)?.ownTable?.entries;
   if (groups && !terminology && !tokenTable && !entries) {
     throw new BertmcnError(

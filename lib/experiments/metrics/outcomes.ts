@@ -15,12 +15,8 @@ export interface Outcome {
   seen?: boolean;
 }
 
-export async function outcomesOf({
-  phrases,
-  predictions,
-  catalog,
-  hasSeen,
-}: EvaluationRun): Promise<Outcome[]> {
+export async function outcomesOf(run: EvaluationRun): Promise<Outcome[]> {
+  const { phrases, predictions, catalog, hasSeen } = run;
   const outcomes: Outcome[] = [];
   await forEachPaced(phrases, (phrase, index) => {
     const { status, confidence, candidates } = predictions[index];

@@ -6,7 +6,7 @@ import { type Block, type Figure, points } from './document.js';
 import { linePlot, MAX_SERIES, type Series } from './plot.js';
 
 /** A model, or a variant with the histories of all its runs. */
-export interface PlottedModel extends Analysis {
+interface PlottedModel extends Analysis {
   name: string;
   histories: EpochRecord[][];
 }

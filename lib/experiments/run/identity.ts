@@ -68,14 +68,11 @@ async function identityOf(method: Method, inputs: Inputs): Promise<Record<string
   return Object.fromEntries(Object.entries(options).sort(([a], [b]) => (a < b ? -1 : 1)));
 }
 
+type RunRequest = Pick<Run, 'fold' | 'method' | 'seed'> & { set: NamedDataSet; options: RunOptions };
+
+/** Gathers a run's inputs, and hashes them into its key. */
 export async function planRun(
-  {
-    set,
-    fold,
-    options,
-    method,
-    seed,
-  }: Pick<Run, 'fold' | 'method' | 'seed'> & { set: NamedDataSet; options: RunOptions },
+  { set, fold, options, method, seed }: RunRequest,
   inputs: Inputs,
 ): Promise<Run> {
   const trainRows = subsample(fold.train, options.trainShare ?? 1, seed);

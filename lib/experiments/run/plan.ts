@@ -57,7 +57,7 @@ export interface StudyPlan {
 /** Errors that skip one variant and let the others run: its checkpoint is unavailable. */
 const UNAVAILABLE_CODES: ErrorCode[] = ['NOT_FOUND', 'DOWNLOAD_FAILED', 'BAD_CHECKPOINT'];
 
-/** Once a run has started, so do a learning rate too high, too little memory, and freezing more layers than exist. */
+/** In a running variant, also a learning rate that is too high, too little memory, or too many frozen layers. */
 export const RUN_SKIP_CODES: ErrorCode[] = [
   ...UNAVAILABLE_CODES,
   'DIVERGED',

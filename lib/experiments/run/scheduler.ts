@@ -27,10 +27,7 @@ const IN_PROCESS: Runner = {
   },
 };
 
-/**
- * Fills in the result of every run in the plans: from the store if it is there, or else by running it, unless
- * `reportOnly`.
- */
+/** Gives every run in the plans its result: the stored one, or else, unless `reportOnly`, a newly computed one. */
 export async function runPlans(
   plans: StudyPlan[],
   store: RunStore,

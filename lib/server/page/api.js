@@ -3,7 +3,7 @@ import { byId } from './dom.js';
 const RETRIES = 30;
 
 /**
- * Calls the server, and waits where it is busy. Paths are relative, so the page works under any prefix.
+ * Calls the server, and retries while it is busy. Paths are relative, so the page works under any prefix.
  * @param {string} path
  * @param {object} [body] A file, or what is to be sent as JSON.
  */

@@ -1,4 +1,4 @@
-// Working through a review: the selection, the search, and the keys.
+// The reviewer's controls: the selection, the search and the keyboard shortcuts.
 import { ask } from './api.js';
 import { attempt, byId, onClick, showProblem } from './dom.js';
 import { isOpen } from './review.js';
@@ -20,7 +20,7 @@ let found;
 let turn = Promise.resolve();
 
 /**
- * Actions run in the order of their keys, each once the one before is stored.
+ * Queues an action, so that actions run in the order of the key presses, each after the previous one is stored.
  * @param {() => unknown} action
  */
 export function inTurn(action) {
@@ -125,7 +125,7 @@ const SEARCH_KEYS = {
   ArrowDown: () => point(1),
   ArrowUp: () => point(-1),
   Escape: () => select(place),
-  // Only what is on the screen can be chosen, and not a result that is still on its way.
+  // Only a choice that is on the screen can be taken, and not a search result that has yet to arrive.
   Enter: () => (found?.query === search.value.trim() ? decide(found.concepts[found.pointer]) : runSearch()),
 };
 

@@ -1,4 +1,4 @@
-// The three files that a review gives. The server writes them, as it does those of `bertmcn predict`.
+// Builds the three downloads of a review. The server writes the files, in the same way as `bertmcn predict`.
 import { call } from './api.js';
 
 /** @import { Review } from './review.js' */
@@ -47,7 +47,7 @@ function coded(review) {
 }
 
 /**
- * For `update`'s `examples`, which knows a phrase in any spelling: so the latest decision on one counts.
+ * The corrections, for `update`'s `examples`. That treats all spellings of a phrase as one, so the latest decision wins.
  * @param {Review} review
  * @returns {Sheet}
  */

@@ -1,4 +1,4 @@
-// From what was pasted or dropped to a stored job.
+// Turns pasted text or a dropped file into a stored job.
 import { ask } from './api.js';
 import { addJob } from './store.js';
 

@@ -1,4 +1,4 @@
-// Starts the page, takes new work in, and switches between the saved pieces.
+// Starts the page, accepts new input, and switches between saved jobs.
 import { ask } from './api.js';
 import { inTurn, show } from './desk.js';
 import { attempt, byId, counted, make, onClick } from './dom.js';
@@ -92,7 +92,7 @@ async function openFile(table) {
 async function openText(add) {
   if (!text.value.trim()) throw new Error('Paste some text first.');
   const job = await add(text.value);
-  // It is in the job now, and goes when that is deleted.
+  // The job has its own copy of the text, so clearing the field means that deleting the job removes all of it.
   text.value = '';
   text.dispatchEvent(new Event('input'));
   await open(job);

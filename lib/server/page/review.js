@@ -3,7 +3,7 @@ import { addEntry, addPredictions, readJob, readLog } from './store.js';
 
 /** @import { Concept, Entry, Group, Job, Prediction } from './types.js' */
 
-/** One request's share of a table, which is also the most that a reload has to ask for again. */
+/** How much of a table is sent in one request. A reload of the page repeats at most this much. */
 const PART = { phrases: 500, characters: 200_000 };
 const ORDER = ['unsure', 'no-match', 'predicted', 'exact'];
 
@@ -46,7 +46,7 @@ export class Review {
     return [...new Set(this.job.phrases)].filter((phrase) => !this.#predictions.has(phrase));
   }
 
-  /** Codes those, and yields how many are left. */
+  /** Requests predictions for the uncoded phrases, and yields how many are left after each request. */
   async *code() {
     for (const left = this.uncoded(); left.length > 0; ) {
       yield left.length;
@@ -71,7 +71,7 @@ export class Review {
     return { id, prediction, group: this.#byId.get(id) };
   }
 
-  /** Reads the log again, which another tab may have added to. */
+  /** Rereads the decision log, which another tab may have added to. */
   async refresh() {
     const log = await readLog(this.id);
     this.#byId = new Map();
@@ -127,7 +127,7 @@ export class Review {
   }
 
   /**
-   * Takes back the latest decision that stands, and gives its group.
+   * Undoes the latest decision that is still in force, and returns its group.
    * @param {string} reviewer
    */
   async undo(reviewer) {

@@ -12,7 +12,7 @@ export interface Job {
   created: string;
   columns: string[];
   rows: Cell[][];
-  /** For each row, what is looked up, and what it shares with the rows that have the same phrase. */
+  /** For each row, the phrase to look up. Rows with the same phrase have the same entry in `keys`. */
   phrases: string[];
   keys: (string | number)[];
   delimiter?: string;
@@ -20,7 +20,7 @@ export interface Job {
   post?: { text: string; marks: { start: number; end: number; label: string }[] };
 }
 
-/** One line of the log. Lines are only ever added. */
+/** One entry of the decision log, which is append-only. */
 export interface Entry {
   job: number;
   group: string;
@@ -33,10 +33,10 @@ export interface Entry {
 /** The rows that one decision codes. */
 export interface Group {
   id: string;
-  /** That of its first row. */
+  /** The prediction for the group's first row. */
   prediction: Prediction;
   rows: number;
-  /** The decisions that stand. The last one counts. */
+  /** The decisions that have not been undone. The last one is in force. */
   decisions: Entry[];
 }
 

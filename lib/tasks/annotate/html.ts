@@ -1,7 +1,7 @@
 import { escapeHtml } from '../../io/markup.js';
 import type { Mention } from './types.js';
 
-export interface AnnotatedPost {
+interface AnnotatedPost {
   /** The post's heading, such as a file's name or a row's line number. */
   title?: string;
   text: string;
