@@ -9,7 +9,7 @@ endif()
 file(GLOB_RECURSE SOURCES CONFIGURE_DEPENDS native/*.cpp)
 add_library(bertmcn MODULE ${SOURCES} ${CMAKE_JS_SRC})
 
-# No RPATH: lib/native.ts opens libtorch first, so one binary works wherever libtorch lies.
+# No RPATH: lib/setup/open.ts opens libtorch first, so one binary works wherever libtorch lies.
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 set_target_properties(bertmcn PROPERTIES
   PREFIX "" SUFFIX ".node" SKIP_BUILD_RPATH ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON
@@ -23,7 +23,7 @@ target_compile_definitions(bertmcn PRIVATE NAPI_VERSION=8 NAPI_CPP_EXCEPTIONS NO
 target_compile_options(bertmcn PRIVATE -fopenmp -Wall -Wextra)
 target_precompile_headers(bertmcn PRIVATE native/runtime/torch.h)
 
-# Only these three files use wide instructions; native/kernels/choice.cpp picks one for the CPU at run time.
+# Only these three files use wide instructions; native/kernels/dispatch.cpp picks one for the CPU at run time.
 set(AVX2_FLAGS -mavx2 -mfma -mf16c -ffp-contract=fast -fno-math-errno)
 set(AVX512_FLAGS ${AVX2_FLAGS} -mavx512f -mavx512bw -mavx512vl)
 set_source_files_properties(native/kernels/avx2.cpp PROPERTIES

@@ -2,29 +2,32 @@ export type { Entity, TaggedText } from './data/annotated/types.js';
 export type { ColumnOptions, Example } from './data/examples.js';
 export type { LabelledPair, Pair } from './data/pairs.js';
 export { BertmcnError, type ErrorCode } from './errors.js';
-export type { Precision } from './model/addon.js';
+export type { Precision } from './model/types.js';
 export type { Progress } from './progress.js';
 export type { AnnotateOptions, Cues, Mention } from './tasks/annotate/index.js';
 export { type Bundle, toFhirBundle } from './tasks/annotate/index.js';
-export { type DistillOptions, distill } from './tasks/distill/distill.js';
-export { type CodeableConcept, toCodeableConcept } from './tasks/fhir.js';
-export type { LabellerInfo } from './tasks/labelling/parts.js';
-export { type LoadOptions, load } from './tasks/load.js';
-export type { CalibrateOptions, Model } from './tasks/normalize/model.js';
-export type { EvaluateOptions, Predictor } from './tasks/normalize/predict/predictor.js';
-export { loadTorchScript, type TorchScriptOptions } from './tasks/normalize/predict/torchscript.js';
-export type { TrainOptions } from './tasks/normalize/train/options.js';
-export type { Evaluation, ModelInfo } from './tasks/normalize/types.js';
-export type { UpdateReport } from './tasks/normalize/update/report.js';
-export type { UpdateOptions } from './tasks/normalize/update/update.js';
-export type { PairClassifier, PairEvaluation, PairPrediction } from './tasks/pairs/classifier.js';
-export type { PairsOptions } from './tasks/pairs/train.js';
-export type { Candidate, Concept, Prediction, PredictOptions, Status } from './tasks/prediction.js';
-export type { PretrainOptions } from './tasks/pretrain/options.js';
-export { type Pretrained, pretrain } from './tasks/pretrain/pretrain.js';
-export type { TagEvaluation } from './tasks/tag/evaluate.js';
-export type { Tagger, TagPrediction } from './tasks/tag/tagger.js';
-export type { TagOptions } from './tasks/tag/train.js';
+export { type DistillOptions, distill } from './tasks/distill/index.js';
+export { load } from './tasks/load.js';
+export type {
+  CalibrateOptions,
+  EvaluateOptions,
+  Evaluation,
+  Model,
+  ModelInfo,
+  Predictor,
+  TrainOptions,
+  UpdateOptions,
+  UpdateReport,
+} from './tasks/normalize/index.js';
+export { loadTorchScript, type TorchScriptOptions } from './tasks/normalize/index.js';
+export type { PairClassifier, PairEvaluation, PairPrediction, PairsOptions } from './tasks/pairs/index.js';
+export type { PretrainOptions } from './tasks/pretrain/index.js';
+export { type Pretrained, pretrain } from './tasks/pretrain/index.js';
+export { type CodeableConcept, toCodeableConcept } from './tasks/shared/fhir.js';
+export type { LabellerInfo } from './tasks/shared/labelling/state.js';
+export type { LoadOptions } from './tasks/shared/options.js';
+export type { Candidate, Concept, Prediction, PredictOptions, Status } from './tasks/shared/prediction.js';
+export type { TagEvaluation, Tagger, TagOptions, TagPrediction } from './tasks/tag/index.js';
 export { train } from './tasks/train.js';
 export { loadTerminology, type TerminologyOptions, type TerminologySource } from './terminology/load.js';
 export type { Terminology } from './terminology/terminology.js';

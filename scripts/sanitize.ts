@@ -17,7 +17,7 @@ const REPORTS = join(FOLDER, 'reports');
 
 const PROBE = `
 import { readFileSync } from 'node:fs';
-const { kernels } = await (await (await import('./lib/model/addon.ts')).loadAddon()).describeRuntime();
+const { kernels } = await (await import('./lib/model/device.ts')).loadRuntime();
 if (!readFileSync('/proc/self/maps', 'utf8').includes(process.env.BERTMCN_PREBUILD))
   throw new Error('Another addon than the sanitized one was loaded.');
 console.log(kernels);`;

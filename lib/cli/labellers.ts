@@ -7,7 +7,7 @@ import {
   type TagEvaluation,
   type Tagger,
 } from '../index.js';
-import type { F1Scores } from '../tasks/labelling/scores.js';
+import type { F1Scores } from '../tasks/shared/labelling/scores.js';
 import { type Context, split, wrongCall } from './context.js';
 import { flagOf } from './messages.js';
 import { DEVICE_FLAGS, type PredictorFlags, withSetup } from './models.js';

@@ -14,7 +14,7 @@ import { addonIsCurrent } from '../setup/build.js';
 import { setup } from '../setup/index.js';
 import { findLibtorch } from '../setup/libtorch.js';
 import { taskOf } from '../tasks/load.js';
-import { MODEL_FOLDER } from '../tasks/saved.js';
+import { MODEL_FOLDER } from '../tasks/shared/store.js';
 import { type Context, split, wrongCall } from './context.js';
 import { flagOf } from './messages.js';
 

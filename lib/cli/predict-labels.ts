@@ -11,7 +11,7 @@ import { writeTable } from '../data/tables/write.js';
 import type { Pair, PairPrediction, TagPrediction } from '../index.js';
 import type { ProgressOptions } from '../progress.js';
 import { inShards } from '../queue/shards.js';
-import { Tagger } from '../tasks/tag/tagger.js';
+import { Tagger } from '../tasks/tag/index.js';
 import { type Context, wrongCall } from './context.js';
 import { openLabeller } from './labellers.js';
 import { flagOf } from './messages.js';

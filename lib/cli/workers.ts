@@ -1,7 +1,7 @@
 // What `predict`, `annotate` and `experiment` have in common when workers do their work.
 import { type Source, sourceName } from '../data/bytes.js';
 import type { Prediction, PredictOptions } from '../index.js';
-import type { Precision } from '../model/addon.js';
+import type { Precision } from '../model/types.js';
 import { type Progress, warningOnce } from '../progress.js';
 import { addressOf, type QueueOptions } from '../queue/options.js';
 import { type BulkJob, inShards, rangeOf } from '../queue/shards.js';

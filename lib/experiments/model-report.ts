@@ -3,10 +3,9 @@ import { refuseSameFile } from '../data/tables/write.js';
 import { BertmcnError } from '../errors.js';
 import { describe, requirePath } from '../options.js';
 import { PACKAGE } from '../package.js';
-import { scorePredictions } from '../tasks/normalize/predict/evaluate.js';
-import type { Examples } from '../tasks/normalize/predict/exact.js';
-import { type EvaluateOptions, Predictor } from '../tasks/normalize/predict/predictor.js';
-import type { Evaluation } from '../tasks/normalize/types.js';
+import type { Evaluation } from '../tasks/normalize/index.js';
+import { type EvaluateOptions, Predictor, scorePredictions } from '../tasks/normalize/index.js';
+import type { Examples } from '../tasks/shared/options.js';
 import { analyse } from './metrics/analysis.js';
 import { outcomesOf } from './metrics/outcomes.js';
 import { wilsonInterval } from './metrics/statistics.js';
@@ -38,7 +37,7 @@ export async function report(model: Predictor, data: Examples, options: ReportOp
   }
   const { output, ...rest }: ReportOptions = Object(options);
   await checkModelReport(requirePath("report: option 'output'", output), data);
-  const evaluationRun = await Predictor.sit(model, data, rest);
+  const evaluationRun = await Predictor.predictLabelled(model, data, rest);
   const evaluation = await scorePredictions(evaluationRun);
   const { errors, ...scores } = evaluation;
   const content: ModelReport = {

@@ -3,110 +3,85 @@ import { BertmcnError, type ErrorCode, messageOf, systemCode } from '../errors.j
 import { packagePath } from '../io/paths.js';
 import type { DType, EncoderConfig, Pooling, TensorSource } from '../pretrained/types.js';
 import { openLibtorch } from '../setup/open.js';
+import type { Trigrams } from '../tokenizer/keys.js';
+import type { Features } from './features.js';
+import type { Labels, Placement, Precision, Rates, RowScores, Tokens, WeightedLabels } from './types.js';
 
 declare const kind: unique symbol;
-/** A native object. It lives until `release`, or until it is collected, and while any job uses it. */
+/** A native object. It lives until it is released or garbage-collected, and for as long as any job uses it. */
 export type Handle<Kind extends string> = { readonly [kind]: Kind };
-export type Tensors = Handle<'tensors'>;
-export type Network = Handle<'network'>;
-export type Trainer = Handle<'trainer'>;
+type Store = Handle<'store'>;
+type Network = Handle<'network'>;
+type Trainer = Handle<'trainer'>;
 
-export interface Placement {
-  /** `cpu` or `cuda:N` */
-  device: string;
-  threads: number;
+/** A head of native/model/heads.h. It reads the tokens at `positions`, or without them each whole phrase. */
+export type HeadSpec = { positions?: Int32Array } & (
+  | { kind: 'identity' | 'embedding' }
+  | { kind: 'linear'; tensors: Store; features?: Float32Array }
+  | { kind: 'cosine'; tensors: Store; scale: number }
+  | { kind: 'contrastive'; scale: number }
+  | { kind: 'masked-lm'; tensors: Store; network: Network }
+);
+
+/** A loss of native/train/losses.h, with one batch's targets. */
+type LossSpec =
+  | { kind: 'cross-entropy' | 'margin-ranking'; targets: WeightedLabels }
+  | { kind: 'sparse-cross-entropy' | 'multi-label'; targets: Labels }
+  | { kind: 'binary' | 'cosine-distance'; targets: Float32Array };
+
+export interface ObjectiveSpec {
+  head: HeadSpec;
+  loss: LossSpec;
+}
+type WeightedObjective = ObjectiveSpec & { weight: number };
+
+/** Registers the tensor `tensor` of `store` for training, under `name`. */
+export interface ParameterSpec {
+  name: string;
+  store: Store;
+  tensor: string;
+  group: 'encoder' | 'head';
+  decays: boolean;
+  sparseRows: boolean;
 }
 
-/** `int8` is for CPUs and `fp16` for CUDA. */
-export type Precision = 'fp32' | 'int8' | 'fp16';
-
-/** Phrases' token ids, end to end. */
-export interface Tokens {
-  ids: Int32Array;
-  lengths: Int32Array;
-  /** For each token: 1 in the second text of a pair. */
-  segments?: Int32Array;
-  /** For each token: its row of UmlsBERT's table, or 0 for none. */
-  semanticTypes?: Int32Array;
-}
-
-/** A sparse matrix: `phrases[i]` should give `weights[i]` to `columns[i]`. */
-export interface Targets {
-  phrases: Int32Array;
-  columns: Int32Array;
-  weights: Float32Array;
-  /** Whether the columns are the batch's own phrases rather than the head's rows. */
-  pairs?: boolean;
-  /** The tokens to classify, instead of whole phrases. `phrases` then counts among these. */
-  positions?: Int32Array;
-  /** More inputs for the classifier, phrase by phrase. Its `feature_rows` weigh them. */
-  features?: Float32Array;
-  /** For each token: its tf-idf weight for DNorm, or the answer to the char-CNN's second task. */
-  tokenValues?: Float32Array;
-}
-
-/** The unit vector that each phrase should have, end to end. */
-export interface VectorTargets {
-  vectors: Float32Array;
-}
-
-export interface Rates {
-  encoder: number;
-  head: number;
-  weightDecay: number;
-  maxGradientNorm: number;
-}
-
-/** Where each thing that is known of a phrase and a concept lies among a match's features. */
-export const FEATURES = {
-  /** The cosine to the concept's learnt row, else to the mean of its rows. For the classifier, the logit. */
-  centre: 0,
-  /** The best cosine among its names and examples. */
-  nearest: 1,
-  /** The best cosine of character trigrams among them. */
-  spelling: 2,
-  /** 1 if it has a learnt row. */
-  learnt: 3,
-  /** log(1 + its examples) */
-  examples: 4,
-  /** log(1 + its examples that are spelt like the phrase) */
-  votes: 5,
-  /** The same cosine as `spelling`, as far as it comes from words that neither the tokenizer nor the head knows. */
-  strange: 6,
-} as const;
-export const FEATURE_COUNT = Object.keys(FEATURES).length;
-
-/** Sets of trigrams end to end, and where each starts. */
-export interface Trigrams {
-  grams: Int32Array;
-  gramOffsets: Int32Array;
-}
-
-export interface Query {
-  /** Each phrase's trigrams, and those of its strange words. */
-  whole: Trigrams;
-  strange: Trigrams;
-  /** One for each feature. */
-  weights: Float32Array;
-  /** 1 for each concept that may be ranked. */
+export interface SearchSpec {
+  index: Handle<'index'>;
+  /** Each phrase's trigrams, and those of its out-of-vocabulary words alone. */
+  trigrams: Trigrams;
+  oovTrigrams: Trigrams;
+  /** 1 for each concept that may be a candidate. */
   allowed?: Uint8Array;
-  count: number;
 }
 
-/** `count` places for each phrase, the best first. An unfilled place has concept -1. */
+export interface ScoringSpec {
+  weights: Features;
+  /** How many concepts to keep for each phrase. */
+  count: number;
+  /** Whether "no concept" takes a share of the softmax, as it does in a classifier. */
+  backgroundIsClass: boolean;
+}
+
+/** Something to read from a pass: a head's output as a flat `Float32Array`, or a `Ranking`. */
+export type ReadoutSpec = { head: HeadSpec; softmax: boolean } | { search: SearchSpec; scoring: ScoringSpec };
+
+/** `count` places for each phrase, the best first. A place that no candidate fills has concept -1. */
 export interface Ranking {
   concepts: Int32Array;
   probabilities: Float32Array;
-  /** The name or example that came closest, or -1. */
+  /** The row of the name or example that came closest, or -1. */
   rows: Int32Array;
   features: Float32Array;
-  /** For each phrase, the best score among the rows of no concept. */
+  /** For each phrase, the best similarity among the rows of no concept. */
   background: Float32Array;
 }
 
+export type TensorValues = Int32Array | Float32Array | Float64Array;
+
 /**
- * The addon's whole contract. Arguments are copied at the call; what returns a promise runs on the process's
- * one compute thread. Jobs run in the order of their calls, except that predictions go first.
+ * The addon's whole contract, which only lib/model calls. Arguments are copied at the call. A function that
+ * returns a promise runs as a job on the process's one compute thread.
+ * Jobs run in the order of their calls, except that predictions go first.
  */
 export interface Addon {
   describeRuntime(): Promise<{ torchVersion: string; kernels: string; cudaDevices: number }>;
@@ -114,47 +89,29 @@ export interface Addon {
   /** Drops this thread's waiting jobs and blocks until its running one ends. */
   close(): void;
 
-  createTensors(placement: Placement): Tensors;
+  createStore(placement: Placement): Store;
   /** Refuses NaN, infinity, and integers where weights are wanted. */
-  readTensor(tensors: Tensors, name: string, source: TensorSource, as: DType): Promise<void>;
-  writeTensor(tensors: Tensors, name: string, file: string, offset: number): Promise<void>;
-  setTensor(
-    tensors: Tensors,
-    name: string,
-    values: Int32Array | Float32Array | Float64Array,
-    shape: number[],
-  ): Promise<void>;
+  readTensor(store: Store, name: string, source: TensorSource, as: DType): Promise<void>;
+  writeTensor(store: Store, name: string, file: string, offset: number): Promise<void>;
+  setTensor(store: Store, name: string, values: TensorValues, shape: number[]): Promise<void>;
   /** Draws from a normal distribution, or with no deviation fills with the mean. */
   fillTensor(
-    tensors: Tensors,
+    store: Store,
     name: string,
     how: { shape: number[]; dtype: DType; mean: number; deviation: number; seed: number },
   ): Promise<void>;
-  copyTensor(tensors: Tensors, name: string, source: Tensors, sourceName: string): Promise<void>;
-  /** Copies rows of `source`'s tensor of the same name. */
-  copyRows(tensors: Tensors, name: string, source: Tensors, from: Int32Array, to: Int32Array): Promise<void>;
-  /** Adds to each row the mean of one bag of the source tensor's rows. */
-  addMeanRows(
-    tensors: Tensors,
-    name: string,
-    source: Tensors,
-    sourceName: string,
-    bags: Tokens,
-  ): Promise<void>;
-  setDiagonal(tensors: Tensors, name: string, value: number): Promise<void>;
-  /** The cosine of each row of one tensor to every row of another. */
-  cosines(tensors: Tensors, name: string, otherName: string): Promise<Float32Array>;
-  normalizeRows(tensors: Tensors, name: string): Promise<void>;
-  /** Flat: an `Int32Array` for integers, a `Float64Array` for float64, else a `Float32Array`. */
-  getTensor<Values extends Int32Array | Float32Array | Float64Array>(
-    tensors: Tensors,
-    name: string,
-  ): Promise<Values>;
-  hashTensor(tensors: Tensors, name: string): Promise<string>;
+  copyTensor(store: Store, name: string, source: Store, sourceName: string): Promise<void>;
+  copyRows(store: Store, name: string, source: Store, from: Int32Array, to: Int32Array): Promise<void>;
+  addMeanRows(store: Store, name: string, source: Store, sourceName: string, bags: Tokens): Promise<void>;
+  setDiagonal(store: Store, name: string, value: number): Promise<void>;
+  cosines(store: Store, name: string, other: Store, otherName: string): Promise<Float32Array>;
+  normalizeTensor(store: Store, name: string): Promise<void>;
+  getTensor<Values extends TensorValues>(store: Store, name: string): Promise<Values>;
+  hashTensor(store: Store, name: string): Promise<string>;
 
-  /** A network over `tensors`, which it shares. */
+  /** The network shares the store's tensors, so it sees what training changes in them. */
   createNetwork(
-    tensors: Tensors,
+    store: Store,
     config: {
       encoder: EncoderConfig;
       pooling: Pooling;
@@ -162,41 +119,32 @@ export interface Addon {
       pooler?: boolean;
     },
   ): Promise<Network>;
-  /** Whether our own CPU kernels can run it, which int8 needs. */
+  /** Whether our own CPU kernels can run the network, which int8 needs. */
   hasKernels(network: Network): boolean;
   /** Lays the weights out for a precision, until the next training step. int8 needs a sample of phrases. */
   prepare(network: Network, precision: Precision, sample?: Tokens): Promise<void>;
-  /** The last layer's output for every token. */
-  hiddenStates(network: Network, tokens: Tokens, precision: Precision): Promise<Float32Array>;
-  /** A unit vector for each phrase. */
-  embed(network: Network, tokens: Tokens, precision: Precision): Promise<Float32Array>;
-  /** The probabilities that the network's own `rows` and `bias` give each phrase, or each token at `positions`. */
-  classify(
+  /** Runs the network once, and gives the result of each readout. */
+  predict(
     network: Network,
     tokens: Tokens,
     precision: Precision,
-    positions?: Int32Array,
-  ): Promise<Float32Array>;
-  /** Adds each phrase's unit vector to a row of `rows` among `tensors`, which are on the CPU. */
-  embedInto(network: Network, tokens: Tokens, tensors: Tensors, rows: Int32Array): Promise<void>;
-  /** Sets a head's `concept_norms` from its rows. */
-  measureNorms(tensors: Tensors, concepts: number): Promise<void>;
-  createHead(
-    tensors: Tensors,
+    readouts: ReadoutSpec[],
+  ): Promise<(Float32Array | Ranking)[]>;
+  /** Adds each phrase's unit vector to one of the `rows` of a tensor on the CPU. */
+  addEmbeddings(
+    network: Network,
+    tokens: Tokens,
+    store: Store,
+    name: string,
+    rows: Int32Array,
+  ): Promise<void>;
+  /** Sets an index's `concept_norms` from its rows. */
+  measureNorms(store: Store, concepts: number): Promise<void>;
+  createIndex(
+    store: Store,
     config: { concepts: number; cosine: boolean; placement: Placement },
-  ): Promise<Handle<'head'>>;
-  rank(
-    network: Network,
-    tokens: Tokens,
-    head: Handle<'head'>,
-    query: Query,
-    precision: Precision,
-  ): Promise<Ranking>;
+  ): Promise<Handle<'index'>>;
   loadScript(path: string, placement: Placement): Promise<Handle<'script'>>;
-  /**
-   * The best `min(count, labels)` labels of each phrase, all with probability 0 where its scores are not finite.
-   * The first batch decides whether the model gives logits or probabilities.
-   */
   runScript(
     script: Handle<'script'>,
     tokens: Tokens,
@@ -204,59 +152,40 @@ export interface Addon {
     count: number,
   ): Promise<Pick<Ranking, 'concepts' | 'probabilities'> & { labels: number }>;
 
-  /**
-   * For `Targets`, the network's tensors must hold `rows`, and `bias` unless there is a `cosineScale`.
-   * Masked LM needs BERT's `cls.predictions` instead.
-   */
-  createTrainer(
+  createEncoderTrainer(
     network: Network,
-    config: {
-      frozenLayers?: number;
-      cosineScale?: number;
-      maskedLm?: 'one-label' | 'multi-label';
-      dropout: boolean;
-      mixedPrecision: boolean;
-    },
+    parameters: ParameterSpec[],
+    config: { frozenLayers?: number; dropout: boolean; mixedPrecision: boolean },
   ): Promise<Trainer>;
-  createBaseline(
-    tensors: Tensors,
-    config: {
-      kind: 'dnorm' | 'logistic' | 'cnn' | 'char-cnn' | 'gru';
-      trainsWords: boolean;
-      dropout: boolean;
-    },
+  createBaselineTrainer(
+    store: Store,
+    parameters: ParameterSpec[],
+    config: { kind: 'dnorm' | 'logistic' | 'cnn' | 'char-cnn' | 'gru'; dropout: boolean; width: number },
   ): Promise<Trainer>;
-  /** A step is `forward`, `backward` and `update`. */
-  forward(trainer: Trainer, tokens: Tokens, targets: Targets | VectorTargets, seed: number): Promise<void>;
+  /** A step is `forward`, `backward` and `update`. Its loss is the weighted sum of the objectives' losses. */
+  forward(trainer: Trainer, tokens: Tokens, objectives: WeightedObjective[], seed: number): Promise<void>;
   backward(trainer: Trainer): Promise<void>;
   update(trainer: Trainer, rates: Rates): Promise<void>;
-  /** The loss of each step since the last call. It waits for a GPU, which a step never does. */
   takeLosses(trainer: Trainer): Promise<Float32Array>;
-  /** Each phrase's best row, its probability, and the loss. Against vectors there is only the loss. */
-  score(
-    trainer: Trainer,
-    tokens: Tokens,
-    targets: Targets | VectorTargets,
-  ): Promise<{ best: Int32Array; probabilities: Float32Array; losses: Float32Array }>;
-  /** After `backward`. A frozen tensor has none. */
+  score(trainer: Trainer, tokens: Tokens, objectives: WeightedObjective[]): Promise<RowScores[]>;
+  /** A parameter's gradient, between `backward` and `update`. The tests compare it with PyTorch's. */
   gradient(trainer: Trainer, name: string): Promise<Float32Array | undefined>;
-  /** Keeps a copy of the trainable tensors, which `recall` goes back to. */
-  remember(trainer: Trainer): Promise<void>;
-  recall(trainer: Trainer): Promise<void>;
+  /** Overwrites each parameter with the tensor of its name in `store`. */
+  loadWeights(trainer: Trainer, store: Store): Promise<void>;
   /**
-   * Shares AdamW's moments with `store`, as `mean.NAME` and `square.NAME`, or takes them from it.
-   * A word table that is trained by rows also has `order.NAME`.
+   * Shares AdamW's moments with `store`, as `mean.NAME` and `square.NAME`, or copies them from it.
+   * A parameter with sparse rows also has `order.NAME`.
    */
-  exportMoments(trainer: Trainer, store: Tensors): Promise<void>;
-  importMoments(trainer: Trainer, store: Tensors, steps: number): Promise<void>;
+  exportMoments(trainer: Trainer, store: Store): Promise<void>;
+  importMoments(trainer: Trainer, store: Store, steps: number): Promise<void>;
 }
 
 const MEMORY_ADVICE = ' Use a smaller encoder, batchSize or maxTokens, or freeze more layers.';
 
 /** The functions that return no promise. */
-const IMMEDIATE: string[] = ['close', 'createTensors', 'hasKernels'] satisfies (keyof Addon)[];
+const SYNCHRONOUS: string[] = ['close', 'createStore', 'hasKernels'] satisfies (keyof Addon)[];
 
-function coded(error: unknown): BertmcnError {
+function toCodedError(error: unknown): BertmcnError {
   const code = (systemCode(error) ?? 'NATIVE_FAILURE') as ErrorCode;
   return new BertmcnError(code, messageOf(error) + (code === 'OUT_OF_MEMORY' ? MEMORY_ADVICE : ''));
 }
@@ -265,12 +194,12 @@ type NativeFunction = (...parameters: unknown[]) => unknown;
 
 /** Wrong arguments and failed jobs alike become `BertmcnError`s, made after the `await` to keep the caller's stack. */
 function withCodes(name: string, call: NativeFunction): NativeFunction {
-  if (IMMEDIATE.includes(name)) {
+  if (SYNCHRONOUS.includes(name)) {
     return (...parameters) => {
       try {
         return call(...parameters);
       } catch (error) {
-        throw coded(error);
+        throw toCodedError(error);
       }
     };
   }
@@ -278,7 +207,7 @@ function withCodes(name: string, call: NativeFunction): NativeFunction {
     try {
       return await call(...parameters);
     } catch (error) {
-      throw coded(error);
+      throw toCodedError(error);
     }
   };
 }

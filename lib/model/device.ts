@@ -3,7 +3,8 @@ import { availableParallelism } from 'node:os';
 import { z } from 'zod';
 import { BertmcnError } from '../errors.js';
 import { whyNoCuda } from '../setup/open.js';
-import { loadAddon, type Placement } from './addon.js';
+import { loadAddon } from './addon.js';
+import type { Placement } from './types.js';
 
 export type Device = 'auto' | 'cpu' | 'cuda' | `cuda:${number}`;
 
@@ -24,17 +25,17 @@ export const deviceOptionsShape = {
   threads: z.int().min(1).max(256).optional(),
 };
 
-/** Batches of short phrases gain nothing from more. */
-const MOST_DEFAULT_THREADS = 16;
+/** Batches of short phrases gain nothing from more threads than this. */
+const MAX_DEFAULT_THREADS = 16;
 
-/** Each gives a quota and its period: cgroup v2 in one file, v1 in two. */
+/** The files that give a container's CPU quota and its period: one under cgroup v2, two under v1. */
 const CPU_QUOTAS = [
   ['/sys/fs/cgroup/cpu.max'],
   ['/sys/fs/cgroup/cpu/cpu.cfs_quota_us', '/sys/fs/cgroup/cpu/cpu.cfs_period_us'],
 ];
 
 export async function defaultThreads(): Promise<number> {
-  let threads = Math.min(availableParallelism(), MOST_DEFAULT_THREADS);
+  let threads = Math.min(availableParallelism(), MAX_DEFAULT_THREADS);
   for (const files of CPU_QUOTAS) {
     const texts = await Promise.all(files.map((file) => readFile(file, 'utf8').catch(() => '')));
     const [quota, period] = texts.join(' ').trim().split(/\s+/).map(Number);
@@ -43,9 +44,14 @@ export async function defaultThreads(): Promise<number> {
   return threads;
 }
 
+/** Opens libtorch and the addon, and says what they can do here. Rejects with `SETUP_REQUIRED` if either is missing. */
+export async function loadRuntime(): Promise<{ torchVersion: string; kernels: string; cudaDevices: number }> {
+  return (await loadAddon()).describeRuntime();
+}
+
 /** Why GPU number `index` cannot be used, or `undefined` if it can. */
 export async function whyCudaUnavailable(index = 0): Promise<string | undefined> {
-  const { cudaDevices } = await (await loadAddon()).describeRuntime();
+  const { cudaDevices } = await loadRuntime();
   if (index < cudaDevices) return undefined;
   if (cudaDevices > 0) return `there are ${cudaDevices} GPUs, numbered from 0`;
   return (
@@ -58,8 +64,8 @@ export async function choosePlacement({ device = 'auto', threads }: DeviceOption
   const onCpu = { device: 'cpu', threads: threads ?? (await defaultThreads()) };
   if (device === 'cpu') return onCpu;
   const index = Number(device.split(':')[1] ?? 0);
-  const obstacle = await whyCudaUnavailable(index);
-  if (obstacle === undefined) return { ...onCpu, device: `cuda:${index}` };
+  const reason = await whyCudaUnavailable(index);
+  if (reason === undefined) return { ...onCpu, device: `cuda:${index}` };
   if (device === 'auto') return onCpu;
-  throw new BertmcnError('DEVICE_UNAVAILABLE', `Cannot use ${device}: ${obstacle}. Or use device 'cpu'.`);
+  throw new BertmcnError('DEVICE_UNAVAILABLE', `Cannot use ${device}: ${reason}. Or use device 'cpu'.`);
 }

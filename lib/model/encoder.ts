@@ -1,23 +1,17 @@
 import { createHash } from 'node:crypto';
-import { BertmcnError, throwIfAborted } from '../errors.js';
+import { throwIfAborted } from '../errors.js';
 import { savePretrained } from '../pretrained/index.js';
-import { isPooler } from '../pretrained/keys.js';
+import { isPooler, SEMANTIC_TYPES, tensorShapes } from '../pretrained/keys.js';
 import { keepLayers } from '../pretrained/layers.js';
-import type { EncoderConfig, Pooling, PretrainedEncoder, TensorSource } from '../pretrained/types.js';
+import type { EncoderConfig, Pooling, PretrainedEncoder } from '../pretrained/types.js';
+import type { ProgressOptions } from '../progress.js';
 import { batchesOf } from '../tokenizer/batches.js';
 import type { Encoded } from '../tokenizer/tokenizer.js';
-import {
-  type Addon,
-  loadAddon,
-  type Network,
-  type Placement,
-  type Precision,
-  type Tensors,
-  type Trainer,
-} from './addon.js';
-import { completeWeights, WEIGHT_DEVIATION } from './init-weights.js';
+import type { Handle, HeadSpec, Ranking, ReadoutSpec } from './addon.js';
 import { precisionsOf, refusePrecision, SAMPLE_PHRASES } from './precision.js';
-import { Resources, Shared } from './resources.js';
+import { disposeAll, Shared } from './shared.js';
+import { type StoredTensor, TensorStore } from './tensor-store.js';
+import type { Placement, Precision, Tokens } from './types.js';
 
 export type Highway = 'softmax' | 'sigmoid' | false;
 
@@ -30,156 +24,153 @@ export interface EncoderSettings {
   placement: Placement;
 }
 
-/** A closed sigmoid gate, so that a new highway layer starts near the identity, as the softmax one does. */
-const SIGMOID_GATE_BIAS = -2;
-/** A CPU thread's share of a batch: 768 tokens through MiniLM's 6 layers of 384. */
-const BATCH_WORK = 768 * 6 * 384 ** 2;
-
-export function highwayShapes(highway: Highway, hiddenSize: number): [string, number[]][] {
-  if (!highway) return [];
-  return ['transform', 'gate'].flatMap((part): [string, number[]][] => [
-    [`highway.${part}.weight`, [hiddenSize, hiddenSize]],
-    [`highway.${part}.bias`, [hiddenSize]],
-  ]);
+/** Something to read from a pass through the encoder. Heads and scorers make these, and `predict` runs them. */
+export interface Readout<Output> {
+  spec: ReadoutSpec;
+  decode(result: Float32Array | Ranking): Output;
 }
+
+export function headReadout(head: HeadSpec, { softmax = false } = {}): Readout<Float32Array> {
+  return { spec: { head, softmax }, decode: (values: Float32Array) => values };
+}
+
+/** Each phrase's unit vector, end to end. */
+export const EMBEDDINGS = headReadout({ kind: 'embedding' });
+
+/** A nearly closed sigmoid gate makes a new highway layer start near the identity, as a softmax gate does. */
+const SIGMOID_GATE_BIAS = -2;
+/** One CPU thread's share of a batch, in multiplications: 768 tokens through MiniLM's 6 layers of 384. */
+const BATCH_WORK = 768 * 6 * 384 ** 2;
 
 export function longestInput({ maxPositions, positionOffset }: EncoderConfig): number {
   return maxPositions - positionOffset;
 }
 
-/** Refuses options that ask for more layers or tokens than the encoder has. */
-export function requireRoom(
-  caller: string,
-  { config, name }: Pick<PretrainedEncoder, 'config' | 'name'>,
-  { freeze, maxTokens }: { freeze?: number | false; maxTokens?: number },
-): void {
-  const refuse = (cause: string) => new BertmcnError('INVALID_OPTION', `${caller}: ${cause}.`);
-  if (freeze && freeze > config.layers)
-    throw refuse(`option 'freeze': ${name} has ${config.layers} layers, but got ${freeze}`);
-  if (maxTokens && maxTokens > longestInput(config)) {
-    throw refuse(
-      `option 'maxTokens': ${name} reads at most ${longestInput(config)} tokens, but got ${maxTokens}`,
-    );
-  }
+/** Each token's row in the table of semantic types, if the encoder has that table. */
+export function semanticTypesOf({ config, tokenTable }: PretrainedEncoder): Int32Array | undefined {
+  return config.semanticTypes > 0 ? tokenTable?.typeOfToken : undefined;
 }
 
-/** A tokenizer and a network with its weights: everything from text to one vector a phrase. */
+function highwayLayout(highway: Highway, width: number): { name: string; shape: number[] }[] {
+  return (highway ? ['transform', 'gate'] : []).flatMap((part) => [
+    { name: `highway.${part}.weight`, shape: [width, width] },
+    { name: `highway.${part}.bias`, shape: [width] },
+  ]);
+}
+
+async function initHighway(store: TensorStore, highway: Highway, width: number, seed: number): Promise<void> {
+  for (const [index, { name, shape }] of highwayLayout(highway, width).entries())
+    await store.init(name, shape, seed + index);
+  if (highway === 'sigmoid') await store.fill('highway.gate.bias', [width], SIGMOID_GATE_BIAS);
+}
+
+/** An encoder that had no pooler is saved with one of zeros, through which nothing could be learnt. */
+async function hasPooler(store: TensorStore, { tensors }: PretrainedEncoder): Promise<boolean> {
+  const [weight, bias] = ['pooler.dense.weight', 'pooler.dense.bias'];
+  return tensors.has(weight) && tensors.has(bias) && (await store.get(weight)).some((value) => value !== 0);
+}
+
+/** Initializes what the network needs and the pretrained weights lack: a pooler, or a table of semantic types. */
+async function initMissing(
+  store: TensorStore,
+  pretrained: PretrainedEncoder,
+  pooler: boolean,
+  seed: number,
+): Promise<void> {
+  const { config, tensors } = pretrained;
+  const needsPooler = pooler && !(await hasPooler(store, pretrained));
+  const missing = [...tensorShapes(config)].filter(([name]) =>
+    isPooler(name) ? needsPooler : !tensors.has(name),
+  );
+  for (const [index, [name, shape]] of missing.entries()) await store.init(name, shape, seed + 100 + index);
+  if (config.semanticTypes === 0) return;
+  // Row 0 stands for "no type". We never add it to a token, but UmlsBERT's own code does, so it must be zero.
+  await using zeros = await TensorStore.create(store.placement);
+  await zeros.fill(SEMANTIC_TYPES, [1, config.hiddenSize]);
+  await store.copyRows(SEMANTIC_TYPES, zeros, [0]);
+}
+
+/** The network from token ids to vectors, with its tokenizer. It has no head: any number of them can read one pass. */
 export class Encoder extends Shared {
-  readonly addon: Addon;
-  /** Tokens in a batch. On a CPU that is a fraction of a second, so that other callers soon get a turn. */
+  readonly width: number;
+  /** Tokens in a batch. On a CPU a batch takes a fraction of a second, so that other callers soon get a turn. */
   readonly batchTokens: number;
-  /** Those that it can run at on its device, fp32 first. */
+  /** The precisions that it can run at on its device, fp32 first. */
   readonly precisions: Precision[];
 
   private constructor(
-    resources: Resources,
-    readonly checkpoint: PretrainedEncoder,
+    readonly pretrained: PretrainedEncoder,
     readonly settings: EncoderSettings,
-    readonly tensors: Tensors,
-    readonly network: Network,
-    /** The shapes of the encoder's tensors that did not come from the checkpoint. */
-    private readonly drawn = new Map<string, number[]>(),
+    readonly store: TensorStore,
+    readonly network: Handle<'network'>,
   ) {
-    super(resources);
-    this.addon = resources.addon;
+    super();
     const { device, threads } = settings.placement;
-    const { layers, hiddenSize } = checkpoint.config;
+    const { layers, hiddenSize } = pretrained.config;
     const perThread = Math.min(2048, Math.max(192, Math.round(BATCH_WORK / (layers * hiddenSize ** 2))));
+    this.width = hiddenSize;
     this.batchTokens = device === 'cpu' ? perThread * threads : 16_384;
-    this.precisions = precisionsOf(device, this.addon.hasKernels(network));
+    this.precisions = precisionsOf(device, store.addon.hasKernels(network));
   }
 
-  /** The highway layer is read from `saved`, or else drawn from `seed`. */
+  /** Reads the weights. The highway layer comes from `highwayFile`; whatever has no source is initialized from `seed`. */
   static async open(
-    checkpoint: PretrainedEncoder,
+    pretrained: PretrainedEncoder,
     settings: EncoderSettings,
-    { saved, seed = 0, signal }: { saved?: Map<string, TensorSource>; seed?: number; signal?: AbortSignal },
+    { highwayFile, seed = 0, signal }: { highwayFile?: string; seed?: number; signal?: AbortSignal } = {},
   ): Promise<Encoder> {
-    const addon = await loadAddon();
-    await using resources = new Resources(addon);
-    const tensors = resources.hold(addon.createTensors(settings.placement));
+    const { highway, pooler = false, placement } = settings;
+    const { hiddenSize } = pretrained.config;
+    await using store = await TensorStore.create(placement);
     throwIfAborted(signal);
-    await Promise.all(
-      [...checkpoint.tensors].map(([name, source]) => addon.readTensor(tensors, name, source, 'float32')),
-    );
+    await Promise.all([...pretrained.tensors].map(([name, source]) => store.read(name, source)));
     throwIfAborted(signal);
-    for (const [index, [name, shape]] of highwayShapes(
-      settings.highway,
-      checkpoint.config.hiddenSize,
-    ).entries()) {
-      const source = saved?.get(name);
-      if (source) await addon.readTensor(tensors, name, source, 'float32');
-      if (saved) continue;
-      const mean = name === 'highway.gate.bias' && settings.highway === 'sigmoid' ? SIGMOID_GATE_BIAS : 0;
-      const deviation = shape.length === 2 ? WEIGHT_DEVIATION : 0;
-      await addon.fillTensor(tensors, name, { shape, dtype: 'float32', mean, deviation, seed: seed + index });
-    }
-    const drawn = await completeWeights(addon, tensors, checkpoint, { ...settings, seed });
-    return await Encoder.#over(resources, tensors, checkpoint, settings, drawn);
+    if (highwayFile) await store.readFile(highwayFile, highwayLayout(highway, hiddenSize));
+    else await initHighway(store, highway, hiddenSize, seed);
+    await initMissing(store, pretrained, pooler, seed);
+    return await Encoder.#over(store, pretrained, settings);
   }
 
   static async #over(
-    resources: Resources,
-    tensors: Tensors,
-    checkpoint: PretrainedEncoder,
+    store: TensorStore,
+    pretrained: PretrainedEncoder,
     settings: EncoderSettings,
-    drawn?: Map<string, number[]>,
   ): Promise<Encoder> {
-    const config = {
-      encoder: checkpoint.config,
-      pooling: settings.pooling,
-      gate: settings.highway || 'none',
-      pooler: settings.pooler,
-    } as const;
-    const network = resources.hold(await resources.addon.createNetwork(tensors, config));
-    return new Encoder(resources.keep(), checkpoint, settings, tensors, network, drawn);
+    const { pooling, highway, pooler } = settings;
+    const config = { encoder: pretrained.config, pooling, gate: highway || 'none', pooler } as const;
+    const network = await store.addon.createNetwork(store.handle, config);
+    return new Encoder(pretrained, settings, store.share(), network);
   }
 
   /** A copy that has only these layers, numbered from 0. */
   async withLayers(layers: number[]): Promise<Encoder> {
-    const { addon, settings } = this;
-    const { pretrained: checkpoint, origins } = keepLayers(this.checkpoint, layers);
-    await using resources = new Resources(addon);
-    const tensors = resources.hold(addon.createTensors(settings.placement));
-    for (const name of [...origins.keys(), ...this.highwayNames]) {
-      await addon.copyTensor(tensors, name, this.tensors, origins.get(name) ?? name);
-    }
-    return await Encoder.#over(resources, tensors, checkpoint, settings);
+    const { pretrained, origins } = keepLayers(this.pretrained, layers);
+    const renamed = new Map([...origins].map(([name, origin]) => [origin, name]));
+    const kept = this.store.tensors.flatMap((tensor) => {
+      const name = renamed.get(tensor.name);
+      return name ? { ...tensor, name } : [];
+    });
+    await using store = await TensorStore.create(this.settings.placement);
+    for (const tensor of [...kept, ...this.highwayTensors]) await store.copy(tensor);
+    return await Encoder.#over(store, pretrained, this.settings);
   }
 
-  get highwayNames(): string[] {
-    return highwayShapes(this.settings.highway, this.width).map(([name]) => name);
+  /** A Hugging Face folder has no place for these, so a model saves them with its head. */
+  get highwayTensors(): StoredTensor[] {
+    return this.store.tensors.filter(({ name }) => name.startsWith('highway.'));
   }
 
-  /** Readies the weights as they are now for prediction. Unprepared, only fp32 runs, on the plain operations. */
+  /** Readies the weights, as they are now, for fast prediction. Until then only fp32 runs, on libtorch's operations. */
   async prepare(precision: Precision): Promise<void> {
     if (!this.precisions.includes(precision)) refusePrecision(precision, this.settings.placement.device);
     const sample = precision === 'int8' ? await this.tokenize(SAMPLE_PHRASES) : undefined;
-    await this.addon.prepare(this.network, precision, sample);
-  }
-
-  /** One of its network's trainers, for the training loop. */
-  pupil(trainer: Trainer): { addon: Addon; trainer: Trainer; device: string } {
-    return { addon: this.addon, trainer, device: this.settings.placement.device };
-  }
-
-  get width(): number {
-    return this.checkpoint.config.hiddenSize;
+    await this.store.addon.prepare(this.network, precision, sample);
   }
 
   async tokenize(texts: string[]): Promise<Encoded> {
-    const encoded = await this.checkpoint.tokenizer.encode(texts, this.settings.maxTokens);
-    return this.typeOfToken ? { ...encoded, semanticTypes: this.typesOf(encoded.ids) } : encoded;
-  }
-
-  get typeOfToken(): Int32Array | undefined {
-    return this.checkpoint.config.semanticTypes > 0 ? this.checkpoint.tokenTable?.typeOfToken : undefined;
-  }
-
-  /** Each token's row of the table of semantic types, if the encoder has one. */
-  typesOf(ids: Int32Array): Int32Array | undefined {
-    const { typeOfToken } = this;
-    return typeOfToken && ids.map((id) => typeOfToken[id]);
+    const encoded = await this.pretrained.tokenizer.encode(texts, this.settings.maxTokens);
+    const types = semanticTypesOf(this.pretrained);
+    return types ? { ...encoded, semanticTypes: encoded.ids.map((id) => types[id]) } : encoded;
   }
 
   /** Splits items into batches of this encoder's size. */
@@ -187,55 +178,78 @@ export class Encoder extends Shared {
     return batchesOf(items, this.batchTokens, this.settings.maxTokens);
   }
 
-  async embed(texts: string[], precision: Precision): Promise<Float32Array[]> {
-    const flat = await this.addon.embed(this.network, await this.tokenize(texts), precision);
-    return texts.map((_, index) => flat.slice(index * this.width, (index + 1) * this.width));
+  /**
+   * Runs the network once, in one native call, and gives each readout's output under its name.
+   *
+   * @example
+   * const { tags, topic } = await encoder.predict(tokens, 'fp32', {
+   *   tags: tagHead.probabilities(positions),
+   *   topic: topicHead.probabilities(),
+   * });
+   */
+  async predict<Outputs extends object>(
+    tokens: Tokens,
+    precision: Precision,
+    readouts: { [Name in keyof Outputs]: Readout<Outputs[Name]> },
+  ): Promise<Outputs> {
+    const named = Object.entries<Readout<unknown>>(readouts);
+    const specs = named.map(([, { spec }]) => spec);
+    const results = await this.store.addon.predict(this.network, tokens, precision, specs);
+    return Object.fromEntries(
+      named.map(([name, { decode }], index) => [name, decode(results[index])]),
+    ) as Outputs;
   }
 
-  /** Adds each text's unit vector to its row of `target`'s `rows`. */
+  async embed(texts: string[], precision: Precision): Promise<Float32Array[]> {
+    const { vectors } = await this.predict(await this.tokenize(texts), precision, { vectors: EMBEDDINGS });
+    return texts.map((_, index) => vectors.slice(index * this.width, (index + 1) * this.width));
+  }
+
+  /** Adds each text's unit vector to its row of a matrix on the CPU, without copying the vectors into JavaScript. */
   async embedInto(
-    target: Tensors,
+    store: TensorStore,
+    name: string,
     items: { text: string; row: number }[],
-    signal?: AbortSignal,
-    onDone?: (count: number) => void,
+    { signal, onProgress }: ProgressOptions,
   ): Promise<void> {
     if (items.length > 0) await this.prepare('fp32');
     let done = 0;
     for (const batch of this.batches(items)) {
       throwIfAborted(signal);
       const tokens = await this.tokenize(batch.map(({ text }) => text));
-      await this.addon.embedInto(
-        this.network,
-        tokens,
-        target,
-        Int32Array.from(batch, ({ row }) => row),
-      );
+      const rows = Int32Array.from(batch, ({ row }) => row);
+      await store.addon.addEmbeddings(this.network, tokens, store.handle, name, rows);
       done += batch.length;
-      onDone?.(done);
+      onProgress?.({ type: 'encode', stage: 'index', done, total: items.length });
     }
   }
 
-  /** Of the weights and of all else that decides a phrase's vector. */
+  /** A hash of the weights and of everything else that decides a phrase's vector. */
   async hash(): Promise<string> {
-    const { pooling, highway, maxTokens } = this.settings;
+    const { pooling, pooler, highway, maxTokens } = this.settings;
     const hash = createHash('sha256').update(
-      JSON.stringify([pooling, highway, maxTokens, this.checkpoint.tokenizer.casing]),
+      JSON.stringify([pooling, highway, maxTokens, this.pretrained.tokenizer.casing]),
     );
-    if (this.typeOfToken) hash.update(this.typeOfToken);
-    const names = new Set([...this.checkpoint.tensors.keys(), ...this.drawn.keys(), ...this.highwayNames]);
-    for (const name of [...names].filter((name) => this.settings.pooler || !isPooler(name)).sort()) {
-      hash.update(await this.addon.hashTensor(this.tensors, name));
-    }
-    return hash.digest('hex');
+    const types = semanticTypesOf(this.pretrained);
+    if (types) hash.update(types);
+    const names = this.store.tensors.map(({ name }) => name).filter((name) => pooler || !isPooler(name));
+    return hash.update((await this.store.hash(names.sort())).join('')).digest('hex');
   }
 
-  /** Writes the Hugging Face folder, which has all but the highway layer, and `more` of its tensors. */
-  save(folder: string, more: Iterable<[string, number[]]> = []): Promise<void> {
+  /** Writes a Hugging Face folder. `extra` tensors, such as a masked-LM head's, go into the same weight file. */
+  save(folder: string, extra: StoredTensor[] = []): Promise<void> {
+    const own = this.store.tensors.filter(({ name }) => !name.startsWith('highway.'));
+    const stores = new Map([...own, ...extra].map(({ name, store }) => [name, store.handle]));
     return savePretrained(
       folder,
-      { ...this.checkpoint, pooling: this.settings.pooling },
-      (name, file, offset) => this.addon.writeTensor(this.tensors, name, file, offset),
-      new Map([...this.drawn, ...more]),
+      { ...this.pretrained, pooling: this.settings.pooling },
+      (name, file, offset) =>
+        this.store.addon.writeTensor(stores.get(name) ?? this.store.handle, name, file, offset),
+      new Map([...own, ...extra].map(({ name, shape }) => [name, shape])),
     );
+  }
+
+  protected async release(): Promise<void> {
+    await Promise.all([this.store.addon.release(this.network), disposeAll(this.store)]);
   }
 }

@@ -1,45 +1,24 @@
 import { BertmcnError } from '../errors.js';
-import type { Precision } from './addon.js';
+import type { Precision } from './types.js';
 
 export const PRECISIONS = ['fp32', 'int8', 'fp16'] as const satisfies Precision[];
 
 export type ByPrecision<Value> = Partial<Record<Precision, Value>>;
 
 /**
- * Shows int8 each layer's usual inputs. It need not resemble a model's phrases closely. Saved int8 calibrations
- * were measured with it, so changing it changes the format.
+ * Quantizing to int8 runs these to measure each layer's usual inputs. They need not resemble a model's own phrases.
+ * Saved int8 calibrations were measured with them, so changing them changes the saved format.
  */
+// biome-ignore format: a phrase a line would fill the screen
 export const SAMPLE_PHRASES = [
-  ...[
-    'pain',
-    'Nausea',
-    'tired',
-    'itchy rash',
-    'weight gain',
-    'Muscle weakness',
-    'bad dreams',
-    'ibuprofen 200 mg',
-  ],
-  ...["couldn't get out of bed", 'ringing in both ears', 'my knees are stiff and sore', 'SOB on exertion'],
-  ...['Type 2 diabetes mellitus', 'Abnormality of the cardiac septa', 'hereditary nonpolyposis colon cancer'],
-  ...[
-    'felt like my heart was racing all night!',
-    'brain fog, forgetful',
-    'severe stomache cramps',
-    'low mood',
-  ],
-  ...[
-    'Elevated hepatic transaminase (finding)',
-    'no appetite since Monday',
-    'blurry vision',
-    'BRCA1 deficiency',
-  ],
-  ...[
-    'Thanks, I will call the office tomorrow.',
-    'pins and needles in my left hand',
-    'mal de tête',
-    'dry mouth',
-  ],
+  'pain', 'Nausea', 'tired', 'itchy rash', 'weight gain', 'Muscle weakness', 'bad dreams',
+  'ibuprofen 200 mg', "couldn't get out of bed", 'ringing in both ears', 'my knees are stiff and sore',
+  'SOB on exertion', 'Type 2 diabetes mellitus', 'Abnormality of the cardiac septa',
+  'hereditary nonpolyposis colon cancer', 'felt like my heart was racing all night!',
+  'brain fog, forgetful', 'severe stomache cramps', 'low mood', 'Elevated hepatic transaminase (finding)',
+  'no appetite since Monday', 'blurry vision', 'BRCA1 deficiency',
+  'Thanks, I will call the office tomorrow.', 'pins and needles in my left hand', 'mal de tête',
+  'dry mouth',
 ];
 
 /** The precisions that an encoder runs at, fp32 first. */

@@ -1,7 +1,7 @@
 import { BertmcnError } from '../errors.js';
 import type { SerializedRun } from '../experiments/run/serialize.js';
 import type { Progress } from '../progress.js';
-import { Model } from '../tasks/normalize/model.js';
+import { Model } from '../tasks/normalize/index.js';
 import type { WorkerOptions } from './options.js';
 import { queueName, type Requirements, type RunReply, type Shard } from './protocol.js';
 

@@ -3,9 +3,9 @@ import { BertmcnError } from '../errors.js';
 import type { DeviceOptions } from '../model/device.js';
 import { progressOptionsShape } from '../options.js';
 import type { ProgressOptions } from '../progress.js';
-import type { Predictor } from '../tasks/normalize/predict/predictor.js';
-import type { PairClassifier } from '../tasks/pairs/classifier.js';
-import type { Tagger } from '../tasks/tag/tagger.js';
+import type { Predictor } from '../tasks/normalize/index.js';
+import type { PairClassifier } from '../tasks/pairs/index.js';
+import type { Tagger } from '../tasks/tag/index.js';
 
 export interface QueueOptions extends ProgressOptions {
   /** `redis://host:port`, `rediss://` for TLS, or `unix:///path`. Default: `BERTMCN_REDIS_URL`. */

@@ -3,15 +3,13 @@ import { hostname } from 'node:os';
 import { z } from 'zod';
 import { BertmcnError } from '../errors.js';
 import { QUEUE_LIMITS } from '../limits.js';
-import { loadAddon } from '../model/addon.js';
-import { choosePlacement, deviceOptionsShape } from '../model/device.js';
+import { choosePlacement, deviceOptionsShape, loadRuntime } from '../model/device.js';
 import { callbackSchema, parseOptions } from '../options.js';
 import { PACKAGE } from '../package.js';
 import type { Notice, Progress } from '../progress.js';
-import { Model } from '../tasks/normalize/model.js';
-import { Predictor } from '../tasks/normalize/predict/predictor.js';
-import { PairClassifier } from '../tasks/pairs/classifier.js';
-import { Tagger } from '../tasks/tag/tagger.js';
+import { Model, Predictor } from '../tasks/normalize/index.js';
+import { PairClassifier } from '../tasks/pairs/index.js';
+import { Tagger } from '../tasks/tag/index.js';
 import { Consumer } from './consumer.js';
 import { createKeyPair } from './encryption.js';
 import { capabilitiesOf, createHandlers } from './handlers.js';
@@ -57,7 +55,7 @@ export async function startWorker(options?: WorkerOptions): Promise<Worker> {
   }
   const address = addressOf(parsed.redis);
   // Check the addon and the device now, so that a broken worker fails before it takes any work.
-  await loadAddon();
+  await loadRuntime();
   await choosePlacement(parsed);
   const { publicKey, privateKey } = await createKeyPair();
   let reconnectUntil = Infinity;

@@ -1,6 +1,6 @@
 import { BertmcnError } from '../errors.js';
 import { describe } from '../options.js';
-import { Predictor } from '../tasks/normalize/predict/predictor.js';
+import { Predictor } from '../tasks/normalize/index.js';
 
 type Open = () => Promise<Predictor>;
 

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { BertmcnError } from '../errors.js';
 import { parseOptions } from '../options.js';
 import { annotateSchema, type MentionTagger } from '../tasks/annotate/index.js';
-import { Predictor } from '../tasks/normalize/predict/predictor.js';
+import { Predictor } from '../tasks/normalize/index.js';
 import { mount } from './mount.js';
 
 export interface ServiceOptions {

@@ -2,24 +2,15 @@ import { join } from 'node:path';
 import { z } from 'zod';
 import { exists } from '../io/files.js';
 import { recoverFolder } from '../io/folder.js';
-import type { Precision } from '../model/addon.js';
-import { type DeviceOptions, deviceOptionsShape } from '../model/device.js';
+import { deviceOptionsShape } from '../model/device.js';
 import { PRECISIONS } from '../model/precision.js';
 import { parseOptions, progressOptionsShape, requirePath } from '../options.js';
-import type { ProgressOptions } from '../progress.js';
-import { loadLabeller } from './labelling/store.js';
-import type { Model } from './normalize/model.js';
-import { loadNormalizer, starterFolder } from './normalize/store/load.js';
-import { PairClassifier } from './pairs/classifier.js';
-import { MANIFEST_FILE, readTask, TASKS, type Task, wrongTask } from './saved.js';
-import { Tagger } from './tag/tagger.js';
-
-export interface LoadOptions extends DeviceOptions, ProgressOptions {
-  /** `'int8'` on a CPU and `'fp16'` on CUDA are faster, and very nearly as accurate. Default `'fp32'`. */
-  precision?: Precision;
-  /** How many recent phrases a model of concepts answers from memory when they come again. `0` is none. Default 10,000. */
-  cache?: number;
-}
+import { loadState, Model, starterFolder } from './normalize/index.js';
+import { PairClassifier } from './pairs/index.js';
+import { loadLabeller } from './shared/labelling/store.js';
+import type { LoadOptions } from './shared/options.js';
+import { MANIFEST_FILE, readTask, TASKS, type Task, wrongTask } from './shared/store.js';
+import { Tagger } from './tag/index.js';
 
 const loadSchema = z.strictObject({
   task: z.enum(TASKS).optional(),
@@ -50,14 +41,11 @@ export async function load(
   const task = await taskOf(requirePath('load', folder));
   if (wanted && wanted !== task) throw wrongTask(folder, task, wanted);
   if (task === 'normalize') {
-    return loadNormalizer((await isStarter(folder)) ? await starterFolder(parsed) : folder, {
-      ...parsed,
-      precision,
-      cache,
-    });
+    const path = (await isStarter(folder)) ? await starterFolder(parsed) : folder;
+    return new Model({ ...(await loadState(path, precision, parsed)), cache });
   }
-  const parts = await loadLabeller(folder, precision, parsed);
-  return task === 'tag' ? new Tagger(parts) : new PairClassifier(parts);
+  const state = await loadLabeller(folder, precision, parsed);
+  return task === 'tag' ? new Tagger(state) : new PairClassifier(state);
 }
 
 async function isStarter(folder: string): Promise<boolean> {

@@ -1,10 +1,6 @@
-import type { Model } from './normalize/model.js';
-import type { TrainOptions } from './normalize/train/options.js';
-import { trainNormalizer } from './normalize/train/train.js';
-import type { PairClassifier } from './pairs/classifier.js';
-import { type PairsOptions, trainPairs } from './pairs/train.js';
-import type { Tagger } from './tag/tagger.js';
-import { type TagOptions, trainTagger } from './tag/train.js';
+import { type Model, type TrainOptions, trainNormalizer } from './normalize/index.js';
+import { type PairClassifier, type PairsOptions, trainPairs } from './pairs/index.js';
+import { type Tagger, type TagOptions, trainTagger } from './tag/index.js';
 
 /**
  * Fine-tunes an encoder. By default it learns to map phrases to concepts, from labelled phrases, a terminology's

@@ -1,6 +1,10 @@
 // Saved models hold fingerprints, word keys and trigrams: changing what these functions return changes the format.
 
-import type { Trigrams } from '../model/addon.js';
+/** Sets of trigrams end to end, and where each starts. */
+export interface Trigrams {
+  grams: Int32Array;
+  gramOffsets: Int32Array;
+}
 
 /** Lower-case words with single spaces, which need no work. Most names are so, once lower-cased. */
 const PLAIN = /^[a-z0-9]+(?: [a-z0-9]+)*$/;

@@ -1,4 +1,5 @@
-// The folder that holds an unfinished run.
+// Reads and writes the checkpoint, which is the folder that holds an unfinished run.
+
 import { createHash } from 'node:crypto';
 import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
@@ -7,9 +8,9 @@ import { z } from 'zod';
 import { BertmcnError, messageOf } from '../errors.js';
 import { checkJson, exists, readJson } from '../io/files.js';
 import { type FolderKind, recoverFolder, refuseOutput, replaceFolder } from '../io/folder.js';
+import { TRAINER_FILES, type Trainer } from '../model/trainer.js';
 import { changesBetween, identitySchema, type RunIdentity } from './run-identity.js';
-import { TRAINEE_FILES, type Trainee } from './trainee.js';
-import type { Place } from './trainer-state.js';
+import type { TrainerState } from './trainer-state.js';
 
 const MANIFEST_FILE = 'checkpoint.json';
 /** In V8's format, which unlike JSON keeps typed arrays and infinities as they are. */
@@ -17,10 +18,10 @@ const STATE_FILE = 'state.bin';
 /** Goes up with any change to the files. Every earlier version must stay readable. */
 const FORMAT_VERSION = 1;
 
-export const JOURNAL_FOLDER: FolderKind = {
+export const CHECKPOINT_FOLDER: FolderKind = {
   marker: MANIFEST_FILE,
   signature: /"formatVersion"/,
-  entries: [MANIFEST_FILE, STATE_FILE, ...TRAINEE_FILES],
+  entries: [MANIFEST_FILE, STATE_FILE, ...TRAINER_FILES],
 };
 
 const AFRESH = 'start afresh with resume: false (--no-resume)';
@@ -28,31 +29,37 @@ const AFRESH = 'start afresh with resume: false (--no-resume)';
 const manifestSchema = z.object({
   formatVersion: z.int(),
   run: identitySchema,
-  /** For people: `step 7 of 12`. */
+  /** How far the run has come, for messages: `step 7 of 12`. */
   reached: z.string(),
   /** The device and threads. */
   placement: z.string(),
   stateHash: z.string(),
 });
 
-export interface State {
-  /** What the finished parts of the run gave, by name, each serialized. */
+/** What `state.bin` holds. Its fields' names, and the names of parts and stages, are a saved format. */
+export interface RunState {
+  /** The serialized results of the parts of the run that have finished, by the parts' names. */
   results: Map<string, Uint8Array>;
-  /** The courses of the trainee whose tensors are saved, by stage. */
-  places: Map<string, Place>;
+  /** The state of each loop of the trainer whose tensors are saved, by stage. */
+  places: Map<string, TrainerState>;
   hasBest: boolean;
-  /** Over all the processes that took part. */
+  /** The training time, summed over all the processes that took part. */
   seconds: number;
 }
 
-export type Entry = Pick<z.output<typeof manifestSchema>, 'run' | 'reached' | 'placement'> & { state: State };
+export type Checkpoint = Pick<z.output<typeof manifestSchema>, 'run' | 'reached' | 'placement'> & {
+  state: RunState;
+};
 
 function hashOf(bytes: Uint8Array): string {
   return createHash('sha256').update(bytes).digest('hex');
 }
 
-/** A fault in a checkpoint's files says how to do without them. */
-export async function reading<Result>(folder: string, work: () => Promise<Result>): Promise<Result> {
+/** Turns any failure to read the checkpoint into an error that says how to do without it. */
+export async function withCheckpointErrors<Result>(
+  folder: string,
+  work: () => Promise<Result>,
+): Promise<Result> {
   try {
     return await work();
   } catch (error) {
@@ -63,16 +70,16 @@ export async function reading<Result>(folder: string, work: () => Promise<Result
   }
 }
 
-/** What an earlier process left of `run` in `path`, and where that lies. Another run's is refused. */
-export async function readEntry(
+/** The checkpoint that an earlier process left in `path`, if any. One that belongs to another run is refused. */
+export async function readCheckpoint(
   path: string,
   output: string,
   run: RunIdentity,
-): Promise<(Entry & { folder: string }) | undefined> {
+): Promise<(Checkpoint & { folder: string }) | undefined> {
   const folder = await recoverFolder(path);
   const file = join(folder, MANIFEST_FILE);
   if (!(await exists(file))) return undefined;
-  const manifest = await reading(path, async () => {
+  const manifest = await withCheckpointErrors(path, async () => {
     const found = await readJson(file, z.looseObject({ formatVersion: z.int() }), 'BAD_CHECKPOINT');
     if (found.formatVersion === FORMAT_VERSION)
       return checkJson(file, found, manifestSchema, 'BAD_CHECKPOINT');
@@ -83,7 +90,7 @@ export async function readEntry(
     const cause = `${path} holds an unfinished run, at ${manifest.reached}, and ${changes.join('; ')}`;
     throw refuseOutput(output, `${cause}. Repeat that run to finish it, or ${AFRESH}`);
   }
-  const state: State = await reading(path, async () => {
+  const state: RunState = await withCheckpointErrors(path, async () => {
     const bytes = await readFile(join(folder, STATE_FILE));
     if (hashOf(bytes) !== manifest.stateHash) throw new Error(`${STATE_FILE} is damaged`);
     return deserialize(bytes);
@@ -91,11 +98,15 @@ export async function readEntry(
   return { ...manifest, state, folder };
 }
 
-export function writeEntry(path: string, { state, ...facts }: Entry, trainee?: Trainee): Promise<void> {
+export function writeCheckpoint(
+  path: string,
+  { state, ...facts }: Checkpoint,
+  trainer?: Trainer,
+): Promise<void> {
   const bytes = serialize(state);
   const manifest = { formatVersion: FORMAT_VERSION, ...facts, stateHash: hashOf(bytes) };
-  return replaceFolder(path, JOURNAL_FOLDER, async (folder) => {
-    await trainee?.write(folder);
+  return replaceFolder(path, CHECKPOINT_FOLDER, async (folder) => {
+    await trainer?.write(folder);
     await writeFile(join(folder, STATE_FILE), bytes);
     await writeFile(join(folder, MANIFEST_FILE), `${JSON.stringify(manifest, null, 2)}\n`);
   });

@@ -1,50 +1,40 @@
-import { BertmcnError, throwIfAborted } from '../errors.js';
-import type { Addon, Targets, Tokens, Trainer, VectorTargets } from '../model/addon.js';
+import { BertmcnError, systemCode, throwIfAborted } from '../errors.js';
+import type { Batch, Heads, Trainer } from '../model/trainer.js';
 import type { EpochProgress, ProgressOptions } from '../progress.js';
 import type { Checkpointer } from './checkpointer.js';
 import { Random } from './random.js';
-import { Trainee } from './trainee.js';
-import { addLoss, type Place, startingPlace } from './trainer-state.js';
-
-export interface Batch<Wanted = Targets> {
-  tokens: Tokens;
-  targets: Wanted;
-}
+import { initialState, recordLoss, type TrainerState } from './trainer-state.js';
 
 export type Validation = NonNullable<EpochProgress['validation']>;
 
-/** Targets that take work to make can wait until they are needed: a resumed run passes over many batches. */
-type AnyBatch = Batch<Targets | (() => Promise<VectorTargets>)>;
-
 /** What a task gives the loop. */
-export interface TrainingTask extends Pick<EpochProgress, 'stage' | 'fold' | 'epochs'> {
+export interface TrainingTask<H extends Heads> extends Pick<EpochProgress, 'stage' | 'fold' | 'epochs'> {
   stepsPerEpoch: number;
-  /** `stepsPerEpoch` batches, the same ones whenever it is asked. Epochs count from 1. */
-  batches(epoch: number): AsyncIterable<AnyBatch> | Iterable<Batch | Promise<Batch>>;
-  /** The same without the first `taken`, for a course that need not make those to get past them. */
-  batchesAfter?(taken: number): AsyncIterable<Batch>;
+  /** An epoch's batches, without the first `skip`. They must be the same on every call. Epochs count from 1. */
+  batches(epoch: number, skip: number): AsyncIterable<Batch<H>> | Iterable<Batch<H> | Promise<Batch<H>>>;
   validate?(): Promise<Validation>;
-  /** A last change to the weights, which a resumed run must not make again. */
+  /** A last change to the weights. The loop makes it, so that a resumed run does not make it twice. */
   finish?(): Promise<void>;
 }
 
-/** A trainer alone, such as a baseline's. Its runs are not resumed. */
-export interface Pupil {
-  addon: Addon;
-  trainer: Trainer;
-  device: string;
+/** What a run passes down to each of its loops. */
+export interface RunContext extends ProgressOptions {
+  /** Absent where the run has no output, and so cannot be resumed. */
+  checkpointer?: Checkpointer;
 }
 
-export interface LoopSettings extends ProgressOptions {
+export interface LoopSettings extends RunContext {
   learningRate: number;
   headLearningRate: number;
   warmup: number;
   weightDecay: number;
   maxGradientNorm: number;
-  patience: number;
+  /** The loop stops after this many epochs without progress on validation. By default it never stops early. */
+  patience?: number;
   seed: number;
-  journal?: Checkpointer;
 }
+
+export type LoopResult = Pick<Required<TrainerState>, 'bestEpoch' | 'history' | 'curve'>;
 
 /** The share of the full learning rate at `step`, from 0: it rises linearly, then falls linearly. */
 export function schedule(step: number, total: number, warmup: number): number {
@@ -78,137 +68,120 @@ function diverged(loss: number, step: number): BertmcnError {
   return new BertmcnError('DIVERGED', `The loss became ${loss} at step ${step}. ${advice}`);
 }
 
-async function* batchesOf(course: TrainingTask, epoch: number, taken = 0): AsyncIterable<AnyBatch> {
-  if (course.batchesAfter) return yield* course.batchesAfter(taken);
-  let passed = 0;
-  for await (const batch of course.batches(epoch)) if (passed++ >= taken) yield batch;
-}
-
-/** Shows a resumed trainee what it had seen, in the same order. */
-async function rehearse(
-  trainee: Trainee,
-  course: TrainingTask,
-  place: Place,
+/** Shows a resumed trainer the batches that it had seen, in the same order, to rebuild its frozen layers' cache. */
+async function warmFrozenCache<H extends Heads>(
+  trainer: Trainer<H>,
+  task: TrainingTask<H>,
+  state: TrainerState,
   signal?: AbortSignal,
 ): Promise<void> {
-  if (!trainee.needsRehearsal) return;
-  for (let epoch = 1, left = place.done; left > 0; epoch++) {
-    for await (const { tokens } of batchesOf(course, epoch)) {
+  if (!trainer.needsWarmCache) return;
+  for (let epoch = 1, left = state.done; left > 0; epoch++) {
+    for await (const { tokens } of task.batches(epoch, 0)) {
       throwIfAborted(signal);
-      await trainee.rehearse(tokens);
+      await trainer.warmFrozenCache(tokens);
       if (--left === 0) break;
     }
-    // Only the first validation brings phrases that it has not seen.
-    if (epoch === 1 && place.history.length > 0) await course.validate?.();
+    // Only the first validation brought phrases that were not in the cache.
+    if (epoch === 1 && state.history.length > 0) await task.validate?.();
   }
 }
 
-/** Takes the steps from `place` on, and keeps it up to date. */
-class Stepper {
-  readonly #stepsAhead: number;
-
-  constructor(
-    private readonly pupil: Pupil,
-    private readonly course: TrainingTask,
-    private readonly settings: LoopSettings,
-    private readonly place: Place,
-  ) {
-    this.#stepsAhead = pupil.device === 'cpu' ? 1 : GPU_STEPS_AHEAD;
-  }
-
-  /** The rest of the epoch that is under way. When it is aborted, every loss so far has been counted. */
-  async takeEpoch(): Promise<void> {
-    const { pupil, course, place } = this;
-    const ended = place.history.length;
-    try {
-      for await (const batch of batchesOf(course, ended + 1, place.done - ended * course.stepsPerEpoch))
-        await this.#step(batch);
-    } catch (error) {
-      if (error instanceof BertmcnError && error.code === 'ABORTED')
-        this.#report(await pupil.addon.takeLosses(pupil.trainer));
-      throw error;
-    }
-  }
-
-  async #step({ tokens, targets: given }: AnyBatch): Promise<void> {
-    const { pupil, course, settings, place } = this;
-    const { addon, trainer } = pupil;
-    const { weightDecay, maxGradientNorm, journal } = settings;
-    throwIfAborted(settings.signal);
-    const targets = typeof given === 'function' ? await given() : given;
-    if (pupil instanceof Trainee) pupil.admit(tokens, targets);
-    const share = this.#shareAt(place.done);
-    const seed = new Random(settings.seed, `${course.stage} step ${place.done++}`).integer();
-    const rates = { encoder: share * settings.learningRate, head: share * settings.headLearningRate };
-    const saves = journal?.isDue(place.done);
-    const readsLosses =
-      saves || [this.#stepsAhead, course.stepsPerEpoch].some((period) => place.done % period === 0);
-    const [, , , losses] = await Promise.all([
-      addon.forward(trainer, tokens, targets, seed),
-      addon.backward(trainer),
-      addon.update(trainer, { ...rates, weightDecay, maxGradientNorm }),
-      readsLosses && addon.takeLosses(trainer),
-    ]);
-    if (losses) this.#report(losses);
-    // No later step would show what the last update has done.
-    if (place.done === place.total && (await addon.score(trainer, tokens, targets)).losses.some(Number.isNaN))
-      throw diverged(Number.NaN, place.done);
-    if (saves) await journal?.save();
-  }
-
-  #shareAt(step: number): number {
-    return schedule(step, this.place.total, this.settings.warmup);
-  }
-
-  #report(losses: Float32Array): void {
-    const { settings, place } = this;
-    const { stage, fold, epochs } = this.course;
-    const [epoch, total] = [place.history.length + 1, place.total];
-    for (const [index, loss] of losses.entries()) {
-      const done = place.done - losses.length + index + 1;
-      if (!Number.isFinite(loss)) throw diverged(loss, done);
-      addLoss(place, done, loss);
-      const learningRate = this.#shareAt(done - 1) * settings.learningRate;
-      settings.onProgress?.({ type: 'step', stage, fold, epoch, epochs, done, total, loss, learningRate });
-    }
-  }
-}
-
-/** Trains, from where the journal has it, and leaves the network at its best epoch. */
-export async function trainLoop(
-  pupil: Pupil,
-  course: TrainingTask,
+/** Takes the remaining steps of the current epoch, and keeps `state` up to date. */
+async function trainEpoch<H extends Heads>(
+  trainer: Trainer<H>,
+  task: TrainingTask<H>,
   settings: LoopSettings,
-): Promise<Pick<Required<Place>, 'bestEpoch' | 'history' | 'curve'>> {
-  const { stage, fold, epochs, stepsPerEpoch } = course;
-  const { journal, signal, onProgress } = settings;
-  const { addon, trainer } = pupil;
-  const trainee = pupil instanceof Trainee ? pupil : undefined;
-  const start = startingPlace(epochs * stepsPerEpoch);
-  const place =
-    trainee && journal
-      ? await journal.follow(trainee, stage, start, (reached) => rehearse(trainee, course, reached, signal))
-      : start;
-  const { history, curve } = place;
-  if (place.bestEpoch !== undefined) return { bestEpoch: place.bestEpoch, history, curve };
+  state: TrainerState,
+): Promise<void> {
+  const { stage, fold, epochs, stepsPerEpoch } = task;
+  const { learningRate, headLearningRate, warmup, weightDecay, maxGradientNorm, checkpointer } = settings;
+  const { total } = state;
+  const epoch = state.history.length + 1;
+  const stepsAhead = trainer.placement.device === 'cpu' ? 1 : GPU_STEPS_AHEAD;
 
-  const stepper = new Stepper(pupil, course, settings, place);
+  function report(losses: Float32Array): void {
+    for (const [index, loss] of losses.entries()) {
+      const done = state.done - losses.length + index + 1;
+      if (!Number.isFinite(loss)) throw diverged(loss, done);
+      recordLoss(state, done, loss);
+      const rate = schedule(done - 1, total, warmup) * learningRate;
+      settings.onProgress?.({
+        type: 'step',
+        stage,
+        fold,
+        epoch,
+        epochs,
+        done,
+        total,
+        loss,
+        learningRate: rate,
+      });
+    }
+  }
+
+  try {
+    for await (const batch of task.batches(epoch, state.done - (epoch - 1) * stepsPerEpoch)) {
+      throwIfAborted(settings.signal);
+      trainer.requireMemoryFor(batch);
+      const share = schedule(state.done, total, warmup);
+      const rates = {
+        encoder: share * learningRate,
+        head: share * headLearningRate,
+        weightDecay,
+        maxGradientNorm,
+      };
+      const seed = new Random(settings.seed, `${stage} step ${state.done++}`).integer();
+      const saves = checkpointer?.isDue(state.done);
+      const readsLosses = saves || state.done % stepsAhead === 0 || state.done % stepsPerEpoch === 0;
+      const [, losses] = await Promise.all([
+        trainer.step(batch, rates, seed),
+        readsLosses && trainer.takeLosses(),
+      ]);
+      if (losses) report(losses);
+      if (state.done === total) {
+        // No later step would show whether the last update broke the weights.
+        const scores = Object.values(await trainer.score(batch));
+        if (scores.some((head) => head.losses.some(Number.isNaN))) throw diverged(Number.NaN, total);
+      }
+      if (saves) await checkpointer?.save();
+    }
+  } catch (error) {
+    // An aborted run saves a checkpoint, which must count every loss so far.
+    if (systemCode(error) === 'ABORTED') report(await trainer.takeLosses());
+    throw error;
+  }
+}
+
+/** Trains from the start or from the checkpoint, and leaves the weights at their best epoch. */
+export async function trainLoop<H extends Heads>(
+  trainer: Trainer<H>,
+  task: TrainingTask<H>,
+  settings: LoopSettings,
+): Promise<LoopResult> {
+  const { stage, fold, epochs, stepsPerEpoch } = task;
+  const { patience = Infinity, checkpointer, signal, onProgress } = settings;
+  const initial = initialState(epochs * stepsPerEpoch);
+  const replay = (reached: TrainerState) => warmFrozenCache(trainer, task, reached, signal);
+  const state = (await checkpointer?.track(trainer, stage, initial, replay)) ?? initial;
+  const { history, curve } = state;
+  if (state.bestEpoch !== undefined) return { bestEpoch: state.bestEpoch, history, curve };
+
   const stopping = new EarlyStopping();
   for (const { epoch, validation } of history) if (validation) stopping.improves(epoch, validation);
-  const bestEpoch = () => (course.validate ? stopping.bestEpoch : history.length);
-  while (history.length < epochs && history.length - bestEpoch() < settings.patience) {
-    await stepper.takeEpoch();
-    const validation = await course.validate?.();
-    const [epoch, loss] = [history.length + 1, place.lossSum / stepsPerEpoch];
+  const bestEpoch = () => (task.validate ? stopping.bestEpoch : history.length);
+  while (history.length < epochs && history.length - bestEpoch() < patience) {
+    await trainEpoch(trainer, task, settings, state);
+    const validation = await task.validate?.();
+    const [epoch, loss] = [history.length + 1, state.lossSum / stepsPerEpoch];
     history.push({ epoch, loss, ...(validation && { validation }) });
-    place.lossSum = 0;
-    if (validation && stopping.improves(epoch, validation) && epoch < epochs)
-      await (trainee ? trainee.remember() : addon.remember(trainer));
+    state.lossSum = 0;
+    if (validation && stopping.improves(epoch, validation) && epoch < epochs) await trainer.saveBest();
     onProgress?.({ type: 'epoch', stage, fold, epoch, epochs, loss, validation });
   }
-  if (bestEpoch() < history.length) await (trainee ? trainee.recall() : addon.recall(trainer));
-  await trainee?.forget();
-  await course.finish?.();
-  place.bestEpoch = bestEpoch();
-  return { bestEpoch: place.bestEpoch, history, curve };
+  if (bestEpoch() < history.length) await trainer.restoreBest();
+  await trainer.discardBest();
+  await task.finish?.();
+  state.bestEpoch = bestEpoch();
+  return { bestEpoch: state.bestEpoch, history, curve };
 }

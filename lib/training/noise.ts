@@ -3,7 +3,7 @@ import type { Random } from './random.js';
 /** Shorter words turn into other words too easily. */
 const SHORTEST_MISSPELT = 5;
 
-/** One slip of the fingers in a long word: a letter is lost, doubled, or swapped with the next. */
+/** Makes one typing error in a long word: a letter is lost, doubled, or swapped with the next. */
 export function misspell(text: string, random: Random): string {
   const words = [...text.matchAll(/\p{L}+/gu)].filter(([word]) => word.length >= SHORTEST_MISSPELT);
   if (words.length === 0) return text;
@@ -16,9 +16,9 @@ export function misspell(text: string, random: Random): string {
 }
 
 /** The text without one of its words, if it has enough to spare one. */
-export function dropWord(text: string, random: Random, fewest = 4): string {
+export function dropWord(text: string, random: Random, minWords = 4): string {
   const words = text.split(' ');
-  return words.length < fewest ? text : words.toSpliced(random.below(words.length), 1).join(' ');
+  return words.length < minWords ? text : words.toSpliced(random.below(words.length), 1).join(' ');
 }
 
 /** The start of one text and the end of another. */

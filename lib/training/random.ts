@@ -4,7 +4,7 @@ import { forEachPaced } from '../io/pace.js';
 export class Random {
   #state: number;
 
-  /** Each purpose gets a stream of its own, and so does not shift when another draws more. */
+  /** Each purpose has its own stream, unaffected by the others. Renaming a purpose changes every seeded model. */
   constructor(seed: number, purpose: string) {
     this.#state = seed;
     for (const letter of purpose) this.#state = this.integer() ^ letter.charCodeAt(0);

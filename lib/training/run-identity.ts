@@ -5,10 +5,10 @@ import { identifyEncoder } from '../pretrained/identity.js';
 import type { PretrainedEncoder } from '../pretrained/types.js';
 import type { ProgressOptions } from '../progress.js';
 
-/** All that decides a run's result. */
+/** Everything that decides a run's result. A checkpoint is resumed only by a run with the same identity. */
 export const identitySchema = z.object({
   task: z.string(),
-  /** Hashes, by what messages call them, in camel case. One that was not given is left out. */
+  /** The inputs' hashes. Messages name an input by its key, so `validationData` becomes "the validation data". */
   inputs: z.record(z.string(), z.string().optional()),
   options: z.record(z.string(), z.union([z.string(), z.number(), z.boolean()]).optional()),
 });
@@ -39,7 +39,7 @@ export async function withEncoder(
   };
 }
 
-/** What differs, in words. */
+/** The differences between two runs, in words. */
 export function changesBetween(before: RunIdentity, now: RunIdentity): string[] {
   if (before.task !== now.task) return [`the task was ${before.task} and is now ${now.task}`];
   const differing = (part: 'inputs' | 'options') =>

@@ -1,32 +1,33 @@
 import type { EpochRecord } from '../progress.js';
 
-/** How far a course has come. With the trainee's tensors, it is all that carrying on takes. */
-export interface Place {
-  /** Steps taken, of `total`. */
+/** How far one training loop has come. Checkpoints store it as it is, so its fields' names are a saved format. */
+export interface TrainerState {
+  /** Steps taken, out of `total`. */
   done: number;
   total: number;
-  /** Of the steps of the epoch that is under way. */
+  /** The sum of the losses in the current epoch. */
   lossSum: number;
   /** The epochs that have ended. */
   history: EpochRecord[];
-  /** The mean loss of the steps up to each of some fifty, and the losses since the last of them. */
+  /** The loss curve, at about fifty points. Each is the mean since the point before it. */
   curve: { step: number; loss: number }[];
+  /** The losses since the curve's last point. */
   stretch: { sum: number; steps: number };
-  /** The epoch that was kept, once the course is over. */
+  /** The epoch that was kept. It is set once the loop has ended. */
   bestEpoch?: number;
 }
 
 const CURVE_POINTS = 50;
 
-export function startingPlace(total: number): Place {
+export function initialState(total: number): TrainerState {
   return { done: 0, total, lossSum: 0, history: [], curve: [], stretch: { sum: 0, steps: 0 } };
 }
 
 /** Steps count from 1. */
-export function addLoss(place: Place, step: number, loss: number): void {
-  place.lossSum += loss;
-  place.stretch = { sum: place.stretch.sum + loss, steps: place.stretch.steps + 1 };
-  if (step % Math.ceil(place.total / CURVE_POINTS) !== 0 && step < place.total) return;
-  place.curve.push({ step, loss: place.stretch.sum / place.stretch.steps });
-  place.stretch = { sum: 0, steps: 0 };
+export function recordLoss(state: TrainerState, step: number, loss: number): void {
+  state.lossSum += loss;
+  state.stretch = { sum: state.stretch.sum + loss, steps: state.stretch.steps + 1 };
+  if (step % Math.ceil(state.total / CURVE_POINTS) !== 0 && step < state.total) return;
+  state.curve.push({ step, loss: state.stretch.sum / state.stretch.steps });
+  state.stretch = { sum: 0, steps: 0 };
 }

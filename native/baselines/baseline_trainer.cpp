@@ -16,33 +16,20 @@ Tensor phraseLengths(const Batch& batch) {
 Tensor sumRows(const Tensor& table, const Tensor& ids, const Tensor& starts, const Tensor& weights) {
   // libtorch trusts the starts between the first and the last, and on a GPU the ids too.
   const Tensor places = starts.cpu();
-  TORCH_CHECK(areRows(ids.cpu(), table.size(0)) && areRows(places, ids.numel() + 1) &&
+  TORCH_CHECK(allInRange(ids.cpu(), table.size(0)) && allInRange(places, ids.numel() + 1) &&
                   std::ranges::is_sorted(elements<int64_t>(places)),
               "a bag names a row that is not there");
   return std::get<0>(at::embedding_bag(table, ids, starts, /*scale_grad_by_freq=*/false, /*mode=*/0,
                                        /*sparse=*/false, weights));
 }
 
-// DNorm's margin ranking loss: a right concept should score 1 more than every wrong one.
-Tensor rankingLoss(const Tensor& scores, const Targets& targets) {
-  const Tensor wanted = denseTargets(targets, scores);
-  const Tensor phrases = upload(targets.phrases.to(at::kLong), scores.device());
-  const Tensor columns = upload(targets.columns.to(at::kLong), scores.device());
-  const Tensor shortfalls =
-      (1 - scores.index({phrases, columns}).unsqueeze(1) + scores.index({phrases})).relu();
-  const Tensor sums = (shortfalls * (wanted.index({phrases}) == 0)).sum(1);
-  return (sums * upload(targets.weights, scores.device())).sum() / wanted.sum();
-}
-
 }  // namespace
 
-BaselineTrainer::BaselineTrainer(std::shared_ptr<Tensors> tensors, const BaselineConfig& config)
-    : Trainer(std::move(tensors)), config_(config) {
-  for (const auto& [name, tensor] : tensors_->all()) {
-    TORCH_CHECK(name != "words" || tensor.size(-1) > 0, "the words' vectors are empty");
-    if (name.starts_with("names.") || (name == "words" && !config_.trainsWords)) continue;
-    train(name, name != "words", tensor.dim() == 2 && name != "words" && name != "similarity");
-  }
+BaselineTrainer::BaselineTrainer(std::shared_ptr<TensorStore> tensors,
+                                 const std::vector<ParameterSpec>& parameters, const BaselineConfig& config)
+    : Trainer(tensors->placement, parameters), tensors_(std::move(tensors)), config_(config) {
+  TORCH_CHECK(config_.kind == BaselineKind::kDnorm || tensors_->get("words").size(-1) > 0,
+              "the words' vectors are empty");
 }
 
 Tensor BaselineTrainer::linear(const std::string& name, const Tensor& x) const {
@@ -70,7 +57,7 @@ Tensor BaselineTrainer::poolConvolutions(const Tensor& x, const Batch& batch) co
 // The words' vectors side by side, and zeros up to the classifier's width.
 Tensor BaselineTrainer::concatenate(const Tensor& x, const Batch& batch) const {
   const Tensor joined = batch.pad(x).flatten(1);
-  return at::constant_pad_nd(joined, {0, tensors_->get("rows").size(1) - joined.size(1)});
+  return at::constant_pad_nd(joined, {0, config_.concatenatedWidth - joined.size(1)});
 }
 
 // One direction of the GRU, [T, D] to [T, H]. The padding comes after each phrase, so it changes nothing.
@@ -95,11 +82,12 @@ Tensor BaselineTrainer::attendOverGru(const Tensor& x, const Batch& batch) const
 }
 
 // DNorm scores a phrase m and a name n, both as tf-idf vectors, by m W n, and a concept by its best name.
-Tensor BaselineTrainer::rankNames(const Batch& batch, const Tensor& weights) const {
+Tensor BaselineTrainer::rankNames(const Batch& batch) const {
+  TORCH_CHECK(batch.tokenWeights.defined(), "DNorm needs a weight for each word");
   const auto longs = [&](const char* name) { return tensors_->get(name).to(at::kLong); };
   const Tensor ids = upload(batch.ids, placement.device);
-  const Tensor mapped =
-      sumRows(tensors_->get("similarity"), ids, batch.firsts, upload(weights, placement.device));  // [B, V]
+  const Tensor mapped = sumRows(tensors_->get("similarity"), ids, batch.starts,
+                                upload(batch.tokenWeights, placement.device));  // [B, V]
   const Tensor byName = sumRows(mapped.t().contiguous(), longs("names.words"), longs("names.starts"),
                                 tensors_->get("names.weights"));  // [names, B]
   const Tensor counts = longs("names.counts");  // [K]: the names are in their concepts' order
@@ -109,31 +97,20 @@ Tensor BaselineTrainer::rankNames(const Batch& batch, const Tensor& weights) con
       .t();
 }
 
-BaselineTrainer::Output BaselineTrainer::run(const Batch& batch, const Targets& targets, bool drops) const {
-  if (config_.kind == BaselineKind::kDnorm) return {rankNames(batch, targets.tokenValues), {}};
+Encoding BaselineTrainer::encode(const Batch& batch, Outputs, std::optional<uint64_t> seed) {
+  if (seed) seedGenerator(placement.device, *seed);
+  if (config_.kind == BaselineKind::kDnorm) return {{}, rankNames(batch)};
   const Tensor x = at::embedding(tensors_->get("words"), upload(batch.ids, placement.device));  // [T, D]
-  const auto classify = [&](const Tensor& vectors, double dropout) {
-    return classifierLogits(*tensors_, at::dropout(vectors, dropout, drops), targets.features);
+  if (config_.kind == BaselineKind::kLogistic) return {{}, concatenate(x, batch)};
+  const auto dropout = [training = seed && config_.dropout](const Tensor& vectors) {
+    return at::dropout(vectors, kDropout, training);
   };
-  if (config_.kind == BaselineKind::kLogistic) return {classify(concatenate(x, batch), 0), {}};
-  if (config_.kind == BaselineKind::kCnn) return {classify(poolConvolutions(x, batch), kDropout), {}};
-  if (config_.kind == BaselineKind::kGru) return {classify(attendOverGru(x, batch), kDropout), {}};
-  // The second task marks the characters that belong to the concept's name. Its answer is added to them.
+  if (config_.kind == BaselineKind::kCnn) return {{}, poolConvolutions(x, batch), dropout};
+  if (config_.kind == BaselineKind::kGru) return {{}, attendOverGru(x, batch), dropout};
+  // The char-CNN's second task marks the characters that belong to the concept's name, and its answer is
+  // added to the characters' vectors.
   const Tensor marks = linear("mark", convolve("context", x, batch));  // [T, 1]
-  return {classify(poolConvolutions(x + marks.sigmoid(), batch), kDropout), marks.squeeze(1)};
-}
-
-Tensor BaselineTrainer::loss(const Batch& batch, const Targets& targets, uint64_t seed) {
-  seedGenerator(placement.device, seed);
-  const auto [logits, marks] = run(batch, targets, config_.dropout);
-  if (config_.kind == BaselineKind::kDnorm) return rankingLoss(logits, targets);
-  const Tensor loss = crossEntropy(logits, targets);
-  if (!marks.defined()) return loss;
-  return loss + at::binary_cross_entropy_with_logits(marks, upload(targets.tokenValues, placement.device));
-}
-
-Scores BaselineTrainer::score(const Batch& batch, const Targets& targets) {
-  return scoreLogits(run(batch, targets, /*drops=*/false).logits, targets);
+  return {marks, poolConvolutions(x + marks.sigmoid(), batch), dropout};
 }
 
 }  // namespace bertmcn

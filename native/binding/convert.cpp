@@ -21,14 +21,6 @@ Reply replyArray(const Tensor& tensor) {
 
 }  // namespace
 
-std::vector<int64_t> Argument::integers() const {
-  const auto array = value_.As<Napi::Array>();
-  std::vector<int64_t> values;
-  for (uint32_t index = 0; index < array.Length(); ++index)
-    values.push_back(Argument(array.Get(index)).integer());
-  return values;
-}
-
 Tensor Argument::tensor() const {
   static const std::map<napi_typedarray_type, at::ScalarType> kTypes = {{napi_uint8_array, at::kByte},
                                                                         {napi_int32_array, at::kInt},
@@ -41,13 +33,13 @@ Tensor Argument::tensor() const {
       napi_get_typedarray_info(value_.Env(), value_, &type, &length, &data, nullptr, nullptr);
   if (status != napi_ok || !kTypes.contains(type))
     throw Napi::TypeError::New(value_.Env(), "expected a typed array");
-  const Tensor tensor = fresh({static_cast<int64_t>(length)}, kTypes.at(type));
+  const Tensor tensor = emptyCpu({static_cast<int64_t>(length)}, kTypes.at(type));
   if (length > 0) std::memcpy(tensor.data_ptr(), data, tensor.nbytes());
   return tensor;
 }
 
 Tensor Argument::longs() const {
-  const Tensor given = tensor(), wide = fresh(given.sizes(), at::kLong);
+  const Tensor given = tensor(), wide = emptyCpu(given.sizes(), at::kLong);
   if (given.scalar_type() != at::kInt) throw Napi::TypeError::New(value_.Env(), "expected an Int32Array");
   std::ranges::copy(elements<int32_t>(given), wide.data_ptr<int64_t>());
   return wide;
@@ -63,10 +55,10 @@ at::ScalarType Argument::dtype() const {
 }
 
 Placement Argument::placement() const {
-  constexpr int64_t kMostThreads = 256;
+  constexpr int64_t kMaxThreads = 256;
   const at::Device device((*this)["device"].text());
   const int64_t threads = (*this)["threads"].integer();
-  if (!(device.is_cpu() || device.is_cuda()) || threads < 1 || threads > kMostThreads)
+  if (!(device.is_cpu() || device.is_cuda()) || threads < 1 || threads > kMaxThreads)
     throw Napi::RangeError::New(value_.Env(), "expected a CPU or CUDA device, and from 1 to 256 threads");
   return {device, static_cast<int>(threads)};
 }
@@ -90,6 +82,14 @@ Reply reply(std::vector<std::pair<const char*, Reply>> fields) {
     Napi::Object object = Napi::Object::New(env);
     for (const auto& [key, field] : fields) object.Set(key, field(env));
     return object;
+  };
+}
+
+Reply replyList(std::vector<Reply> items) {
+  return [items = std::move(items)](Napi::Env env) {
+    Napi::Array array = Napi::Array::New(env, items.size());
+    for (uint32_t index = 0; index < items.size(); ++index) array.Set(index, items[index](env));
+    return array;
   };
 }
 

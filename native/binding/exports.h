@@ -1,4 +1,4 @@
-// The addon's functions, by topic. lib/native.ts declares and documents each of them.
+// The addon's functions, by topic. lib/model/addon.ts declares and documents each of them.
 #pragma once
 
 #include "binding/jobs.h"

@@ -16,7 +16,7 @@ struct Outcome {
 struct Channel;
 void settle(Napi::Env env, Napi::Function, Channel* channel, Outcome* finished);
 
-// The way back from the compute thread to one JavaScript thread.
+// Carries finished jobs from the compute thread back to one JavaScript thread.
 struct Channel {
   Napi::TypedThreadSafeFunction<Channel, Outcome, settle> back;
   int64_t pending = 0;  // while there are any, the event loop stays alive
@@ -65,8 +65,9 @@ void attempt(const std::function<Reply()>& work, Outcome& outcome) {
 
 void close(Channel* channel);
 
-// `exit` destroys its own thread's variables before any of libtorch's globals. So this one stops the jobs in
-// time even where JavaScript's listener never runs, as when an earlier listener calls `process.exit`.
+// `exit` destroys its own thread's variables before any of libtorch's globals. This destructor therefore
+// stops the jobs in time even where JavaScript's listener never runs, as when an earlier listener calls
+// `process.exit`.
 thread_local struct OpenChannel {
   Channel* channel = nullptr;
   ~OpenChannel() {
@@ -81,7 +82,7 @@ void close(Channel* channel) {
 }
 
 // Frees on the compute thread, as unmapping a model takes long enough to stall the event loop.
-std::function<Reply()> freeing(Napi::Env env, Handle& handle) {
+std::function<Reply()> releaseJob(Napi::Env env, Handle& handle) {
   Napi::MemoryManagement::AdjustExternalMemory(env, -std::exchange(handle.bytes, 0));
   return [object = std::make_shared<std::shared_ptr<void>>(std::move(handle.object))] {
     object->reset();
@@ -127,7 +128,7 @@ Napi::Value wrap(Napi::Env env, Handle handle) {
   const auto collect = [channel = env.GetInstanceData<Channel>()](Napi::Env env, Handle* collected) {
     const std::unique_ptr<Handle> owned(collected);
     if (!owned->object || channel->closed) return;
-    ComputeThread::instance().post(Priority::kBackground, {channel, 0, freeing(env, *owned)});
+    ComputeThread::instance().post(Priority::kBackground, {channel, 0, releaseJob(env, *owned)});
   };
   const auto external = Napi::External<Handle>::New(env, new Handle(std::move(handle)), collect);
   external.TypeTag(&kHandleTag);
@@ -143,7 +144,7 @@ Handle& unwrap(Napi::Value value) {
 }
 
 Napi::Value release(Napi::Env env, Handle& handle) {
-  return submit(env, Priority::kBackground, 0, freeing(env, handle));
+  return submit(env, Priority::kBackground, 0, releaseJob(env, handle));
 }
 
 }  // namespace bertmcn::binding

@@ -35,7 +35,7 @@ Reply replyHandle(std::shared_ptr<T> object, int64_t bytes = 0) {
 }
 
 template <typename T>
-std::shared_ptr<T> held(Napi::Value value) {
+std::shared_ptr<T> fromHandle(Napi::Value value) {
   const Handle& handle = unwrap(value);
   if (handle.type != typeid(T)) throw Napi::TypeError::New(value.Env(), "the handle is of another kind");
   if (!handle.object) throw Napi::Error::New(value.Env(), "the handle was released");
@@ -45,7 +45,7 @@ std::shared_ptr<T> held(Napi::Value value) {
 // Runs `work` on the object that is the call's first argument.
 template <typename T>
 Napi::Value submitOn(const Napi::CallbackInfo& call, Priority priority, std::function<Reply(T&)> work) {
-  std::shared_ptr<T> object = held<T>(call[0]);
+  std::shared_ptr<T> object = fromHandle<T>(call[0]);
   const int threads = object->placement.threads;
   return submit(call.Env(), priority, threads, [object, work = std::move(work)] { return work(*object); });
 }

@@ -1,9 +1,9 @@
 #include "binding/exports.h"
-#include "infer/head.h"
+#include "binding/specs.h"
 #include "infer/precision.h"
-#include "infer/script.h"
+#include "infer/torchscript.h"
 #include "kernels/matrices.h"
-#include "train/targets.h"
+#include "search/scorer.h"
 
 namespace bertmcn::binding {
 namespace {
@@ -29,17 +29,19 @@ NetworkConfig toNetworkConfig(const Argument& config) {
                                                                 {"gelu_tanh", Activation::kGeluTanh},
                                                                 {"relu", Activation::kRelu}})},
       .pooling = config["pooling"].choice<Pooling>({{"cls", Pooling::kCls}, {"mean", Pooling::kMean}}),
-      .gate = config["gate"].choice<Gate>(
-          {{"none", Gate::kNone}, {"softmax", Gate::kSoftmax}, {"sigmoid", Gate::kSigmoid}}),
+      .gate = config["gate"].choice<HighwayGate>({{"none", HighwayGate::kNone},
+                                                  {"softmax", HighwayGate::kSoftmax},
+                                                  {"sigmoid", HighwayGate::kSigmoid}}),
       .pooler = config["pooler"].given() && config["pooler"].flag(),
   };
 }
 
 Napi::Value createNetwork(Call call) {
-  return submitOn<Tensors>(call, Priority::kBackground,
-                           [tensors = held<Tensors>(call[0]), config = toNetworkConfig(call[1])](Tensors&) {
-                             return replyHandle(std::make_shared<Network>(tensors, config), tensors->bytes());
-                           });
+  return submitOn<TensorStore>(
+      call, Priority::kBackground,
+      [tensors = fromHandle<TensorStore>(call[0]), config = toNetworkConfig(call[1])](TensorStore&) {
+        return replyHandle(std::make_shared<Network>(tensors, config), tensors->bytes());
+      });
 }
 
 Precision toPrecision(const Argument& name) {
@@ -56,7 +58,7 @@ Reply replyFinite(const Tensor& values) {
 }
 
 Napi::Value hasKernels(Call call) {
-  const auto network = held<Network>(call[0]);
+  const auto network = fromHandle<Network>(call[0]);
   return Napi::Boolean::New(call.Env(), kernelsFor(network->config.encoder, network->placement));
 }
 
@@ -71,112 +73,115 @@ Napi::Value prepare(Call call) {
       });
 }
 
-Napi::Value hiddenStates(Call call) {
+// One of the results that `predict` takes from its single pass through the network.
+struct Readout {
+  Outputs reads;
+  std::function<Reply(const Encoding&)> read;
+};
+
+Readout toRanking(const Argument& spec) {
+  const Argument search = spec["search"], scoring = spec["scoring"], weights = scoring["weights"];
+  const auto trigrams = [&](const char* key) {
+    return Trigrams{search[key]["grams"].tensor(), search[key]["gramOffsets"].tensor()};
+  };
+  const auto weight = [&](const char* key) { return static_cast<float>(weights[key].number()); };
+  const auto index = fromHandle<ConceptIndex>(search["index"].value());
+  const Query query{trigrams("trigrams"), trigrams("oovTrigrams"), search["allowed"].tensorIfGiven()};
+  const Scorer scorer{{weight("centroid"), weight("nearest"), weight("spelling"), weight("learnt"),
+                       weight("examples"), weight("votes"), weight("oov")},
+                      scoring["backgroundIsClass"].flag()};
+  const int64_t count = scoring["count"].integer();
+  const auto read = [=](const Encoding& encoding) {
+    const Ranking ranking(encoding.pooled.size(0), count);
+    index->search(encoding.pooled, query, [&](int64_t phrase, const Candidates& candidates) {
+      scorer.rank(candidates, phrase, ranking);
+    });
+    return reply({{"concepts", reply(ranking.concepts)},
+                  {"probabilities", reply(ranking.probabilities)},
+                  {"rows", reply(ranking.rows)},
+                  {"features", reply(ranking.features)},
+                  {"background", reply(ranking.background)}});
+  };
+  return {{.pooled = true}, read};
+}
+
+Readout toReadout(const Argument& spec) {
+  if (spec["search"].given()) return toRanking(spec);
+  const Head head = toHead(spec["head"]);
+  const bool softmax = spec["softmax"].flag();
+  const auto read = [=](const Encoding& encoding) {
+    return replyFinite(softmax ? head(encoding).softmax(1) : head(encoding));
+  };
+  return {head.reads(), read};
+}
+
+Napi::Value predict(Call call) {
   return submitOn<Network>(call, Priority::kPrediction,
-                           [tokens = Tokens(call[1]), precision = toPrecision(call[2])](Network& network) {
-                             return reply(network.hiddenStates(tokens.on(network.placement), precision));
+                           [tokens = Tokens(call[1]), precision = toPrecision(call[2]),
+                            readouts = Argument(call[3]).map(toReadout)](Network& network) {
+                             Outputs outputs;
+                             for (const Readout& readout : readouts) outputs = outputs | readout.reads;
+                             const Encoding encoding =
+                                 network.encode(tokens.on(network.placement), precision, outputs);
+                             std::vector<Reply> replies;
+                             for (const Readout& readout : readouts)
+                               replies.push_back(readout.read(encoding));
+                             return replyList(std::move(replies));
                            });
 }
 
-Napi::Value embed(Call call) {
+Napi::Value addEmbeddings(Call call) {
   return submitOn<Network>(
-      call, Priority::kPrediction,
-      [tokens = Tokens(call[1]), precision = toPrecision(call[2])](Network& network) {
-        return replyFinite(unitRows(network.encode(tokens.on(network.placement), precision)));
+      call, Priority::kBackground,
+      [tokens = Tokens(call[1]), tensors = fromHandle<TensorStore>(call[2]), name = Argument(call[3]).text(),
+       rows = Argument(call[4]).tensor()](Network& network) {
+        Tensor sums = tensors->get(name);
+        const Encoding encoding =
+            network.encode(tokens.on(network.placement), Precision::kFp32, {.pooled = true});
+        // On the CPU the sum has a fixed order, and so the same result every time.
+        sums.index_add_(0, rows, normalizeRows(encoding.pooled).to(at::kCPU, sums.scalar_type()));
+        return reply();
       });
 }
 
-Napi::Value classify(Call call) {
-  return submitOn<Network>(call, Priority::kPrediction,
-                           [tokens = Tokens(call[1]), precision = toPrecision(call[2]),
-                            positions = Argument(call[3]).longsIfGiven()](Network& network) {
-                             const Batch batch = tokens.on(network.placement);
-                             const Tensor vectors =
-                                 positions.defined()
-                                     ? network.hiddenStates(batch, precision)
-                                           .index_select(0, upload(positions, network.placement.device))
-                                     : network.encode(batch, precision);
-                             return replyFinite(classifierLogits(*network.tensors, vectors).softmax(1));
-                           });
-}
-
-Napi::Value embedInto(Call call) {
-  return submitOn<Network>(call, Priority::kBackground,
-                           [tokens = Tokens(call[1]), tensors = held<Tensors>(call[2]),
-                            places = Argument(call[3]).tensor()](Network& network) {
-                             Tensor rows = tensors->get("rows");
-                             const Tensor units =
-                                 unitRows(network.encode(tokens.on(network.placement), Precision::kFp32));
-                             // On the CPU the sum has a fixed order, and so the same result every time.
-                             rows.index_add_(0, places, units.to(at::kCPU, rows.scalar_type()));
-                             return reply();
-                           });
-}
-
 Napi::Value measureNorms(Call call) {
-  return submitOn<Tensors>(call, Priority::kBackground,
-                           [concepts = Argument(call[1]).integer()](Tensors& tensors) {
-                             tensors.set("concept_norms", Head::measureNorms(tensors, concepts));
-                             return reply();
-                           });
+  return submitOn<TensorStore>(call, Priority::kBackground,
+                               [concepts = Argument(call[1]).integer()](TensorStore& tensors) {
+                                 tensors.set("concept_norms", ConceptIndex::measureNorms(tensors, concepts));
+                                 return reply();
+                               });
 }
 
-Napi::Value createHead(Call call) {
+Napi::Value createIndex(Call call) {
   const Argument config = call[1];
-  return submitOn<Tensors>(call, Priority::kBackground,
-                           [concepts = config["concepts"].integer(), cosine = config["cosine"].flag(),
-                            placement = config["placement"].placement()](Tensors& tensors) {
-                             return replyHandle(std::make_shared<Head>(tensors, concepts, cosine, placement),
-                                                tensors.bytes());
-                           });
-}
-
-Napi::Value rank(Call call) {
-  const Argument given = call[3];
-  const auto toGrams = [](const Argument& sets) {
-    return Grams{sets["grams"].tensor(), sets["gramOffsets"].tensor()};
-  };
-  Query query{toGrams(given["whole"]),
-              toGrams(given["strange"]),
-              {},
-              given["allowed"].tensorIfGiven(),
-              given["count"].integer()};
-  const Tensor weights = given["weights"].tensor();
-  if (weights.scalar_type() != at::kFloat || weights.numel() != kFeatureCount)
-    throw Napi::TypeError::New(call.Env(), "expected a weight for each feature");
-  std::ranges::copy(elements<float>(weights), query.weights.begin());
-
-  return submitOn<Network>(call, Priority::kPrediction,
-                           [tokens = Tokens(call[1]), head = held<Head>(call[2]), query,
-                            precision = toPrecision(call[4])](Network& network) {
-                             const Ranking ranking =
-                                 head->rank(network.encode(tokens.on(network.placement), precision), query);
-                             return reply({{"concepts", reply(ranking.concepts)},
-                                           {"probabilities", reply(ranking.probabilities)},
-                                           {"rows", reply(ranking.rows)},
-                                           {"features", reply(ranking.features)},
-                                           {"background", reply(ranking.background)}});
-                           });
+  return submitOn<TensorStore>(call, Priority::kBackground,
+                               [concepts = config["concepts"].integer(), cosine = config["cosine"].flag(),
+                                placement = config["placement"].placement()](TensorStore& tensors) {
+                                 return replyHandle(
+                                     std::make_shared<ConceptIndex>(tensors, concepts, cosine, placement),
+                                     tensors.bytes());
+                               });
 }
 
 Napi::Value loadScript(Call call) {
   const Placement placement = Argument(call[1]).placement();
   return submit(call.Env(), Priority::kBackground, placement.threads,
                 [path = Argument(call[0]).text(), placement] {
-                  return replyHandle(std::make_shared<Script>(path, placement));
+                  return replyHandle(std::make_shared<TorchScriptModel>(path, placement));
                 });
 }
 
 Napi::Value runScript(Call call) {
-  return submitOn<Script>(call, Priority::kPrediction,
-                          [tokens = Tokens(call[1]), padId = Argument(call[2]).integer(),
-                           count = Argument(call[3]).integer()](Script& script) {
-                            const Tensor all = script.classify(tokens.on(script.placement), padId);
-                            const auto [probabilities, concepts] = all.topk(std::min(count, all.size(1)), 1);
-                            return reply({{"concepts", reply(concepts)},
-                                          {"probabilities", reply(probabilities)},
-                                          {"labels", reply(all.size(1))}});
-                          });
+  return submitOn<TorchScriptModel>(call, Priority::kPrediction,
+                                    [tokens = Tokens(call[1]), padId = Argument(call[2]).integer(),
+                                     count = Argument(call[3]).integer()](TorchScriptModel& script) {
+                                      const Tensor all = script.classify(tokens.on(script.placement), padId);
+                                      const auto [probabilities, concepts] =
+                                          all.topk(std::min(count, all.size(1)), 1);
+                                      return reply({{"concepts", reply(concepts)},
+                                                    {"probabilities", reply(probabilities)},
+                                                    {"labels", reply(all.size(1))}});
+                                    });
 }
 
 }  // namespace
@@ -185,13 +190,11 @@ Exports predictionExports() {
   return {{"createNetwork", createNetwork},
           {"hasKernels", hasKernels},
           {"prepare", prepare},
-          {"hiddenStates", hiddenStates},
-          {"embed", embed},
-          {"classify", classify},
-          {"embedInto", embedInto},
+          {"predict", predict},
+          {"addEmbeddings", addEmbeddings},
           {"measureNorms", measureNorms},
-          {"createHead", createHead},
-          {"rank", rank},
+          {"createIndex", createIndex},
+
           {"loadScript", loadScript},
           {"runScript", runScript}};
 }

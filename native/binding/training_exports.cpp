@@ -1,5 +1,6 @@
 #include "baselines/baseline_trainer.h"
 #include "binding/exports.h"
+#include "binding/specs.h"
 #include "train/encoder_trainer.h"
 
 namespace bertmcn::binding {
@@ -9,56 +10,58 @@ Napi::Value onTrainer(Call call, std::function<Reply(Trainer&)> work) {
   return submitOn<Trainer>(call, Priority::kBackground, std::move(work));
 }
 
-template <void (Trainer::*kMethod)()>
-Napi::Value invoke(Call call) {
-  return onTrainer(call, [](Trainer& trainer) {
-    (trainer.*kMethod)();
-    return reply();
-  });
+ParameterSpec toParameter(const Argument& spec) {
+  return {spec["name"].text(),
+          fromHandle<TensorStore>(spec["store"].value()),
+          spec["tensor"].text(),
+          spec["group"].choice<RateGroup>({{"encoder", RateGroup::kEncoder}, {"head", RateGroup::kHead}}),
+          spec["decays"].flag(),
+          spec["sparseRows"].flag()};
 }
 
-Targets toTargets(const Argument& targets) {
-  return {.phrases = targets["phrases"].tensorIfGiven(),
-          .columns = targets["columns"].tensorIfGiven(),
-          .weights = targets["weights"].tensorIfGiven(),
-          .pairs = targets["pairs"].given() && targets["pairs"].flag(),
-          .vectors = targets["vectors"].tensorIfGiven(),
-          .positions = targets["positions"].longsIfGiven(),
-          .features = targets["features"].tensorIfGiven(),
-          .tokenValues = targets["tokenValues"].tensorIfGiven()};
+Objective toObjective(const Argument& spec) {
+  return {toHead(spec["head"]), toLoss(spec["loss"]), spec["weight"].number()};
 }
 
-Napi::Value createTrainer(Call call) {
-  const Argument given = call[1];
-  TrainerConfig config{{}, {}, MaskedLm::kOff, given["dropout"].flag(), given["mixedPrecision"].flag()};
+Napi::Value createEncoderTrainer(Call call) {
+  const Argument given = call[2];
+  EncoderTrainerConfig config{{}, given["dropout"].flag(), given["mixedPrecision"].flag()};
   if (given["frozenLayers"].given()) config.frozenLayers = given["frozenLayers"].integer();
-  if (given["cosineScale"].given()) config.cosineScale = given["cosineScale"].number();
-  if (given["maskedLm"].given()) {
-    config.maskedLm = given["maskedLm"].choice<MaskedLm>(
-        {{"one-label", MaskedLm::kOneLabel}, {"multi-label", MaskedLm::kMultiLabel}});
-  }
-  return submitOn<Network>(call, Priority::kBackground, [network = held<Network>(call[0]), config](Network&) {
-    return replyHandle<Trainer>(std::make_shared<EncoderTrainer>(network, config));
-  });
+  return submitOn<Network>(
+      call, Priority::kBackground,
+      [network = fromHandle<Network>(call[0]), parameters = Argument(call[1]).map(toParameter),
+       config](Network&) {
+        return replyHandle<Trainer>(std::make_shared<EncoderTrainer>(network, parameters, config));
+      });
 }
 
-Napi::Value createBaseline(Call call) {
-  const Argument given = call[1];
+Napi::Value createBaselineTrainer(Call call) {
+  const Argument given = call[2];
   const BaselineConfig config{given["kind"].choice<BaselineKind>({{"dnorm", BaselineKind::kDnorm},
                                                                   {"logistic", BaselineKind::kLogistic},
                                                                   {"cnn", BaselineKind::kCnn},
                                                                   {"char-cnn", BaselineKind::kCharCnn},
                                                                   {"gru", BaselineKind::kGru}}),
-                              given["trainsWords"].flag(), given["dropout"].flag()};
-  return submitOn<Tensors>(call, Priority::kBackground, [tensors = held<Tensors>(call[0]), config](Tensors&) {
-    return replyHandle<Trainer>(std::make_shared<BaselineTrainer>(tensors, config));
-  });
+                              given["dropout"].flag(), given["width"].integer()};
+  return submitOn<TensorStore>(
+      call, Priority::kBackground,
+      [tensors = fromHandle<TensorStore>(call[0]), parameters = Argument(call[1]).map(toParameter),
+       config](TensorStore&) {
+        return replyHandle<Trainer>(std::make_shared<BaselineTrainer>(tensors, parameters, config));
+      });
 }
 
 Napi::Value forward(Call call) {
-  return onTrainer(call, [tokens = Tokens(call[1]), targets = toTargets(call[2]),
+  return onTrainer(call, [tokens = Tokens(call[1]), objectives = Argument(call[2]).map(toObjective),
                           seed = Argument(call[3]).integer()](Trainer& trainer) {
-    trainer.forward(tokens.on(trainer.placement), targets, seed);
+    trainer.forward(tokens.on(trainer.placement), objectives, seed);
+    return reply();
+  });
+}
+
+Napi::Value backward(Call call) {
+  return onTrainer(call, [](Trainer& trainer) {
+    trainer.backward();
     return reply();
   });
 }
@@ -78,9 +81,13 @@ Napi::Value takeLosses(Call call) {
 }
 
 Napi::Value score(Call call) {
-  return onTrainer(call, [tokens = Tokens(call[1]), targets = toTargets(call[2])](Trainer& trainer) {
-    const auto [best, probabilities, losses] = trainer.score(tokens.on(trainer.placement), targets);
-    return reply({{"best", reply(best)}, {"probabilities", reply(probabilities)}, {"losses", reply(losses)}});
+  return onTrainer(call, [tokens = Tokens(call[1]),
+                          objectives = Argument(call[2]).map(toObjective)](Trainer& trainer) {
+    std::vector<Reply> replies;
+    for (const auto& [best, probabilities, losses] : trainer.score(tokens.on(trainer.placement), objectives))
+      replies.push_back(
+          reply({{"best", reply(best)}, {"probabilities", reply(probabilities)}, {"losses", reply(losses)}}));
+    return replyList(std::move(replies));
   });
 }
 
@@ -89,36 +96,42 @@ Napi::Value gradient(Call call) {
       call, [name = Argument(call[1]).text()](Trainer& trainer) { return reply(trainer.gradient(name)); });
 }
 
+Napi::Value loadWeights(Call call) {
+  return onTrainer(call, [store = fromHandle<TensorStore>(call[1])](Trainer& trainer) {
+    trainer.loadWeights(*store);
+    return reply();
+  });
+}
+
 Napi::Value exportMoments(Call call) {
-  return onTrainer(call, [store = held<Tensors>(call[1])](Trainer& trainer) {
+  return onTrainer(call, [store = fromHandle<TensorStore>(call[1])](Trainer& trainer) {
     trainer.exportMoments(*store);
     return reply();
   });
 }
 
 Napi::Value importMoments(Call call) {
-  return onTrainer(call,
-                   [store = held<Tensors>(call[1]), steps = Argument(call[2]).integer()](Trainer& trainer) {
-                     trainer.importMoments(*store, steps);
-                     return reply();
-                   });
+  return onTrainer(call, [store = fromHandle<TensorStore>(call[1]),
+                          steps = Argument(call[2]).integer()](Trainer& trainer) {
+    trainer.importMoments(*store, steps);
+    return reply();
+  });
 }
 
 }  // namespace
 
 Exports trainingExports() {
-  return {{"createTrainer", createTrainer},
-          {"createBaseline", createBaseline},
-          {"exportMoments", exportMoments},
-          {"importMoments", importMoments},
+  return {{"createEncoderTrainer", createEncoderTrainer},
+          {"createBaselineTrainer", createBaselineTrainer},
           {"forward", forward},
-          {"backward", invoke<&Trainer::backward>},
+          {"backward", backward},
           {"update", update},
           {"takeLosses", takeLosses},
           {"score", score},
           {"gradient", gradient},
-          {"remember", invoke<&Trainer::remember>},
-          {"recall", invoke<&Trainer::recall>}};
+          {"loadWeights", loadWeights},
+          {"exportMoments", exportMoments},
+          {"importMoments", importMoments}};
 }
 
 }  // namespace bertmcn::binding

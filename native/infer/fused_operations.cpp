@@ -1,6 +1,6 @@
 #include "infer/fused_operations.h"
 
-#include "kernels/heads.h"
+#include "kernels/packed_attention.h"
 
 namespace bertmcn {
 namespace {
@@ -41,7 +41,7 @@ Tensor FusedOperations::embed(const Embeddings& tables, const Batch& batch) cons
   const auto valueAt = [](const Tensor& marks, size_t token) -> int64_t {
     return marks.defined() ? elements<int64_t>(marks)[token] : 0;
   };
-  const Tensor out = fresh({std::ssize(ids), width});
+  const Tensor out = emptyCpu({std::ssize(ids), width});
   for (size_t token = 0; token < ids.size(); ++token) {
     float* row = rowOf(out, token);
     std::copy_n(rowOf(tables.words, ids[token]), width, row);
@@ -77,18 +77,17 @@ Tensor FusedOperations::attend(const Tensor& queries, const Tensor& x, const Lay
   }
   const Batch& batch = context.batch;
   const Tensor bias = context.relativeBias.defined() ? context.relativeBias.contiguous() : Tensor();
-  return PackedAttention{kvq[2],        kvq[0], kvq[1], batch.lengths, batch.firsts, batch.longest,
+  return PackedAttention{kvq[2],        kvq[0], kvq[1], batch.lengths, batch.starts, batch.longest,
                          config_.heads, bias,   {}}
       .forward(kernels_);
 }
 
 Tensor FusedOperations::activate(const Tensor& x, const Linear& linear) const {
-  using kernels::Finish;
   const Activation kind = config_.activation;
-  const Finish finish = kind == Activation::kGelu   ? Finish::kGelu
-                        : kind == Activation::kRelu ? Finish::kRelu
-                                                    : Finish::kGeluTanh;
-  return multiply(x, {&linear}, {.finish = finish})[0];
+  const auto activation = kind == Activation::kGelu   ? kernels::Activation::kGelu
+                          : kind == Activation::kRelu ? kernels::Activation::kRelu
+                                                      : kernels::Activation::kGeluTanh;
+  return multiply(x, {&linear}, {.activation = activation})[0];
 }
 
 Tensor FusedOperations::addAndNormalize(const Tensor& x, const Linear& linear, const Tensor& residual,

@@ -1,7 +1,7 @@
 // A few of BERT's channels are far larger than the rest, and would use up a token's whole range. So before
 // rounding, each input is centred, each channel is scaled to share its size with the weights (as SmoothQuant
-// does), and blocks of channels are rotated, which spreads what is left (as QuaRot does). The weights and the
-// bias undo all three, so that in exact arithmetic nothing changes.
+// does), and blocks of channels are rotated, which variances what is left (as QuaRot does). The weights and
+// the bias undo all three, so that in exact arithmetic nothing changes.
 #include "infer/int8_operations.h"
 
 #include "infer/fused_operations.h"
@@ -11,33 +11,34 @@ namespace {
 
 using kernels::kByteGroup;
 
-// What is done to an input before it is rounded. Linears that share an input share this.
+// An input is shifted by `means` and multiplied by `scales` before it is rounded. Linear layers that take the
+// same input share one balance.
 struct Balance {
-  std::vector<float> centres, scales;
+  std::vector<float> means, scales;
 };
 using Balances = std::map<const Linear*, std::shared_ptr<const Balance>>;
 
-// The mean square of each column about `centres`. Our own loop, so that it is the same for any thread count.
-std::vector<double> spreads(const Tensor& matrix, const std::vector<float>& centres) {
-  std::vector<double> squares(centres.size());
+// The mean square of each column about `means`. Our own loop, so that it is the same for any thread count.
+std::vector<double> variances(const Tensor& matrix, const std::vector<float>& means) {
+  std::vector<double> squares(means.size());
   const float* value = elements<float>(matrix).data();
   for (int64_t row = 0; row < matrix.size(0); ++row) {
-    for (size_t i = 0; i < centres.size(); ++i, ++value)
-      squares[i] += (*value - centres[i]) * (*value - centres[i]);
+    for (size_t i = 0; i < means.size(); ++i, ++value)
+      squares[i] += (*value - means[i]) * (*value - means[i]);
   }
   for (double& square : squares) square /= matrix.size(0);
   return squares;
 }
 
-// Runs the sample in fp32, and settles each input's balance as it passes.
-class Surveyor final : public FusedOperations {
+// Runs the sample in fp32, and measures the balance of each linear layer's input on the way.
+class BalanceObserver final : public FusedOperations {
  public:
   using FusedOperations::FusedOperations;
   mutable Balances balances;
 
  private:
   std::vector<Tensor> multiply(const Tensor& x, Linears linears, const Epilogue& epilogue) const override {
-    const auto balance = std::make_shared<const Balance>(settle(x, linears));
+    const auto balance = std::make_shared<const Balance>(measureBalance(x, linears));
     std::vector<Tensor> results;
     for (const Linear* linear : linears) {
       balances[linear] = balance;
@@ -46,26 +47,26 @@ class Surveyor final : public FusedOperations {
     return results;
   }
 
-  static Balance settle(const Tensor& x, Linears linears) {
+  static Balance measureBalance(const Tensor& x, Linears linears) {
     const size_t width = x.size(1);
     Balance balance{std::vector<float>(width), {}};
     const std::vector<float> zeros(width);
     const float* value = elements<float>(x).data();
     for (int64_t row = 0; row < x.size(0); ++row) {
-      for (float& centre : balance.centres) centre += *value++ / x.size(0);
+      for (float& mean : balance.means) mean += *value++ / x.size(0);
     }
-    const std::vector<double> inputs = spreads(x, balance.centres);
+    const std::vector<double> inputs = variances(x, balance.means);
     std::vector<double> weights(width);
     for (const Linear* linear : linears)
-      std::ranges::transform(weights, spreads(linear->weight, zeros), weights.begin(), std::plus());
+      std::ranges::transform(weights, variances(linear->weight, zeros), weights.begin(), std::plus());
     // A channel that is silent in the sample may not be in other text, so none counts as far below the usual.
     const auto floorOf = [](std::vector<double> squares) {
       std::ranges::nth_element(squares, squares.begin() + squares.size() / 2);
       return squares[squares.size() / 2] / 2 + 1e-12;
     };
-    const double leastInput = floorOf(inputs), leastWeight = floorOf(weights) / 100;
+    const double minInput = floorOf(inputs), minWeight = floorOf(weights) / 100;
     for (size_t i = 0; i < width; ++i)
-      balance.scales.push_back(std::pow((weights[i] + leastWeight) / (inputs[i] + leastInput), 0.25));
+      balance.scales.push_back(std::pow((weights[i] + minWeight) / (inputs[i] + minInput), 0.25));
     return balance;
   }
 };
@@ -89,7 +90,7 @@ float weightStep(const std::vector<float>& weights) {
     for (const int half : {0, 1}) fullest = std::max(fullest, (sizes[half] + std::abs(sums[half])) / 2);
   }
   // Rounding adds at most a half to each of the kByteGroup / 2 weights.
-  return std::max(largest / INT8_MAX, fullest / (kernels::kMostInHalf - kByteGroup / 4));
+  return std::max(largest / INT8_MAX, fullest / (kernels::kMaxInHalf - kByteGroup / 4));
 }
 
 struct QuantizedLinear {
@@ -111,7 +112,7 @@ struct QuantizedLinear {
       std::vector<float> rotated(depth);
       for (int64_t output = begin; output < end; ++output) {
         const float* row = linear.weight.const_data_ptr<float>() + output * inputs;
-        bias[output] = std::inner_product(row, row + inputs, balance->centres.begin(),
+        bias[output] = std::inner_product(row, row + inputs, balance->means.begin(),
                                           double{linear.bias.const_data_ptr<float>()[output]});
         kernels.rotate({row, zeros.data(), inverses.data(), inputs}, rotated.data());
         const float step = steps[output] = weightStep(rotated);
@@ -142,15 +143,15 @@ class Int8Operations final : public FusedOperations {
     const int64_t rows = x.size(0), inputs = x.size(1), depth = paddedDepth(inputs),
                   width = kernels_.bytePanelWidth;
     const Balance& balance = *quantized_.at(*linears.begin()).balance;
-    const Tensor rounded = fresh({rows, depth}, at::kByte);
+    const Tensor rounded = emptyCpu({rows, depth}, at::kByte);
     uint8_t* bytes = rounded.data_ptr<uint8_t>();
     const float* values = elements<float>(x).data();
     std::vector<float> rowSteps(rows);
     at::parallel_for(0, rows, 16, [&](int64_t begin, int64_t end) {
-      const Tensor room = filled({depth}, 0.0f);
-      float* rotated = room.data_ptr<float>();
+      const Tensor scratch = filled({depth}, 0.0f);
+      float* rotated = scratch.data_ptr<float>();
       for (int64_t row = begin; row < end; ++row) {
-        kernels_.rotate({values + row * inputs, balance.centres.data(), balance.scales.data(), inputs},
+        kernels_.rotate({values + row * inputs, balance.means.data(), balance.scales.data(), inputs},
                         rotated);
         rowSteps[row] = kernels_.quantize(rotated, depth, bytes + row * depth);
       }
@@ -179,9 +180,9 @@ class Int8Operations final : public FusedOperations {
 std::unique_ptr<Operations> quantizeOperations(const Network& network, const kernels::Kernels& kernels,
                                                const Batch& sample) {
   const EncoderConfig& config = network.config.encoder;
-  const Surveyor surveyor(config, kernels);
-  network.transform(network.embed(sample, surveyor), sample, surveyor, 0, config.layers);
-  return std::make_unique<Int8Operations>(config, kernels, surveyor.balances);
+  const BalanceObserver observer(config, kernels);
+  network.transform(network.embed(sample, observer), sample, observer, 0, config.layers);
+  return std::make_unique<Int8Operations>(config, kernels, observer.balances);
 }
 
 }  // namespace bertmcn

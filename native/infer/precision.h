@@ -5,8 +5,8 @@
 
 namespace bertmcn {
 
-// They hold a copy of the weights as they are now. Null stands for the plain operations, which serve fp32
-// wherever the kernels do not apply. Only int8 needs `sample`.
+// The returned operations hold a copy of the weights as they are now. The result is null for fp32 where our
+// kernels do not apply, and the network then uses its plain operations. Only int8 needs `sample`.
 std::unique_ptr<Operations> prepareOperations(const Network& network, Precision precision,
                                               const std::optional<Batch>& sample);
 

@@ -37,7 +37,7 @@ inline void scoreKeys(const Attention& a, const float* columns, int64_t firstKey
 
 // Leaves in `a.scratch`, as [keys, kLanes], how much each of the next queries attends to each key. Returns
 // how many queries that is. A query has a lane to itself, so nothing is summed across lanes.
-inline int64_t weigh(const Attention& a, int64_t first) {
+inline int64_t attentionWeights(const Attention& a, int64_t first) {
   const int64_t count = a.queries - first < kLanes ? a.queries - first : kLanes;
   float *weights = a.scratch, *columns = a.scratch + a.keys * kLanes;
   for (int64_t lane = 0; lane < kLanes; lane += kGrain) {
@@ -73,49 +73,50 @@ inline int64_t weigh(const Attention& a, int64_t first) {
 }
 
 template <typename Vector, int kVectors>
-inline void mix(const Attention& a, const float* weights, const float* values, float* out) {
+inline void sumValues(const Attention& a, const float* weights, const float* values, float* out) {
   constexpr int kSize = sizeof(Vector) / sizeof(float);
-  Vector mixed[kVectors] = {};
+  Vector sums[kVectors] = {};
   for (int64_t key = 0; key < a.keys; ++key) {
 #pragma GCC unroll 4
     for (int i = 0; i < kVectors; ++i)
-      mixed[i] += weights[key * kLanes] * load<Vector>(values + key * a.stride + i * kSize);
+      sums[i] += weights[key * kLanes] * load<Vector>(values + key * a.stride + i * kSize);
   }
 #pragma GCC unroll 4
-  for (int i = 0; i < kVectors; ++i) store(out + i * kSize, mixed[i]);
+  for (int i = 0; i < kVectors; ++i) store(out + i * kSize, sums[i]);
 }
 
 void attend(const Attention& attention, float* out) {
   constexpr int kWide = 32;
   const Attention a = attention;  // a copy, which the stores cannot alias
   for (int64_t query = 0; query < a.queries;) {
-    const int64_t count = weigh(a, query);
+    const int64_t count = attentionWeights(a, query);
     for (float* weights = a.scratch; weights < a.scratch + count; ++weights, ++query, out += a.stride) {
       for (int64_t key = 0; a.dropout && key < a.keys; ++key)
         weights[key * kLanes] *= a.dropout[query * a.longest + key];
       int64_t i = 0;
-      for (; i + kWide <= a.width; i += kWide) mix<Floats, kWide / kLanes>(a, weights, a.v + i, out + i);
-      for (; i < a.width; i += kGrain) mix<Eight, 1>(a, weights, a.v + i, out + i);
+      for (; i + kWide <= a.width; i += kWide)
+        sumValues<Floats, kWide / kLanes>(a, weights, a.v + i, out + i);
+      for (; i < a.width; i += kGrain) sumValues<Eight, 1>(a, weights, a.v + i, out + i);
     }
   }
 }
 
 void attendBackward(const Attention& a, const AttentionGradients& d) {
   const float scale = 1 / __builtin_sqrtf(a.width);
-  float* slopes = a.scratch + (a.keys + a.width) * kLanes;
+  float* dWeights = a.scratch + (a.keys + a.width) * kLanes;
   for (int64_t query = 0; query < a.queries; ++query) {
-    if (query % kLanes == 0) weigh(a, query);
+    if (query % kLanes == 0) attentionWeights(a, query);
     const float* weights = a.scratch + query % kLanes;
     const float* dOut = d.out + query * a.stride;
     float expected = 0;
     for (int64_t key = 0; key < a.keys; ++key) {
       const float kept = a.dropout ? a.dropout[query * a.longest + key] : 1;
       addScaled(d.v + key * a.stride, weights[key * kLanes] * kept, dOut, a.width);
-      slopes[key] = kept * dot(dOut, a.v + key * a.stride, a.width);
-      expected += weights[key * kLanes] * slopes[key];
+      dWeights[key] = kept * dot(dOut, a.v + key * a.stride, a.width);
+      expected += weights[key * kLanes] * dWeights[key];
     }
     for (int64_t key = 0; key < a.keys; ++key) {
-      const float dScore = weights[key * kLanes] * (slopes[key] - expected) * scale;
+      const float dScore = weights[key * kLanes] * (dWeights[key] - expected) * scale;
       addScaled(d.q + query * a.stride, dScore, a.k + key * a.stride, a.width);
       addScaled(d.k + key * a.stride, dScore, a.q + query * a.stride, a.width);
     }

@@ -33,7 +33,7 @@ inline void rotateBlock(const Rotation& r, int64_t start, float* out) {
 #pragma GCC unroll 8
   for (int i = 0; i < kVectors; ++i) {
     const int64_t at = start + i * kSize;
-    const Vector x = (load<Vector>(r.row + at) - load<Vector>(r.centres + at)) * load<Vector>(r.scales + at);
+    const Vector x = (load<Vector>(r.row + at) - load<Vector>(r.means + at)) * load<Vector>(r.scales + at);
     if constexpr (kSize == 8)
       v[i] = rotateLanes<Vector, 0, 1, 2, 3, 4, 5, 6, 7>(x);
     else
@@ -63,7 +63,7 @@ void rotate(const Rotation& rotation, float* out) {
 }
 
 #if BERTMCN_LANES == 8
-inline Floats largerSize(Floats most, Floats x) {
+inline Floats maxAbs(Floats most, Floats x) {
   return _mm256_max_ps(most, _mm256_andnot_ps(_mm256_set1_ps(-0.0f), x));
 }
 inline __m128i roundGroup(const float* group, float steps) {
@@ -74,7 +74,7 @@ inline __m128i roundGroup(const float* group, float steps) {
   return _mm_packs_epi16(_mm256_castsi256_si128(pairs), _mm256_extracti128_si256(pairs, 1));
 }
 #else
-inline Floats largerSize(Floats most, Floats x) {
+inline Floats maxAbs(Floats most, Floats x) {
   return _mm512_maskz_max_ps(0xffff, most, _mm512_abs_ps(x));
 }
 inline __m128i roundGroup(const float* group, float steps) {
@@ -86,10 +86,10 @@ float quantize(const float* row, int64_t width, uint8_t* out) {
   Floats most = {}, other = {};
   int64_t at = 0;
   for (; at + 2 * kLanes <= width; at += 2 * kLanes) {
-    most = largerSize(most, load<Floats>(row + at));
-    other = largerSize(other, load<Floats>(row + at + kLanes));
+    most = maxAbs(most, load<Floats>(row + at));
+    other = maxAbs(other, load<Floats>(row + at + kLanes));
   }
-  most = largerSize(most, at < width ? largerSize(other, load<Floats>(row + at)) : other);
+  most = maxAbs(most, at < width ? maxAbs(other, load<Floats>(row + at)) : other);
   float largest = 1e-20f;
   for (int lane = 0; lane < kLanes; ++lane) largest = most[lane] > largest ? most[lane] : largest;
   const float steps = (kByteZero - 1) / largest;
@@ -141,13 +141,13 @@ template <int kRows>
   }
 }
 
-[[gnu::noinline]] void deliverBytes(const ByteProduct& p, int64_t firstRow, int rows, const int32_t* tile) {
+[[gnu::noinline]] void storeByteTile(const ByteProduct& p, int64_t firstRow, int rows, const int32_t* tile) {
   const auto scaled = [tile, steps = p.steps, bias = p.bias, xSteps = p.xSteps + firstRow](int row,
                                                                                            int column) {
     const Floats total = __builtin_convertvector(load<Ints>(tile + row * kBytePanelWidth + column), Floats);
     return total * (load<Floats>(steps + column) * xSteps[row]) + load<Floats>(bias + column);
   };
-  deliver<kByteTileVectors>(p.out, firstRow, rows, scaled);
+  storeTile<kByteTileVectors>(p.out, firstRow, rows, scaled);
 }
 
 template <int kRows>
@@ -174,7 +174,7 @@ void multiplyByteTile(const ByteProduct& p, int64_t firstRow) {
 #pragma GCC unroll 32
   for (int i = 0; i < kRows * kByteTileVectors; ++i)
     store(tile[i / kByteTileVectors] + i % kByteTileVectors * kLanes, sums[i]);
-  deliverBytes(p, firstRow, kRows, tile[0]);
+  storeByteTile(p, firstRow, kRows, tile[0]);
 }
 
 void multiplyBytes(const ByteProduct& product) {

@@ -7,19 +7,19 @@
 
 namespace bertmcn::kernels {
 
-constexpr int64_t kMostLanes = 16;
+constexpr int64_t kMaxLanes = 16;
 // Hidden sizes and head widths must be multiples of this.
 constexpr int64_t kGrain = 8;
 
-enum class Finish { kNone, kGelu, kGeluTanh, kRelu };
+enum class Activation { kNone, kGelu, kGeluTanh, kRelu };
 
-// Where one panel's columns of a product go: values = finish(product) + residual.
+// Where one panel's columns of a product go: values = activation(product) + residual.
 struct Output {
   float* values;          // [rows, stride], at the panel's first column
   const float* residual;  // like `values`, or null
   int64_t stride;
   int64_t columns;  // the panel's width, or fewer in the last panel
-  Finish finish;
+  Activation activation;
 };
 
 // x * weights + bias, for some rows of x and one panel of the weights.
@@ -41,18 +41,18 @@ struct Block {
 // Quantized inputs have 7 bits, from 1 to 127, and this stands for zero.
 constexpr int kByteZero = 64;
 // The products of this many inputs are summed in two 16-bit halves: inputs 0 and 1 of every four in one, 2
-// and 3 in the other. So within a half, the weights of one sign must add up to at most kMostInHalf.
+// and 3 in the other. So within a half, the weights of one sign must add up to at most kMaxInHalf.
 constexpr int64_t kByteGroup = 16;
-constexpr int kMostInHalf = INT16_MAX / (2 * kByteZero - 1);
+constexpr int kMaxInHalf = INT16_MAX / (2 * kByteZero - 1);
 constexpr int64_t kLargestRotation = 64;
 
 static constexpr int64_t rotationBlock(int64_t width) {
   return width % kLargestRotation == 0 ? kLargestRotation : kGrain;
 }
 
-// Hadamard transforms of the blocks of (row - centres) * scales. They grow it by sqrt(rotationBlock).
+// Hadamard transforms of the blocks of (row - means) * scales. They grow it by sqrt(rotationBlock).
 struct Rotation {
-  const float *row, *centres, *scales;
+  const float *row, *means, *scales;
   int64_t width;
 };
 
@@ -72,7 +72,7 @@ struct Attention {
   const float *q, *k, *v;
   const float* bias;     // [queries, longest], added to the scores, or null
   const float* dropout;  // [queries, longest], factors on the weights, or null
-  float* scratch;        // room for (keys + width) * kMostLanes + keys
+  float* scratch;        // room for (keys + width) * kMaxLanes + keys
   int64_t queries, keys, width, stride, longest;
 };
 

@@ -71,14 +71,14 @@ inline void transposeEight(const float* from, int64_t fromStride, float* to, int
   return series * reinterpret_cast<Floats>((n + 127) << 23);
 }
 
-template <Finish kind>
-[[gnu::always_inline]] inline Floats finish(Floats x) {
-  if (kind == Finish::kNone) return x;
+template <Activation kind>
+[[gnu::always_inline]] inline Floats activate(Floats x) {
+  if (kind == Activation::kNone) return x;
   const Floats positive = x > 0 ? x : 0;
-  if (kind == Finish::kRelu) return positive;
+  if (kind == Activation::kRelu) return positive;
   // Both forms of GELU are relu(x) - |x| * tail(|x|).
   const Floats size = x > 0 ? x : -x;
-  if (kind == Finish::kGeluTanh) {
+  if (kind == Activation::kGeluTanh) {
     const Floats e = expNegative(-1.59576912f * size * (1.0f + 0.044715f * x * x));
     return positive - size * e / (1.0f + e);
   }
@@ -89,40 +89,40 @@ template <Finish kind>
   return positive - size * 0.39894228f * series * expNegative(-0.5f * x * x);
 }
 
-template <Finish kind, int kVectors, typename Sums>
-[[gnu::always_inline]] inline void deliverAs(const Output to, int64_t firstRow, int rows,
-                                             const Sums& sumsAt) {
+template <Activation kind, int kVectors, typename Sums>
+[[gnu::always_inline]] inline void storeTileWith(const Output to, int64_t firstRow, int rows,
+                                                 const Sums& sumsAt) {
   for (int row = 0; row < rows; ++row) {
     float* out = to.values + (firstRow + row) * to.stride;
     const float* residual = to.residual ? to.residual + (firstRow + row) * to.stride : nullptr;
     if (to.columns == kVectors * kLanes) {
 #pragma GCC unroll 4
       for (int column = 0; column < kVectors * kLanes; column += kLanes) {
-        const Floats result = finish<kind>(sumsAt(row, column));
+        const Floats result = activate<kind>(sumsAt(row, column));
         store(out + column, residual ? result + load<Floats>(residual + column) : result);
       }
       continue;
     }
     for (int column = 0; column < to.columns; column += kLanes) {
-      const Floats result = finish<kind>(sumsAt(row, column));
+      const Floats result = activate<kind>(sumsAt(row, column));
       for (int i = column; i < column + kLanes && i < to.columns; ++i)
         out[i] = result[i - column] + (residual ? residual[i] : 0);
     }
   }
 }
 
-// Stores finish(sumsAt(row, column)) + residual for a tile that is kVectors wide.
+// Stores activation(sumsAt(row, column)) + residual for a tile that is kVectors wide.
 template <int kVectors, typename Sums>
-void deliver(const Output& to, int64_t firstRow, int rows, const Sums sumsAt) {
-  switch (to.finish) {
-    case Finish::kNone:
-      return deliverAs<Finish::kNone, kVectors>(to, firstRow, rows, sumsAt);
-    case Finish::kGelu:
-      return deliverAs<Finish::kGelu, kVectors>(to, firstRow, rows, sumsAt);
-    case Finish::kGeluTanh:
-      return deliverAs<Finish::kGeluTanh, kVectors>(to, firstRow, rows, sumsAt);
-    case Finish::kRelu:
-      return deliverAs<Finish::kRelu, kVectors>(to, firstRow, rows, sumsAt);
+void storeTile(const Output& to, int64_t firstRow, int rows, const Sums sumsAt) {
+  switch (to.activation) {
+    case Activation::kNone:
+      return storeTileWith<Activation::kNone, kVectors>(to, firstRow, rows, sumsAt);
+    case Activation::kGelu:
+      return storeTileWith<Activation::kGelu, kVectors>(to, firstRow, rows, sumsAt);
+    case Activation::kGeluTanh:
+      return storeTileWith<Activation::kGeluTanh, kVectors>(to, firstRow, rows, sumsAt);
+    case Activation::kRelu:
+      return storeTileWith<Activation::kRelu, kVectors>(to, firstRow, rows, sumsAt);
   }
 }
 

@@ -39,7 +39,7 @@ Tensor computeTiles(int64_t rows, int64_t rowBytes, int64_t outputs, int64_t pan
       divideUp(divideUp(rows, std::max<int64_t>(1, divideUp(rows * rowBytes, kBlockBytes))), kRowGrain) *
       kRowGrain;
   const int64_t panels = divideUp(outputs, panelWidth);
-  const Tensor out = fresh({rows, outputs});
+  const Tensor out = emptyCpu({rows, outputs});
   if (rows == 0) return out;
   float* values = out.data_ptr<float>();
   // Each thread has its own panels, so it reads only its part of the weights.
@@ -51,7 +51,7 @@ Tensor computeTiles(int64_t rows, int64_t rowBytes, int64_t outputs, int64_t pan
                  std::min(blockRows, rows - row),
                  panel,
                  {values + start, epilogue.residual ? epilogue.residual + start : nullptr, outputs,
-                  std::min(panelWidth, outputs - panel * panelWidth), epilogue.finish}});
+                  std::min(panelWidth, outputs - panel * panelWidth), epilogue.activation}});
       }
     }
   });
@@ -93,9 +93,9 @@ Tensor multiplyUnpacked(const kernels::Kernels& kernels, const Tensor& x, const 
         struct alignas(64) Line {
           float values[16];
         };
-        thread_local std::vector<Line> room;
-        room.resize(std::max<size_t>(room.size(), divideUp((1 + depth) * kernels.panelWidth, 16)));
-        float* panel = reinterpret_cast<float*>(room.data());
+        thread_local std::vector<Line> scratch;
+        scratch.resize(std::max<size_t>(scratch.size(), divideUp((1 + depth) * kernels.panelWidth, 16)));
+        float* panel = reinterpret_cast<float*>(scratch.data());
         packPanel(kernels, weights, bias, tile.panel, panel);
         kernels.multiply({inputs + tile.row * depth, panel, panel, tile.rows, depth, tile.out});
       });

@@ -9,9 +9,9 @@ namespace bertmcn {
 // The kernels that suit this encoder on this device, or null.
 const kernels::Kernels* kernelsFor(const EncoderConfig& config, const Placement& placement);
 
-// What is done to a product as it is stored: finish(product) + residual.
+// What is done to a product as it is stored: activation(product) + residual.
 struct Epilogue {
-  kernels::Finish finish = kernels::Finish::kNone;
+  kernels::Activation activation = kernels::Activation::kNone;
   const float* residual = nullptr;
 };
 

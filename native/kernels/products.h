@@ -11,8 +11,8 @@ constexpr int kTileRows = BERTMCN_TILE_ROWS;
 constexpr int kTileVectors = 3;
 constexpr int kPanelWidth = kTileVectors * kLanes;
 
-[[gnu::noinline]] void deliverFloats(const Output& out, int64_t firstRow, int rows, const float* tile) {
-  deliver<kTileVectors>(out, firstRow, rows, [tile](int row, int column) {
+[[gnu::noinline]] void storeFloatTile(const Output& out, int64_t firstRow, int rows, const float* tile) {
+  storeTile<kTileVectors>(out, firstRow, rows, [tile](int row, int column) {
     return load<Floats>(tile + row * kPanelWidth + column);
   });
 }
@@ -51,7 +51,7 @@ void multiplyTile(const Product& p, int64_t firstRow) {
   for (int i = 0; i < kRows * kTileVectors; ++i) {
     store(tile[i / kTileVectors] + i % kTileVectors * kLanes, sums[i / kTileVectors][i % kTileVectors]);
   }
-  deliverFloats(p.out, firstRow, kRows, tile[0]);
+  storeFloatTile(p.out, firstRow, kRows, tile[0]);
 }
 
 void multiply(const Product& product) {

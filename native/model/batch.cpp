@@ -17,11 +17,11 @@ Batch::Batch(Tensor tokenIds, Tensor phraseLengths, at::Device device, Tensor to
     TORCH_CHECK(!marks->defined() || marks->numel() == ids.numel(), "expected a value for each token");
   longest = std::ranges::max(counts);
 
-  positions = fresh({ids.numel()}, at::kLong);
-  slots = fresh({ids.numel()}, at::kLong);
-  firsts = fresh({size()}, at::kLong);
+  positions = emptyCpu({ids.numel()}, at::kLong);
+  slots = emptyCpu({ids.numel()}, at::kLong);
+  starts = emptyCpu({size()}, at::kLong);
   int64_t *position = positions.data_ptr<int64_t>(), *slot = slots.data_ptr<int64_t>(),
-          *first = firsts.data_ptr<int64_t>();
+          *first = starts.data_ptr<int64_t>();
   for (int64_t phrase = 0, token = 0; phrase < size(); ++phrase) {
     first[phrase] = token;
     for (int64_t place = 0; place < counts[phrase]; ++place, ++token) {
@@ -29,7 +29,7 @@ Batch::Batch(Tensor tokenIds, Tensor phraseLengths, at::Device device, Tensor to
       slot[token] = phrase * longest + place;
     }
   }
-  for (Tensor* places : {&positions, &slots, &firsts}) *places = upload(*places, device);
+  for (Tensor* places : {&positions, &slots, &starts}) *places = upload(*places, device);
 }
 
 Tensor Batch::pad(const Tensor& packed) const {

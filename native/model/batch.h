@@ -18,7 +18,7 @@ struct Batch {
   // Consecutive phrases in at most `count` batches of about the same number of tokens.
   std::vector<Batch> split(int64_t count) const;
 
-  // The tokens at these places, which make up whole phrases of these lengths.
+  // A batch of the tokens at these indices, which must make up whole phrases of these lengths.
   Batch select(const Tensor& tokens, Tensor lengths) const;
 
   // [B, L], true at the real tokens.
@@ -28,10 +28,11 @@ struct Batch {
   Tensor lengths;        // [B], CPU
   Tensor segments;       // [T], CPU: 1 in the second text of a pair
   Tensor semanticTypes;  // [T], CPU: rows of UmlsBERT's table, 0 for none
+  Tensor tokenWeights;   // [T], CPU: the tf-idf weights that DNorm reads, else undefined
   int64_t longest;
   Tensor positions;  // [T], each token's place in its phrase
   Tensor slots;      // [T], each token's place among the B * L padded ones
-  Tensor firsts;     // [B], where each phrase starts
+  Tensor starts;     // [B], where each phrase starts
 };
 
 }  // namespace bertmcn

@@ -1,17 +1,17 @@
 #include "model/network.h"
 
-#include "runtime/parts.h"
+#include "runtime/parallel_for.h"
 
 namespace bertmcn {
 namespace {
 
 // On a CPU, a thread takes some of the phrases through all the layers, and so never waits for another. Each
 // part reads all the weights, so it must not be too small, and its activations should stay in the L2 cache.
-constexpr int64_t kFewestInPart = 32, kMostInPart = 192;  // tokens
+constexpr int64_t kMinPartTokens = 32, kMaxPartTokens = 192;  // tokens
 
 }  // namespace
 
-Network::Network(std::shared_ptr<Tensors> source, const NetworkConfig& networkConfig)
+Network::Network(std::shared_ptr<TensorStore> source, const NetworkConfig& networkConfig)
     : tensors(std::move(source)),
       config(networkConfig),
       placement(tensors->placement),
@@ -30,7 +30,7 @@ Network::Network(std::shared_ptr<Tensors> source, const NetworkConfig& networkCo
     layers.emplace_back(*tensors, "encoder.layer." + std::to_string(layer) + ".", c);
   }
   if (config.pooler) pooler_.emplace(*tensors, "pooler.dense", c.hiddenSize, c.hiddenSize);
-  if (config.gate != Gate::kNone) {
+  if (config.gate != HighwayGate::kNone) {
     highway_ = {Linear(*tensors, "highway.transform", c.hiddenSize, c.hiddenSize),
                 Linear(*tensors, "highway.gate", c.hiddenSize, c.hiddenSize)};
   }
@@ -45,23 +45,24 @@ const Operations& Network::operations(Precision precision) const {
 
 void Network::check(const Batch& batch) const {
   const EncoderConfig& c = config.encoder;
-  if (!areRows(batch.ids, c.vocabSize)) {
+  if (!allInRange(batch.ids, c.vocabSize)) {
     throw Failure("BAD_CHECKPOINT", c10::str("A token id is outside the encoder's ", c.vocabSize,
                                              " rows. The tokenizer does not belong to these weights."));
   }
-  TORCH_CHECK(areRows(batch.segments, c.typeVocabSize) && areRows(batch.semanticTypes, c.semanticTypes),
+  TORCH_CHECK(allInRange(batch.segments, c.typeVocabSize) && allInRange(batch.semanticTypes, c.semanticTypes),
               "a token's segment or semantic type has no row");
   TORCH_CHECK(batch.longest + c.positionOffset <= c.maxPositions,
               "a phrase is longer than the encoder allows");
 }
 
-Tensor Network::encode(const Batch& batch, Precision precision) const {
+Encoding Network::encode(const Batch& batch, Precision precision, Outputs outputs) const {
   const Operations& ops = operations(precision);
-  const auto run = [&](const Batch& part) { return finish(embed(part, ops), part, ops, 0); };
+  const auto run = [&](const Batch& part) { return encodeFrom(0, embed(part, ops), part, ops, outputs); };
   const int64_t threads = at::get_num_threads(), tokens = batch.ids.numel();
-  if (!placement.device.is_cpu() || tokens < threads * kFewestInPart || batch.size() < 2 * threads)
+  if (outputs.tokens || !placement.device.is_cpu() || tokens < threads * kMinPartTokens ||
+      batch.size() < 2 * threads)
     return run(batch);
-  std::vector<Batch> parts = batch.split(threads * (1 + (tokens - 1) / (threads * kMostInPart)));
+  std::vector<Batch> parts = batch.split(threads * (1 + (tokens - 1) / (threads * kMaxPartTokens)));
   // The last parts are halved, so that the threads end closer together.
   if (threads > 1 && std::ssize(parts) > threads) {
     const std::vector<Batch> last(parts.end() - threads, parts.end());
@@ -69,13 +70,8 @@ Tensor Network::encode(const Batch& batch, Precision precision) const {
     for (const Batch& part : last) std::ranges::move(part.split(2), std::back_inserter(parts));
   }
   std::vector<Tensor> vectors(parts.size());
-  shareOut(parts.size(), [&](int64_t part) { vectors[part] = run(parts[part]); });
-  return at::cat(vectors);
-}
-
-Tensor Network::hiddenStates(const Batch& batch, Precision precision) const {
-  const Operations& ops = operations(precision);
-  return transform(embed(batch, ops), batch, ops, 0, config.encoder.layers);
+  parallelFor(parts.size(), [&](int64_t part) { vectors[part] = run(parts[part]).pooled; });
+  return {.tokens = {}, .pooled = at::cat(vectors)};
 }
 
 Tensor Network::embed(const Batch& batch, const Operations& ops) const {
@@ -83,32 +79,36 @@ Tensor Network::embed(const Batch& batch, const Operations& ops) const {
   return ops.embed(embeddings, batch);
 }
 
-// Runs layers [from, to). With `firstOnly` the last of them computes only each phrase's first token.
 Tensor Network::transform(Tensor x, const Batch& batch, const Operations& ops, int64_t from, int64_t to,
                           bool firstOnly) const {
   const AttentionContext context{batch, relativeBias(batch.longest)};
   for (int64_t index = from; index < to; ++index) {
     const LayerWeights& layer = layers[index];
-    const Tensor queries = firstOnly && index == to - 1 ? x.index_select(0, batch.firsts) : x;
-    x = ops.addAndNormalize(ops.attend(queries, x, layer, context), layer.mix, queries, layer.mixNorm);
-    x = ops.addAndNormalize(ops.activate(x, layer.expand), layer.contract, x, layer.contractNorm);
+    const Tensor queries = firstOnly && index == to - 1 ? x.index_select(0, batch.starts) : x;
+    x = ops.addAndNormalize(ops.attend(queries, x, layer, context), layer.attentionOutput, queries,
+                            layer.attentionNorm);
+    x = ops.addAndNormalize(ops.activate(x, layer.intermediate), layer.output, x, layer.outputNorm);
   }
   return x;
 }
 
-Tensor Network::finish(const Tensor& x, const Batch& batch, const Operations& ops, int64_t fromLayer) const {
-  const bool firstOnly = config.pooling == Pooling::kCls && fromLayer < config.encoder.layers;
-  const Tensor last = transform(x, batch, ops, fromLayer, config.encoder.layers, firstOnly);
+Encoding Network::encodeFrom(int64_t from, const Tensor& x, const Batch& batch, const Operations& ops,
+                             Outputs outputs) const {
+  const bool firstOnly = !outputs.tokens && config.pooling == Pooling::kCls && from < config.encoder.layers;
+  const Tensor last = transform(x, batch, ops, from, config.encoder.layers, firstOnly);
+  Encoding encoding{.tokens = outputs.tokens ? last : Tensor(), .pooled = {}};
+  if (!outputs.pooled) return encoding;
   const Tensor pooled = config.pooling == Pooling::kMean ? ops.mean(last, batch)
                         : firstOnly                      ? last
-                                                         : last.index_select(0, batch.firsts);
-  return highway(pooler_ ? (*pooler_)(pooled).tanh() : pooled);
+                                                         : last.index_select(0, batch.starts);
+  encoding.pooled = highway(pooler_ ? (*pooler_)(pooled).tanh() : pooled);
+  return encoding;
 }
 
 Tensor Network::highway(const Tensor& pooled) const {
   if (!highway_) return pooled;
   const Tensor scores = highway_->gate(pooled);
-  const Tensor gate = config.gate == Gate::kSoftmax ? scores.softmax(-1) : scores.sigmoid();
+  const Tensor gate = config.gate == HighwayGate::kSoftmax ? scores.softmax(-1) : scores.sigmoid();
   return at::relu(highway_->transform(pooled)) * gate + pooled * (1 - gate);
 }
 
@@ -116,13 +116,13 @@ Tensor Network::highway(const Tensor& pooled) const {
 // half, near distances have a bucket each and far ones share buckets on a logarithmic scale.
 Tensor Network::relativeBias(int64_t length) const {
   if (!relativeBuckets_.defined()) return {};
-  constexpr double kFarthest = 128;
+  constexpr double kMaxDistance = 128;
   const int64_t half = config.encoder.relativeBuckets / 2;
   const int64_t near = half / 2;
   const Tensor places = at::arange(length, at::TensorOptions(placement.device).dtype(at::kLong));
   const Tensor ahead = places.unsqueeze(0) - places.unsqueeze(1);  // [query, key]
   const Tensor distance = ahead.abs();
-  const Tensor scaled = (distance.clamp_min(1).to(at::kFloat) / near).log() / std::log(kFarthest / near);
+  const Tensor scaled = (distance.clamp_min(1).to(at::kFloat) / near).log() / std::log(kMaxDistance / near);
   const Tensor far = ((scaled * (half - near)).to(at::kLong) + near).clamp_max(half - 1);
   const Tensor buckets = at::where(distance < near, distance, far) + (ahead > 0) * half;
   return at::embedding(relativeBuckets_, buckets).permute({2, 0, 1});  // [heads, L, L]

@@ -1,44 +1,46 @@
-// From token ids to one vector a phrase: embeddings, transformer layers, pooling and the highway layer.
+// The encoder network: embeddings, transformer layers, pooling and the highway layer. It has no head.
 #pragma once
 
+#include "model/encoding.h"
 #include "model/operations.h"
 
 namespace bertmcn {
 
 enum class Pooling { kCls, kMean };
 enum class Precision { kFp32, kFp16, kInt8 };
-enum class Gate { kNone, kSoftmax, kSigmoid };
+enum class HighwayGate { kNone, kSoftmax, kSigmoid };
 
 struct NetworkConfig {
   EncoderConfig encoder;
   Pooling pooling;
-  Gate gate;
+  HighwayGate gate;
   bool pooler;  // BERT's dense layer and tanh after the pooling
 };
 
 class Network {
  public:
   // Shares the tensors, so what training changes in them shows here.
-  Network(std::shared_ptr<Tensors> tensors, const NetworkConfig& config);
+  Network(std::shared_ptr<TensorStore> tensors, const NetworkConfig& config);
 
   // Refuses ids and lengths that the embedding tables cannot serve.
   void check(const Batch& batch) const;
 
-  // The steps, for training, which enters them at different points. See `encode` for their order.
+  // Prediction's whole forward pass, without gradients.
+  Encoding encode(const Batch& batch, Precision precision, Outputs outputs) const;
+
+  // The stages of that pass, in order. Training calls them itself, so that it can skip the frozen ones.
   Tensor embed(const Batch& batch, const Operations& ops) const;
+  // Runs layers [from, to). With `firstOnly`, the last of them computes only each phrase's first token.
   Tensor transform(Tensor x, const Batch& batch, const Operations& ops, int64_t from, int64_t to,
                    bool firstOnly = false) const;
-  Tensor finish(const Tensor& x, const Batch& batch, const Operations& ops, int64_t fromLayer) const;
+  // Runs the remaining layers on `x`, the input of layer `from`, and pools if `outputs` asks for it.
+  Encoding encodeFrom(int64_t from, const Tensor& x, const Batch& batch, const Operations& ops,
+                      Outputs outputs) const;
 
-  // The last layer's output, [T, H].
-  Tensor hiddenStates(const Batch& batch, Precision precision) const;
-  // One vector a phrase, [B, H].
-  Tensor encode(const Batch& batch, Precision precision) const;
-
-  // The operations that `hiddenStates` and `encode` use. Without any, fp32 runs on the plain ones.
+  // The operations that `encode` uses at each precision. Where fp32 has none, it uses the plain ones.
   std::map<Precision, std::unique_ptr<Operations>> prepared;
 
-  const std::shared_ptr<Tensors> tensors;
+  const std::shared_ptr<TensorStore> tensors;
   const NetworkConfig config;
   const Placement placement;
   const Embeddings embeddings;

@@ -44,7 +44,7 @@ Tensor Operations::attend(const Tensor& queries, const Tensor& x, const LayerWei
                      -INFINITY);  // [B, heads, L, L]
   }
   const Tensor attended =
-      at::scaled_dot_product_attention(q, k, v, mask, drops_ ? config_.attentionDropout : 0.0)
+      at::scaled_dot_product_attention(q, k, v, mask, training_ ? config_.attentionDropout : 0.0)
           .transpose(1, 2)
           .flatten(2);  // [B, L, H]
   return firstOnly ? attended.squeeze(1) : batch.unpad(attended);

@@ -15,7 +15,7 @@ struct AttentionContext {
 
 class Operations {
  public:
-  Operations(const EncoderConfig& config, bool dropout) : config_(config), drops_(dropout) {}
+  Operations(const EncoderConfig& config, bool dropout) : config_(config), training_(dropout) {}
   virtual ~Operations() = default;
 
   // The first layer's input, [T, H], from a batch that `Network::check` has passed, or from its words'
@@ -36,13 +36,13 @@ class Operations {
   virtual Tensor addAndNormalize(const Tensor& x, const Linear& linear, const Tensor& residual,
                                  const LayerNorm& norm) const;
 
-  virtual Tensor dropout(const Tensor& x) const { return at::dropout(x, config_.hiddenDropout, drops_); }
+  virtual Tensor dropout(const Tensor& x) const { return at::dropout(x, config_.hiddenDropout, training_); }
 
  protected:
   virtual Tensor apply(const Tensor& x, const Linear& linear) const { return linear(x); }
 
   const EncoderConfig config_;
-  const bool drops_;
+  const bool training_;
 };
 
 }  // namespace bertmcn

@@ -1,7 +1,7 @@
-// The encoder's configuration and weights, under the names of Hugging Face's BertModel.
+// The encoder's configuration and weights, named as in Hugging Face's BertModel.
 #pragma once
 
-#include "runtime/tensors.h"
+#include "runtime/tensor_store.h"
 
 namespace bertmcn {
 
@@ -17,7 +17,7 @@ struct EncoderConfig {
 };
 
 struct Linear {
-  Linear(const Tensors& tensors, const std::string& name, int64_t inputs, int64_t outputs)
+  Linear(const TensorStore& tensors, const std::string& name, int64_t inputs, int64_t outputs)
       : weight(tensors.get(name + ".weight", {outputs, inputs})),
         bias(tensors.get(name + ".bias", {outputs})) {}
   Tensor operator()(const Tensor& x) const { return at::linear(x, weight, bias); }
@@ -26,7 +26,7 @@ struct Linear {
 };
 
 struct LayerNorm {
-  LayerNorm(const Tensors& tensors, const std::string& name, const EncoderConfig& config)
+  LayerNorm(const TensorStore& tensors, const std::string& name, const EncoderConfig& config)
       : weight(tensors.get(name + ".weight", {config.hiddenSize})),
         bias(tensors.get(name + ".bias", {config.hiddenSize})),
         eps(config.layerNormEps) {}
@@ -37,7 +37,7 @@ struct LayerNorm {
 };
 
 struct Embeddings {
-  Embeddings(const Tensors& tensors, const EncoderConfig& c)
+  Embeddings(const TensorStore& tensors, const EncoderConfig& c)
       : words(tensors.get("embeddings.word_embeddings.weight", {c.vocabSize, c.hiddenSize})),
         positions(tensors.get("embeddings.position_embeddings.weight", {c.maxPositions, c.hiddenSize})),
         types(c.typeVocabSize > 0
@@ -54,22 +54,24 @@ struct Embeddings {
 };
 
 struct LayerWeights {
-  LayerWeights(const Tensors& tensors, const std::string& prefix, const EncoderConfig& c)
+  LayerWeights(const TensorStore& tensors, const std::string& prefix, const EncoderConfig& c)
       : query(tensors, prefix + "attention.self.query", c.hiddenSize, c.hiddenSize),
         key(tensors, prefix + "attention.self.key", c.hiddenSize, c.hiddenSize),
         value(tensors, prefix + "attention.self.value", c.hiddenSize, c.hiddenSize),
-        mix(tensors, prefix + "attention.output.dense", c.hiddenSize, c.hiddenSize),
-        mixNorm(tensors, prefix + "attention.output.LayerNorm", c),
-        expand(tensors, prefix + "intermediate.dense", c.hiddenSize, c.intermediateSize),
-        contract(tensors, prefix + "output.dense", c.intermediateSize, c.hiddenSize),
-        contractNorm(tensors, prefix + "output.LayerNorm", c) {}
+        attentionOutput(tensors, prefix + "attention.output.dense", c.hiddenSize, c.hiddenSize),
+        attentionNorm(tensors, prefix + "attention.output.LayerNorm", c),
+        intermediate(tensors, prefix + "intermediate.dense", c.hiddenSize, c.intermediateSize),
+        output(tensors, prefix + "output.dense", c.intermediateSize, c.hiddenSize),
+        outputNorm(tensors, prefix + "output.LayerNorm", c) {}
 
-  std::vector<const Linear*> linears() const { return {&query, &key, &value, &mix, &expand, &contract}; }
+  std::vector<const Linear*> linears() const {
+    return {&query, &key, &value, &attentionOutput, &intermediate, &output};
+  }
 
-  Linear query, key, value, mix;
-  LayerNorm mixNorm;
-  Linear expand, contract;
-  LayerNorm contractNorm;
+  Linear query, key, value, attentionOutput;
+  LayerNorm attentionNorm;
+  Linear intermediate, output;
+  LayerNorm outputNorm;
 };
 
 }  // namespace bertmcn

@@ -15,7 +15,7 @@ namespace {
 
 constexpr size_t kSmallestMapped = 32 << 10;
 constexpr size_t kLargestCached = 64 << 20;
-constexpr size_t kMostCached = 1 << 30;
+constexpr size_t kMaxCached = 1 << 30;
 constexpr size_t kHugePage = 2 << 20;
 
 // Lies just before the data, as oneDNN frees by the data's address alone.
@@ -82,7 +82,7 @@ class CachingAllocator final : public c10::Allocator {
 
   void keep(Block* block) {
     const std::lock_guard lock(mutex_);
-    if (block->bytes > kLargestCached || cached_ + block->bytes > kMostCached) return discard(block);
+    if (block->bytes > kLargestCached || cached_ + block->bytes > kMaxCached) return discard(block);
     try {
       free_[block->bytes].push_back(block);
       cached_ += block->bytes;

@@ -8,7 +8,7 @@
 namespace bertmcn {
 
 // Predictions go first, but a steady stream of them must not stop training or loading for good.
-constexpr int kMostPredictionsInARow = 8;
+constexpr int kMaxPredictionsInARow = 8;
 
 ComputeThread& ComputeThread::instance() {
   static auto* thread = new ComputeThread;  // never destroyed, as the thread never ends
@@ -29,7 +29,8 @@ void ComputeThread::post(Priority priority, Job job) {
 }
 
 void ComputeThread::cancel(const void* owner) {
-  // Destroyed last: a dropped job may hold a trainer, whose end changes tensors that the running job reads.
+  // The dropped jobs are destroyed last, because one may hold a trainer, whose destructor changes tensors
+  // that the running job reads.
   std::vector<Job> dropped;
   std::unique_lock lock(mutex_);
   for (auto* queue : {&predictions_, &background_}) {
@@ -47,7 +48,7 @@ ComputeThread::Job ComputeThread::next() {
   changed_.notify_all();
   changed_.wait(lock, [this] { return !predictions_.empty() || !background_.empty(); });
   const bool predict =
-      !predictions_.empty() && (background_.empty() || predictionsInARow_ < kMostPredictionsInARow);
+      !predictions_.empty() && (background_.empty() || predictionsInARow_ < kMaxPredictionsInARow);
   predictionsInARow_ = predict && !background_.empty() ? predictionsInARow_ + 1 : 0;
   auto& queue = predict ? predictions_ : background_;
   Job job = std::move(queue.front());

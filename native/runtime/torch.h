@@ -42,29 +42,30 @@ std::span<T> elements(const Tensor& tensor) {
   return {tensor.data_ptr<T>(), static_cast<size_t>(tensor.numel())};
 }
 
-// An unfilled CPU tensor. It passes the dispatcher by, which for a single phrase costs as much as the
-// arithmetic.
-inline Tensor fresh(at::IntArrayRef shape, at::ScalarType dtype = at::kFloat) {
+// An uninitialized CPU tensor. This bypasses libtorch's dispatcher, which for a single phrase costs as much
+// as the arithmetic does.
+inline Tensor emptyCpu(at::IntArrayRef shape, at::ScalarType dtype = at::kFloat) {
   return at::detail::empty_cpu(shape, dtype);
 }
 
 template <typename T>
 Tensor filled(at::IntArrayRef shape, T value) {
-  const Tensor tensor = fresh(shape, c10::CppTypeToScalarType<T>::value);
+  const Tensor tensor = emptyCpu(shape, c10::CppTypeToScalarType<T>::value);
   std::ranges::fill(elements<T>(tensor), value);
   return tensor;
 }
 
-// A plain copy to a GPU waits for all the work queued there. From pinned memory it need not.
+// Copies to the device through pinned memory, because a plain copy waits for all the work queued on a GPU.
 inline Tensor upload(const Tensor& tensor, at::Device device) {
   return device.is_cpu() ? tensor : tensor.pin_memory().to(device, /*non_blocking=*/true);
 }
 
-inline Tensor unitRows(const Tensor& rows) {
+// Scales each row to unit length. Plain CPU floats take a loop of ours, which avoids the dispatcher.
+inline Tensor normalizeRows(const Tensor& rows) {
   if (rows.requires_grad() || !rows.is_cpu() || rows.scalar_type() != at::kFloat || !rows.is_contiguous()) {
     return rows / at::linalg_vector_norm(rows, 2, {-1}, /*keepdim=*/true).clamp_min(1e-12);
   }
-  const Tensor units = fresh(rows.sizes());
+  const Tensor units = emptyCpu(rows.sizes());
   const float* from = rows.const_data_ptr<float>();
   for (float *to = units.data_ptr<float>(), *end = to + units.numel(); to < end;) {
     const float* next = from + rows.size(-1);

@@ -4,8 +4,8 @@
 
 #include <random>
 
-#include "kernels/heads.h"
 #include "kernels/matrices.h"
+#include "kernels/packed_attention.h"
 
 namespace bertmcn {
 namespace {
@@ -32,7 +32,7 @@ struct AttentionFunction : torch::autograd::Function<AttentionFunction> {
   // The first three are `attention`'s own, which autograd must see as arguments.
   static Tensor forward(AutogradContext* context, const Tensor& q, const Tensor& k, const Tensor& v,
                         const PackedAttention& attention) {
-    context->save_for_backward({q, k, v, attention.lengths, attention.firsts, attention.dropout});
+    context->save_for_backward({q, k, v, attention.lengths, attention.starts, attention.dropout});
     context->saved_data["longest"] = attention.longest;
     context->saved_data["heads"] = attention.heads;
     return attention.forward(*kernels::best());
@@ -66,7 +66,7 @@ class FastOperations final : public Operations {
                                     apply(x, layer.key),
                                     apply(x, layer.value),
                                     batch.lengths,
-                                    batch.firsts,
+                                    batch.starts,
                                     batch.longest,
                                     config_.heads,
                                     {},
@@ -86,7 +86,7 @@ class FastOperations final : public Operations {
 
   // Undefined where nothing is dropped.
   Tensor draw(at::IntArrayRef shape, double rate) const {
-    if (!drops_ || rate == 0) return {};
+    if (!training_ || rate == 0) return {};
     const Tensor factors = at::empty(shape);
     kernels::best()->drawDropout(factors.data_ptr<float>(), factors.numel(), seeds_(), rate);
     return factors;

@@ -5,8 +5,8 @@
 
 namespace bertmcn {
 
-// libtorch's dropout draws from the device's one generator. Seeding it at each step keeps two trainings
-// apart.
+// libtorch's dropout draws from the device's one generator. Seeding it at each step keeps concurrent runs
+// from affecting each other.
 void seedGenerator(at::Device device, uint64_t seed);
 
 // `dropoutSeed` decides every dropout of one step. With none, there is no dropout.

@@ -2,8 +2,8 @@
 
 namespace bertmcn {
 
-// Past this, further phrases are computed each time.
-constexpr int64_t kMostKeptBytes = 1 << 30;
+// Once the cache holds this much, further phrases are computed each time.
+constexpr int64_t kMaxKeptBytes = 1 << 30;
 
 Tensor FrozenPrefix::compute(const Batch& batch) const {
   const Tensor x = network_.embed(batch, *operations_);
@@ -22,7 +22,7 @@ Tensor FrozenPrefix::operator()(const Batch& batch) {
     const int64_t start = std::exchange(end, end + length);
     std::vector<int64_t> key;
     for (const Tensor* part : {&batch.ids, &batch.segments, &batch.semanticTypes}) {
-      key.push_back(-1);  // or one phrase's segments could pass for another's ids
+      key.push_back(-1);  // a separator, so that one phrase's segments cannot pass for another's ids
       if (part->defined())
         std::ranges::copy(elements<int64_t>(*part).subspan(start, length), std::back_inserter(key));
     }
@@ -36,7 +36,7 @@ Tensor FrozenPrefix::operator()(const Batch& batch) {
   if (missing.empty()) return at::cat(parts);
 
   const Tensor computed = compute(batch.select(at::tensor(missingTokens), at::tensor(missingLengths)));
-  const bool keep = bytes_ < kMostKeptBytes;
+  const bool keep = bytes_ < kMaxKeptBytes;
   if (keep) bytes_ += computed.nbytes();
   const auto byPhrase = computed.split_with_sizes(missingLengths);
   for (size_t index = 0; index < missing.size(); ++index) {

@@ -1,4 +1,4 @@
-// The frozen embeddings and layers. They run without dropout, so each phrase goes through them only once.
+// The frozen embeddings and layers. They run without dropout, so their output for each phrase is cached.
 #pragma once
 
 #include "train/fast_operations.h"
@@ -19,7 +19,7 @@ class FrozenPrefix {
   const Network& network_;
   const int64_t layers_;
   const std::unique_ptr<Operations> operations_;
-  std::map<std::vector<int64_t>, Tensor> outputs_;  // by all that the batch says of a phrase
+  std::map<std::vector<int64_t>, Tensor> outputs_;  // by a phrase's ids, segments and semantic types
   int64_t bytes_ = 0;
 };
 

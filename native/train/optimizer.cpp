@@ -26,11 +26,11 @@ void adamW(const std::vector<Parameter*>& all, const Rates& rates, int64_t step)
   const Tensor divisor = clipDivisor(parameters, rates.maxGradientNorm);
   const Tensor steps = at::full({}, step, divisor.options());
 
-  for (const bool inHead : {false, true}) {
+  for (const RateGroup group : {RateGroup::kEncoder, RateGroup::kHead}) {
     for (const bool decays : {false, true}) {
       std::vector<Tensor> values, gradients, means, squares;
       for (const Parameter* parameter : parameters) {
-        if (parameter->inHead != inHead || parameter->decays != decays) continue;
+        if (parameter->group != group || parameter->decays != decays) continue;
         values.push_back(parameter->value);
         gradients.push_back(parameter->value.grad().contiguous());
         means.push_back(parameter->mean);
@@ -38,8 +38,8 @@ void adamW(const std::vector<Parameter*>& all, const Rates& rates, int64_t step)
       }
       if (values.empty()) continue;
       at::_fused_adamw_(values, gradients, means, squares, {}, std::vector<Tensor>(values.size(), steps),
-                        inHead ? rates.head : rates.encoder, 0.9, 0.999, decays ? rates.weightDecay : 0.0,
-                        1e-8,
+                        group == RateGroup::kHead ? rates.head : rates.encoder, 0.9, 0.999,
+                        decays ? rates.weightDecay : 0.0, 1e-8,
                         /*amsgrad=*/false, /*maximize=*/false, /*grad_scale=*/divisor);
     }
   }

@@ -5,9 +5,13 @@
 
 namespace bertmcn {
 
+// Each group has a learning rate of its own.
+enum class RateGroup { kEncoder, kHead };
+
 struct Parameter {
+  std::string name;  // unique within a trainer
   Tensor value;
-  bool inHead;  // takes the head's learning rate
+  RateGroup group;
   bool decays;
   Tensor mean = at::zeros_like(value);
   Tensor square = at::zeros_like(value);
@@ -18,6 +22,7 @@ struct Rates {
 };
 
 // Takes step number `step`, from 1, and clears the gradients. Skips parameters that have none.
+// The order of `parameters` decides how the gradients' norm rounds, and so a seeded run's exact weights.
 void adamW(const std::vector<Parameter*>& parameters, const Rates& rates, int64_t step);
 
 }  // namespace bertmcn

@@ -1,55 +1,69 @@
-// One training step, in three parts so that predictions can run between them. TypeScript has the loop.
+// One training step, in three jobs so that predictions can run between them. The loop is in lib/training.
 #pragma once
 
-#include "train/targets.h"
-#include "train/word_rows.h"
+#include "model/heads.h"
+#include "train/losses.h"
+#include "train/sparse_rows.h"
 
 namespace bertmcn {
 
-// A subclass names the tensors to train, and gives the loss.
+// Registers a tensor for training. The rules for which are trained, and how, are in lib/model/parameters.ts.
+struct ParameterSpec {
+  std::string name;
+  std::shared_ptr<const TensorStore> store;
+  std::string tensor;  // its name in `store`
+  RateGroup group;
+  bool decays;
+  bool sparseRows;  // see SparseRows
+};
+
+// One term of a batch's loss.
+struct Objective {
+  Head head;
+  Loss loss;
+  double weight;
+};
+
+// Owns the optimizer's state. A subclass supplies the network that the heads read.
 class Trainer {
  public:
   virtual ~Trainer();
 
-  void forward(const Batch& batch, const Targets& targets, uint64_t seed);
+  // Runs the network once, and sums the objectives' weighted losses. `seed` decides the dropout.
+  void forward(const Batch& batch, const std::vector<Objective>& objectives, uint64_t seed);
   void backward();
   void update(const Rates& rates);
   // The loss of each step since the last call. Reading them waits for a GPU, which a step never does.
   Tensor takeLosses();
 
-  // Without dropout.
-  virtual Scores score(const Batch& batch, const Targets& targets) = 0;
+  // Each objective's scores, without dropout or gradients.
+  std::vector<Scores> score(const Batch& batch, const std::vector<Objective>& objectives);
 
-  // Between `backward` and `update`. Undefined for a frozen tensor.
+  // Valid between `backward` and `update`. Undefined for a name that was not registered.
   Tensor gradient(const std::string& name) const;
 
-  // Keeps a copy of the trainable tensors, and goes back to it.
-  void remember();
-  void recall();
+  // Overwrites each parameter, in place, with the tensor of its name in `store`.
+  void loadWeights(const TensorStore& store);
 
-  // Shares AdamW's moments with `store`, as `mean.NAME` and `square.NAME`, or takes them from it.
-  void exportMoments(Tensors& store) const;
-  void importMoments(const Tensors& store, int64_t steps);
+  // Shares AdamW's moments with `store`, as `mean.NAME` and `square.NAME`, or copies them from it.
+  void exportMoments(TensorStore& store) const;
+  void importMoments(const TensorStore& store, int64_t steps);
 
   const Placement placement;
 
  protected:
-  explicit Trainer(std::shared_ptr<Tensors> tensors);
+  Trainer(Placement placement, const std::vector<ParameterSpec>& parameters);
 
-  void train(const std::string& name, bool inHead, bool decays);
-  // Trains only the rows of this table that `words_` is asked for.
-  void trainRowsOf(const std::string& name);
-
-  virtual Tensor loss(const Batch& batch, const Targets& targets, uint64_t seed) = 0;
+  // The network's forward pass. There is a `seed` in a training step, and none in validation.
+  virtual Encoding encode(const Batch& batch, Outputs outputs, std::optional<uint64_t> seed) = 0;
   virtual void weightsChanged() {}
 
-  const std::shared_ptr<Tensors> tensors_;
-  std::optional<WordRows> words_;
+  // Null unless `table` was registered with `sparseRows`.
+  SparseRows* sparseRowsOf(const Tensor& table);
 
  private:
-  std::string wordTable_;
-  std::map<std::string, Parameter> parameters_;
-  std::vector<std::pair<Tensor, Tensor>> remembered_;
+  std::vector<Parameter> dense_;
+  std::vector<SparseRows> sparse_;
   Tensor loss_;
   std::vector<Tensor> losses_;
   int64_t steps_ = 0;

@@ -32,9 +32,9 @@ function* concepts(names: number): Iterable<TerminologyConcept> {
 
 async function build(names: number, output: string): Promise<void> {
   // Encoding a million names takes most of an hour, and their values do not affect the times.
-  Encoder.prototype.embedInto = function (target, items) {
+  Encoder.prototype.embedInto = function ({ addon, handle }, name, items) {
     const shape = [items.length, this.width];
-    return this.addon.fillTensor(target, 'rows', {
+    return addon.fillTensor(handle, name, {
       shape,
       dtype: 'float16',
       mean: 0,

@@ -8,7 +8,7 @@ import {
   type Prediction,
   type UpdateReport,
 } from '../../lib/index.js';
-import { loadAddon } from '../../lib/model/addon.js';
+import { loadRuntime } from '../../lib/model/device.js';
 import { scratchFile } from '../data/support.js';
 import { bertmcn, fixture, jsonLines, labelled, results, TINY } from './support.js';
 
@@ -27,7 +27,7 @@ async function trained(...words: string[]): Promise<{ folder: string; info: Mode
 let training: Awaited<ReturnType<typeof bertmcn>>;
 test.before(async () => {
   // A command would answer a missing addon by compiling it.
-  await loadAddon();
+  await loadRuntime();
   training = await bertmcn(['train', DATA, ...TINY, '--epochs', '2', '--output', MODEL]);
 });
 

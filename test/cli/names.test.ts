@@ -7,10 +7,10 @@ import { annotateSchema } from '../../lib/tasks/annotate/index.js';
 import { distillSchema } from '../../lib/tasks/distill/distill.js';
 import { calibrateSchema } from '../../lib/tasks/normalize/model.js';
 import { resumableSchema } from '../../lib/tasks/normalize/train/options.js';
-import { updateSchema } from '../../lib/tasks/normalize/update/update.js';
+import { updateSchema } from '../../lib/tasks/normalize/update/options.js';
 import { pairsSchema } from '../../lib/tasks/pairs/train.js';
-import { predictSchema } from '../../lib/tasks/prediction.js';
 import { pretrainSchema } from '../../lib/tasks/pretrain/options.js';
+import { predictSchema } from '../../lib/tasks/shared/prediction.js';
 import { tagSchema } from '../../lib/tasks/tag/train.js';
 
 const COMMANDS = {

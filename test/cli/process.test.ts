@@ -2,7 +2,7 @@ import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync }
 import { dirname, join } from 'node:path';
 import test from 'ava';
 import { withLock } from '../../lib/io/lock.js';
-import { loadAddon } from '../../lib/model/addon.js';
+import { loadRuntime } from '../../lib/model/device.js';
 import { findLibtorch, TORCH_VERSION } from '../../lib/setup/libtorch.js';
 import { scratchFile } from '../data/support.js';
 import { bertmcn, labelled, results, start, TINY } from './support.js';
@@ -14,7 +14,7 @@ const INSTALLED = { LIBTORCH: (await findLibtorch())?.root ?? '' };
 const bare = () => ({ LIBTORCH: '', BERTMCN_CACHE: scratchFile('cache') });
 
 test.before(async () => {
-  await loadAddon();
+  await loadRuntime();
   await results('train', DATA, ...TINY, '--epochs', '0', '--output', MODEL);
 });
 

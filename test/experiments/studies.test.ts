@@ -8,7 +8,7 @@ import { methodOf } from '../../lib/experiments/run/identity.js';
 import { openStudy, PAPER_STUDIES } from '../../lib/experiments/study/study.js';
 import { listVariants, publishedFor } from '../../lib/experiments/study/variants.js';
 import { listPresets } from '../../lib/pretrained/index.js';
-import { settle } from '../../lib/tasks/normalize/train/options.js';
+import { resolveTrainOptions } from '../../lib/tasks/normalize/train/options.js';
 import { bertmcn, results } from '../cli/support.js';
 import { scratchFile, scratchFolder } from '../data/support.js';
 import { conllFile, labelledPairs, TINY, taggedTexts, UMLSBERT } from '../tasks/labelling/support.js';
@@ -210,7 +210,8 @@ test("the paper's recipes are valid, leave no option to a default, and have a pl
       t.true(presets.includes(options.encoder));
       const method = await methodOf(options, sets[0].task);
       if (method.kind === 'normalize') t.like(options, { head: 'classifier', exactMatch: false });
-      const settings = method.kind === 'normalize' ? settle(method.options, checkpoint, 100) : method.options;
+      const settings =
+        method.kind === 'normalize' ? resolveTrainOptions(method.options, checkpoint, 100) : method.options;
       const unstated = Object.keys(settings).filter((option) => !(option in options));
       t.deepEqual(
         unstated.filter((option) => !['synonymsPerEpoch', 'foldCount', 'seed', 'casing'].includes(option)),

@@ -9,7 +9,7 @@ import test from 'ava';
 import { exists } from '../../lib/io/files.js';
 import { packagePath } from '../../lib/io/paths.js';
 import { findLibtorch } from '../../lib/setup/libtorch.js';
-import { starterFolder } from '../../lib/tasks/normalize/store/load.js';
+import { starterFolder } from '../../lib/tasks/normalize/store/starter.js';
 import { serve, writeTree } from '../io/sandbox.js';
 import {
   attempt,

@@ -1,8 +1,12 @@
 // Run by kernels.test.ts once for each set of kernels, as a process chooses its set only once.
 
+import { loadRuntime } from '../../lib/model/device.js';
 import { Encoder } from '../../lib/model/encoder.js';
+import { EncoderTrainer } from '../../lib/model/encoder-trainer.js';
+import { DistillationHead } from '../../lib/model/heads.js';
 import { openPretrained } from '../../lib/pretrained/index.js';
 import { fixture, TESTING, textsOf } from '../tasks/support.js';
+import { EXACT, gradientsOf } from './support.js';
 
 const TEXTS = [...textsOf(TESTING.slice(0, 37)), '', 'a', 'so very tired '.repeat(30)];
 const GRADIENTS = [
@@ -13,14 +17,14 @@ const GRADIENTS = [
 ].map((name) => `encoder.layer.0.${name}`);
 
 async function open(name: string, pooling, changes = {}) {
-  const checkpoint = await openPretrained(name);
+  const pretrained = await openPretrained(name);
   const settings = {
     pooling,
     highway: false,
     maxTokens: 40,
     placement: { device: 'cpu', threads: 2 },
   } as const;
-  return Encoder.open({ ...checkpoint, config: { ...checkpoint.config, ...changes } }, settings, {});
+  return Encoder.open({ ...pretrained, config: { ...pretrained.config, ...changes } }, settings, {});
 }
 
 async function vectors(name: string, pooling, changes = {}) {
@@ -41,34 +45,28 @@ async function gradients(pooling, dropout: boolean) {
     hiddenDropout: 0.2,
     attentionDropout: 0.3,
   });
-  const { addon, tensors, width } = encoder;
+  const { store, width } = encoder;
   const tokens = await encoder.tokenize(TEXTS);
   const targets = {
-    vectors: Float32Array.from({ length: TEXTS.length * width }, (_, index) => Math.sin(index * index)),
+    teacher: Float32Array.from({ length: TEXTS.length * width }, (_, index) => Math.sin(index * index)),
   };
   async function step(seed: number) {
-    const network = await addon.createNetwork(tensors, {
-      encoder: encoder.checkpoint.config,
-      pooling,
-      gate: 'none',
-    });
-    const trainer = await addon.createTrainer(network, { dropout, mixedPrecision: false });
-    await addon.forward(trainer, tokens, targets, seed);
-    await addon.backward(trainer);
-    const values = await Promise.all(
-      GRADIENTS.map(async (name) => [...(await addon.gradient(trainer, name))]),
+    // A network keeps the tensors that it was made with, and `lossAt` replaces one.
+    await using copy = await encoder.withLayers([...Array(encoder.pretrained.config.layers).keys()]);
+    await using trainer = await EncoderTrainer.create(
+      copy,
+      { teacher: new DistillationHead() },
+      { ...EXACT, dropout },
     );
-    await addon.update(trainer, { encoder: 0, head: 0, weightDecay: 0, maxGradientNorm: 1 });
-    const [loss] = await addon.takeLosses(trainer);
-    await addon.release(trainer);
-    return { values, loss };
+    const byName = await gradientsOf(trainer, { tokens, targets }, GRADIENTS, { seed });
+    const [loss] = await trainer.takeLosses();
+    return { values: GRADIENTS.map((name) => [...byName[name]]), loss };
   }
   const [{ values, loss }, other] = [await step(1), await step(2)];
-  const weights = await addon.getTensor(tensors, GRADIENTS[0]);
+  const weights = await store.get(GRADIENTS[0]);
   const slope = Math.hypot(...values[0]);
   const lossAt = async (distance: number) => {
-    await addon.setTensor(
-      tensors,
+    await store.set(
       GRADIENTS[0],
       weights.map((weight, at) => weight + (distance * values[0][at]) / slope),
       [width, width],
@@ -80,9 +78,8 @@ async function gradients(pooling, dropout: boolean) {
 }
 
 const tiny = (name: string) => fixture('encoders', `tiny-${name}`);
-await using first = await open(tiny('bert'), 'mean');
 const result = {
-  kernels: (await first.addon.describeRuntime()).kernels,
+  kernels: (await loadRuntime()).kernels,
   vectors: {
     mean: await vectors(tiny('bert'), 'mean'),
     cls: await vectors(tiny('roberta'), 'cls', { activation: 'gelu_tanh' }),

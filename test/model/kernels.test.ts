@@ -2,8 +2,7 @@ import { execFile } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import test from 'ava';
-import { dot } from '../../lib/tasks/normalize/predict/confidence.js';
-import { largestGap } from '../tasks/support.js';
+import { dot, largestGap } from '../tasks/support.js';
 
 async function check(kernels: string) {
   const script = fileURLToPath(new URL('kernel-checks.ts', import.meta.url));

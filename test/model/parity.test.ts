@@ -2,8 +2,12 @@ import { readFileSync } from 'node:fs';
 import test from 'ava';
 import { packagePath } from '../../lib/io/paths.js';
 import { choosePlacement } from '../../lib/model/device.js';
-import { Encoder } from '../../lib/model/encoder.js';
+import { EMBEDDINGS, Encoder, headReadout } from '../../lib/model/encoder.js';
+import { EncoderTrainer } from '../../lib/model/encoder-trainer.js';
+import { CosineHead } from '../../lib/model/heads.js';
+import { packLabels } from '../../lib/model/types.js';
 import { openPretrained } from '../../lib/pretrained/index.js';
+import { gradientsOf, linearHead, setTensors } from './support.js';
 
 // `npm run test:gpu` runs these same tests on CUDA.
 const device = process.env.BERTMCN_TEST_DEVICE ?? 'cpu';
@@ -12,10 +16,10 @@ const reference = (name) => JSON.parse(readFileSync(fixture('reference', name), 
 const largestGap = (a, b) => Math.max(...Array.from(a, (value: number, index) => Math.abs(value - b[index])));
 
 async function open(name, settings = {}) {
-  const checkpoint = await openPretrained(name);
+  const pretrained = await openPretrained(name);
   const placement = await choosePlacement({ device });
   return Encoder.open(
-    checkpoint,
+    pretrained,
     { pooling: 'mean', highway: false, maxTokens: 62, placement, ...settings },
     {},
   );
@@ -25,7 +29,8 @@ async function open(name, settings = {}) {
 async function hiddenStateGap(encoder, { texts, ids, columns, hidden }) {
   const tokens = await encoder.tokenize(texts);
   if (String(tokens.ids) !== String(ids.flat())) return Infinity;
-  const states = await encoder.addon.hiddenStates(encoder.network, tokens, 'fp32');
+  const everyToken = headReadout({ kind: 'identity', positions: Int32Array.from(tokens.ids.keys()) });
+  const { states } = await encoder.predict(tokens, 'fp32', { states: everyToken });
   const chosen = [...tokens.ids.keys()].flatMap((token) =>
     columns.map((column) => states[token * encoder.width + column]),
   );
@@ -91,44 +96,34 @@ for (const name of ['tiny-bert', 'tiny-roberta', 'tiny-mpnet']) {
 const training = reference('training.json');
 
 async function trainTenSteps(
-  { head, pooling, highway, freeze },
+  { head: kind, pooling, highway, freeze },
   mixedPrecision,
-  afterFirstBackward = async (_gradient) => {},
+  checkFirstGradients = (_gradients) => {},
 ) {
-  await using encoder = await open(fixture('encoders', 'tiny-bert'), { pooling, highway });
-  const { addon, tensors, checkpoint } = encoder;
-  for (const [name, values] of Object.entries(training.head)) {
-    if (name.startsWith('highway.') && !highway) continue;
-    const shape = Array.isArray(values[0]) ? [values.length, values[0].length] : [values.length];
-    await addon.setTensor(tensors, name, Float32Array.from(values.flat()), shape);
-  }
-  const network = await addon.createNetwork(tensors, {
-    encoder: checkpoint.config,
-    pooling,
-    gate: highway || 'none',
-  });
-  const trainer = await addon.createTrainer(network, {
-    frozenLayers: freeze === false ? undefined : freeze,
-    cosineScale: head === 'concept' ? 20 : undefined,
-    dropout: true,
-    mixedPrecision,
-  });
-  const tokens = await encoder.tokenize(training.texts);
-  const { labels } = training;
-  const targets = {
-    phrases: Int32Array.from(labels.keys()),
-    columns: Int32Array.from(labels),
-    weights: new Float32Array(labels.length).fill(1),
-    pairs: false,
+  await using opened = await open(fixture('encoders', 'tiny-bert'), { pooling, highway });
+  const { rows, bias, ...highwayWeights } = training.head;
+  if (highway) await setTensors(opened.store, highwayWeights);
+  // A network keeps the tensors that it was made with, so the reference's highway layer needs a new one.
+  await using encoder = await opened.withLayers([...Array(opened.pretrained.config.layers).keys()]);
+  await using head =
+    kind === 'concept'
+      ? await CosineHead.create(encoder, { labels: rows.length, scale: 20, examples: [] })
+      : await linearHead(encoder, rows.length);
+  await setTensors(head.store, kind === 'concept' ? { rows } : { rows, bias });
+  await using trainer = await EncoderTrainer.create(
+    encoder,
+    { head },
+    { freeze, dropout: true, mixedPrecision },
+  );
+  const batch = {
+    tokens: await encoder.tokenize(training.texts),
+    targets: { head: packLabels(training.labels.map((column, row) => ({ row, column }))) },
   };
-  for (let step = 0; step < 10; step++) {
-    await addon.forward(trainer, tokens, targets, step);
-    await addon.backward(trainer);
-    if (step === 0)
-      await afterFirstBackward((name) => addon.gradient(trainer, name), [...checkpoint.tensors.keys()]);
-    await addon.update(trainer, { encoder: 1e-3, head: 1e-2, weightDecay: 0.01, maxGradientNorm: 1 });
-  }
-  const losses = await addon.takeLosses(trainer);
+  const rates = { encoder: 1e-3, head: 1e-2, weightDecay: 0.01, maxGradientNorm: 1 };
+  const names = [...encoder.store.tensors, ...head.tensors].map(({ name }) => name);
+  checkFirstGradients(await gradientsOf(trainer, batch, names, { rates, seed: 0 }));
+  for (let step = 1; step < 10; step++) await trainer.step(batch, rates, step);
+  const losses = await trainer.takeLosses();
   if (losses.length !== 10) throw new Error(`Got ${losses.length} losses.`);
   return losses;
 }
@@ -136,11 +131,11 @@ async function trainTenSteps(
 for (const expected of training.cases) {
   const { head, highway, freeze } = expected;
   test(`${head}, highway ${highway}, freeze ${freeze}: first gradients and ten losses match PyTorch`, async (t) => {
-    const losses = await trainTenSteps(expected, false, async (gradientOf, names) => {
-      for (const name of names.filter((name) => !(name in expected.gradients)))
-        t.is(await gradientOf(name), undefined, name);
+    const losses = await trainTenSteps(expected, false, (gradients) => {
+      for (const name of Object.keys(gradients).filter((name) => !(name in expected.gradients)))
+        t.is(gradients[name], undefined, name);
       for (const [name, { norm, sample }] of Object.entries(expected.gradients)) {
-        const gradient = await gradientOf(name);
+        const gradient = gradients[name];
         const ours = sample.map(
           (_, index) => gradient[Math.floor((index * gradient.length) / sample.length)],
         );
@@ -155,13 +150,11 @@ for (const expected of training.cases) {
 for (const name of ['tiny-bert', 'tiny-mpnet']) {
   test(`${name}: fp16 follows fp32 closely, but not exactly`, async (t) => {
     await using encoder = await open(fixture('encoders', name), { pooling: 'cls' });
-    const { addon, network } = encoder;
     const tokens = await encoder.tokenize(hiddenStates[name].texts);
-    await addon.prepare(network, 'fp16');
-    const gap = largestGap(
-      await addon.embed(network, tokens, 'fp16'),
-      await addon.embed(network, tokens, 'fp32'),
-    );
+    await encoder.store.addon.prepare(encoder.network, 'fp16');
+    const embed = async (precision) =>
+      (await encoder.predict(tokens, precision, { vectors: EMBEDDINGS })).vectors;
+    const gap = largestGap(await embed('fp16'), await embed('fp32'));
     t.true(gap > 1e-6 && gap < 5e-3, String(gap));
   });
 }

@@ -85,18 +85,16 @@ for (const { family, encoder, concepts, tags, pairs } of families) {
     /** The padding, framing and mask tokens of each sequence that the addon gets. */
     async function specialsIn(work: () => Promise<unknown>): Promise<Set<string>> {
       const seen = new Set<string>();
-      const originals = { rank: addon.rank, embed: addon.embed, classify: addon.classify };
-      for (const [name, original] of Object.entries(originals)) {
-        addon[name] = (network, tokens, ...rest) => {
-          let end = 0;
-          for (const length of tokens.lengths) {
-            end += length;
-            seen.add(String(tokens.ids.slice(end - length, end).filter((id) => specialIds.has(id))));
-          }
-          return original(network, tokens, ...rest);
-        };
-      }
-      await work().finally(() => Object.assign(addon, originals));
+      const { predict } = addon;
+      addon.predict = (network, tokens, ...rest) => {
+        let end = 0;
+        for (const length of tokens.lengths) {
+          end += length;
+          seen.add(String(tokens.ids.slice(end - length, end).filter((id) => specialIds.has(id))));
+        }
+        return predict(network, tokens, ...rest);
+      };
+      await work().finally(() => Object.assign(addon, { predict }));
       return seen;
     }
     const { added_tokens } = JSON.parse(readFileSync(join(encoder, 'tokenizer.json'), 'utf8'));

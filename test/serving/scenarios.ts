@@ -1,11 +1,14 @@
 // Run as a child process with a scenario's name, a saved model's folder and the scenario's own arguments.
 // It prints its result as JSON.
+
 import { once } from 'node:events';
 import { readdirSync } from 'node:fs';
 import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
 import { isMainThread, parentPort, Worker, workerData } from 'node:worker_threads';
 import { load } from '../../lib/index.js';
-import { loadAddon } from '../../lib/model/addon.js';
+import { loadRuntime } from '../../lib/model/device.js';
+import { disposeAll } from '../../lib/model/shared.js';
+import { TensorStore } from '../../lib/model/tensor-store.js';
 import { fixture, indexTiny, ONE_CORE, TESTING, TRAINING, textsOf, trainTiny } from '../tasks/support.js';
 
 const [name, folder, ...rest]: string[] = isMainThread ? process.argv.slice(2) : workerData;
@@ -66,8 +69,7 @@ async function collectGarbage(): Promise<void> {
     await setImmediate();
   }
   // Whatever was collected is freed by a job that comes before this one.
-  const addon = await loadAddon();
-  await addon.release(addon.createTensors(ONE_CORE));
+  await disposeAll(await TensorStore.create(ONE_CORE));
 }
 
 async function usage() {
@@ -87,7 +89,7 @@ const SCENARIOS: Record<string, (...parameters: string[]) => Promise<unknown>> =
   /** Leaves its model open. */
   async predict() {
     const model = await open();
-    const { kernels } = await (await loadAddon()).describeRuntime();
+    const { kernels } = await loadRuntime();
     return { kernels, predictions: [await model.predict(PHRASES[0]), ...(await model.predict(PHRASES))] };
   },
 

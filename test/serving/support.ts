@@ -2,7 +2,8 @@ import { execFile } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { train } from '../../lib/index.js';
-import { loadAddon, type Precision } from '../../lib/model/addon.js';
+import { loadRuntime } from '../../lib/model/device.js';
+import type { Precision } from '../../lib/model/types.js';
 import { scratchFile } from '../data/support.js';
 import { labelledPairs, TINY, taggedTexts } from '../tasks/labelling/support.js';
 import { indexTiny, TINY_BERT, TRAINING } from '../tasks/support.js';
@@ -20,7 +21,7 @@ export async function play<Result>(scenario: string[], env = {}): Promise<Result
   return JSON.parse(stdout);
 }
 
-const { kernels } = await (await loadAddon()).describeRuntime();
+const { kernels } = await loadRuntime();
 export const PRECISIONS: Precision[] = kernels === 'plain' ? ['fp32'] : ['fp32', 'int8'];
 
 /** The folders of a barely trained model of each task. */

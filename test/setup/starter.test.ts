@@ -5,7 +5,7 @@ import { cp, readdir } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import test, { type ExecutionContext } from 'ava';
 import { findLibtorch } from '../../lib/setup/libtorch.js';
-import { starterFolder } from '../../lib/tasks/normalize/store/load.js';
+import { starterFolder } from '../../lib/tasks/normalize/store/starter.js';
 import { HIDDEN_ENV, recorder, scratchFolder, setEnv, writeTree } from '../io/sandbox.js';
 import { fixture, ONE_CORE } from '../tasks/support.js';
 

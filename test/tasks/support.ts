@@ -86,3 +86,7 @@ export function confidenceGap(a: Prediction, b: Prediction): number {
 export function fails(t: ExecutionContext, work: Promise<unknown>, code: ErrorCode, message?: RegExp) {
   return t.throwsAsync(work, { instanceOf: BertmcnError, code, ...(message && { message }) });
 }
+
+export function dot(a: ArrayLike<number>, b: ArrayLike<number>): number {
+  return Array.from(a).reduce((sum, value, index) => sum + value * b[index], 0);
+}

@@ -2,8 +2,7 @@ import { access, constants } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
 import { BertmcnError, messageOf, systemCode } from '../../errors.js';
 import { cachePath } from '../../io/paths.js';
-import { loadAddon } from '../../model/addon.js';
-import { defaultThreads, whyCudaUnavailable } from '../../model/device.js';
+import { defaultThreads, loadRuntime, whyCudaUnavailable } from '../../model/device.js';
 import { PACKAGE } from '../../package.js';
 import { hubCache, isOffline } from '../../pretrained/hub-client.js';
 import { addonIsCurrent, binaryIncompatibility } from '../../setup/build.js';
@@ -66,7 +65,7 @@ async function checkAddon(hasLibtorch: boolean): Promise<Check[]> {
     const detail = isCurrent ? 'built, but it needs libtorch to load' : 'not built. Run "bertmcn setup".';
     return [{ name, status: isCurrent ? 'warning' : 'fault', detail }];
   }
-  const { kernels, cudaDevices } = await (await loadAddon()).describeRuntime();
+  const { kernels, cudaDevices } = await loadRuntime();
   return [
     isCurrent
       ? { name, status: 'ok', detail: 'loads' }

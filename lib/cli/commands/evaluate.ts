@@ -1,7 +1,7 @@
 import { annotatedOptionsShape } from '../../data/annotated/index.js';
 import { pairOptionsShape } from '../../data/pairs.js';
 import type { EvaluateOptions, Evaluation } from '../../index.js';
-import type { Scores } from '../../tasks/normalize/types.js';
+import type { Scores } from '../../tasks/normalize/index.js';
 import { type Context, split } from '../context.js';
 import { labellerEvaluationText, openLabeller } from '../labellers.js';
 import { labellerTask, openPredictor, PREDICTOR_FLAGS, type PredictorFlags } from '../models.js';

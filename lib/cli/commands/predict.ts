@@ -9,7 +9,7 @@ import type { Prediction, PredictOptions } from '../../index.js';
 import { LIMITS, requireLength } from '../../limits.js';
 import { parseOptions } from '../../options.js';
 import { inShards } from '../../queue/shards.js';
-import { predictSchema } from '../../tasks/prediction.js';
+import { predictSchema } from '../../tasks/shared/prediction.js';
 import { type Context, split, wrongCall } from '../context.js';
 import { labellerTask, openPredictor, PREDICTOR_FLAGS, type PredictorFlags } from '../models.js';
 import { predictLabels } from '../predict-labels.js';

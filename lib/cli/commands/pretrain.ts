@@ -1,9 +1,8 @@
 import { type PretrainOptions, pretrain } from '../../index.js';
-import { loadAddon } from '../../model/addon.js';
+import { loadRuntime } from '../../model/device.js';
 import { parseOptions } from '../../options.js';
-import { pretrainSchema } from '../../tasks/pretrain/options.js';
-import { ENCODER_FOLDER } from '../../tasks/pretrain/store.js';
-import { checkRunOutput } from '../../training/resume.js';
+import { ENCODER_FOLDER, pretrainSchema } from '../../tasks/pretrain/index.js';
+import { checkRunOutput } from '../../training/run.js';
 import type { Context } from '../context.js';
 import { withSetup } from '../models.js';
 import { shellWord } from '../summary.js';
@@ -16,7 +15,7 @@ export async function pretrainCommand(context: Context, corpus: string, flags: P
   const [readTerminology, options] = takeTerminology(context, { corpus, ...flags });
   // `pretrain` checks these too, but only after set-up and a large terminology have taken their minutes.
   await checkRunOutput(parseOptions('pretrain', pretrainSchema, options), ENCODER_FOLDER);
-  await withSetup(context, loadAddon);
+  await withSetup(context, loadRuntime);
   const result = await pretrain({ ...options, terminology: await readTerminology(), ...context.progress });
   const { encoder, steps, tokens, semanticTypes, multiLabel, history } = result;
   const losses = [history[0], history[history.length - 1]].map(({ loss }) => loss.toPrecision(3));

@@ -1,9 +1,9 @@
 import { type PairsOptions, type TagOptions, type TrainOptions, train } from '../../index.js';
-import { loadAddon } from '../../model/addon.js';
+import { loadRuntime } from '../../model/device.js';
 import { parseOptions } from '../../options.js';
-import { parseTrainOptions } from '../../tasks/normalize/train/options.js';
-import { pairsSchema } from '../../tasks/pairs/train.js';
-import { tagSchema } from '../../tasks/tag/train.js';
+import { parseTrainOptions } from '../../tasks/normalize/index.js';
+import { pairsSchema } from '../../tasks/pairs/index.js';
+import { tagSchema } from '../../tasks/tag/index.js';
 import { type Context, wrongCall } from '../context.js';
 import { labellerSummary } from '../labellers.js';
 import { flagOf } from '../messages.js';
@@ -22,7 +22,7 @@ async function trainLabeller(context: Context, flags: (TagOptions | PairsOptions
   if (flags.data === undefined) throw wrongCall('Give DATA, the labelled texts to learn from.');
   parseOptions('train', schema, flags);
   await checkOutputAgainst(flags.output, flags);
-  await withSetup(context, loadAddon);
+  await withSetup(context, loadRuntime);
   const options = { ...flags, ...context.progress };
   await using model = await (options.task === 'tag' ? train(options) : train(options));
   await context.print(labellerSummary(model.info, flags.output));
@@ -36,7 +36,7 @@ export async function trainCommand(context: Context, data: string | undefined, g
   // `train` checks these too, but only after set-up and a large terminology have taken their minutes.
   await parseTrainOptions(options);
   await checkOutputAgainst(flags.output, flags);
-  await withSetup(context, loadAddon);
+  await withSetup(context, loadRuntime);
   await using model = await train({ ...options, terminology: await readTerminology(), ...context.progress });
   await context.print(savedSummary(model.info, flags.output));
 }

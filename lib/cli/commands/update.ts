@@ -1,6 +1,6 @@
 import type { Model, UpdateOptions, UpdateReport } from '../../index.js';
 import type { DeviceOptions } from '../../model/device.js';
-import type { ConceptChange } from '../../tasks/normalize/update/report.js';
+import type { ConceptChange } from '../../tasks/normalize/index.js';
 import { type Context, split, wrongCall } from '../context.js';
 import { DEVICE_FLAGS, openModel, saveModel } from '../models.js';
 import { checkOutputAgainst } from '../outputs.js';

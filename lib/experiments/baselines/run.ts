@@ -1,36 +1,39 @@
 import { throwIfAborted } from '../../errors.js';
-import { allNames, type Catalog } from '../../tasks/normalize/catalog.js';
+import type { Batch } from '../../model/trainer.js';
 import {
+  type Catalog,
+  expectedIds,
   mergePhrases,
   NO_CONCEPT,
   resolveKnownPhrases,
   resolvePhrases,
-} from '../../tasks/normalize/phrases.js';
-import { expectedIds } from '../../tasks/normalize/predict/evaluate.js';
-import { type Lesson, targetsOf } from '../../tasks/normalize/train/targets.js';
-import { evenBatches } from '../../training/batches.js';
-import { type Batch, type TrainingTask, trainLoop, type Validation } from '../../training/loop.js';
+  type TrainingExample,
+  targetsOf,
+} from '../../tasks/normalize/index.js';
+import { allNames } from '../../terminology/names.js';
+import { evenBatches, shuffledBatches } from '../../training/batches.js';
+import { type TrainingTask, trainLoop, type Validation } from '../../training/loop.js';
 import { Random } from '../../training/random.js';
 import type { Fold } from '../data/folds.js';
 import type { Outcome } from '../metrics/outcomes.js';
-import { createBaseline } from './model.js';
+import { type BaselineHeads, createBaseline } from './model.js';
 import { bestCosines, TfIdf } from './tfidf.js';
-import type { Settings } from './types.js';
+import type { BaselineRunSettings } from './types.js';
 
-/** Trains a baseline on the shared loop, and scores the fold's test rows. It knows only the concepts of train. */
+/** Trains a baseline on the shared loop, and scores the fold's test rows. It knows only the training rows' concepts. */
 export async function runBaseline(
   fold: Fold,
   catalog: Catalog,
-  settings: Settings,
+  settings: BaselineRunSettings,
 ): Promise<{ seconds: number; vectors?: string; outcomes: Outcome[] }> {
   const { epochs, batchSize, seed, signal } = settings;
   const phrases = await resolveKnownPhrases(fold.train, catalog);
-  const lessons = await mergePhrases(phrases, settings.mergeRepeats ? 'text' : 'line');
-  const labels = [...new Set(lessons.flatMap(({ votes }) => [...votes.keys()]))];
+  const examples = await mergePhrases(phrases, settings.mergeRepeats ? 'text' : 'line');
+  const labels = [...new Set(examples.flatMap(({ votes }) => [...votes.keys()]))];
   const rows = new Map(labels.map((label, row) => [label, row]));
   const namesOf = (label: number) => (label === NO_CONCEPT ? [] : allNames(catalog.concepts[label]));
   const validation = fold.validation ? await resolvePhrases(fold.validation, catalog) : [];
-  const checks = (
+  const scorable = (
     await mergePhrases(
       validation.filter(({ unknown }) => unknown.length === 0),
       'line',
@@ -42,29 +45,34 @@ export async function runBaseline(
   const names = labels.map((label) =>
     namesOf(label).length > 0 ? namesOf(label) : [catalog.concepts[label]?.id ?? 'none'],
   );
-  const learnt = lessons.map(({ text }) => text);
-  const others = [...checks, ...tested].map(({ text }) => text);
-  await using model = await createBaseline({ learnt, others, names }, settings);
+  const trainingTexts = examples.map(({ text }) => text);
+  const otherTexts = [...scorable, ...tested].map(({ text }) => text);
+  const seedOf = (tensor: string) => new Random(seed, tensor).integer();
+  const model = await createBaseline({ settings, trainingTexts, otherTexts, names, seedOf });
+  await using trainer = model.trainer;
   const start = performance.now();
-  const featuresOf = settings.tfidf ? bestCosines(new TfIdf([...learnt, ...names.flat()]), names) : undefined;
+  const featuresOf = settings.tfidf
+    ? bestCosines(new TfIdf([...trainingTexts, ...names.flat()]), names)
+    : undefined;
 
-  /** The model is told a phrase's concepts only to learn them. */
-  async function batchOf(some: Lesson[], learns: boolean): Promise<Batch> {
+  /** The names of a phrase's concepts reach the model only if it `learns` from the batch. */
+  async function batchOf(some: TrainingExample[], learns: boolean): Promise<Batch<BaselineHeads>> {
     const items = some.map(({ text, votes }) => ({
       text,
       names: learns ? [...votes.keys()].flatMap(namesOf) : [],
     }));
-    const { tokens, tokenValues } = await model.read(items);
+    const { tokens, marks } = await model.encode(items);
     const features = featuresOf?.(some.map(({ text }) => text));
-    return { tokens, targets: { ...targetsOf(some, rows), tokenValues, features } };
+    return { tokens, targets: { labels: { ...targetsOf(some, rows), features }, marks } };
   }
 
-  async function score(all: Lesson[]): Promise<{ label: number; confidence: number; loss: number }[]> {
+  async function score(
+    all: TrainingExample[],
+  ): Promise<{ label: number; confidence: number; loss: number }[]> {
     const scored = [];
     for (const some of evenBatches(all, batchSize)) {
       throwIfAborted(signal);
-      const { tokens, targets } = await batchOf(some, false);
-      const { best, probabilities, losses } = await model.addon.score(model.trainer, tokens, targets);
+      const { best, probabilities, losses } = (await trainer.score(await batchOf(some, false))).labels;
       scored.push(
         ...some.map((_, at) => ({
           label: labels[best[at]],
@@ -77,24 +85,23 @@ export async function runBaseline(
   }
 
   async function validate(): Promise<Validation> {
-    const scored = await score(checks);
+    const scored = await score(scorable);
     return {
-      accuracy: scored.filter(({ label }, at) => checks[at].votes.has(label)).length / checks.length,
-      loss: scored.reduce((sum, { loss }) => sum + loss, 0) / checks.length,
+      accuracy: scored.filter(({ label }, at) => scorable[at].votes.has(label)).length / scorable.length,
+      loss: scored.reduce((sum, { loss }) => sum + loss, 0) / scorable.length,
     };
   }
 
-  const course: TrainingTask = {
+  const task: TrainingTask<BaselineHeads> = {
     stage: 'train',
     epochs,
-    stepsPerEpoch: Math.ceil(lessons.length / batchSize),
-    async *batches(epoch) {
-      const order = new Random(seed, `epoch ${epoch}`).sample(lessons);
-      for (const some of evenBatches(order, batchSize)) yield batchOf(some, true);
+    stepsPerEpoch: Math.ceil(examples.length / batchSize),
+    *batches(epoch, skip) {
+      for (const some of shuffledBatches(examples, settings, epoch).slice(skip)) yield batchOf(some, true);
     },
-    validate: checks.length > 0 ? validate : undefined,
+    validate: scorable.length > 0 ? validate : undefined,
   };
-  await trainLoop(model, course, settings);
+  await trainLoop(trainer, task, settings);
   const seconds = (performance.now() - start) / 1000;
 
   const known = new Set(phrases.map(({ key }) => key));

@@ -1,5 +1,6 @@
 import { BertmcnError } from '../../errors.js';
-import { settleSteps } from '../../training/defaults.js';
+import { DEFAULT_ENCODER } from '../../tasks/shared/options.js';
+import { resolveStepOptions } from '../../training/options.js';
 import type { Baseline, RunOptions } from '../study/run-options.js';
 
 /** The options that a baseline reads. It ignores `train`'s others, so that one study can hold both. */
@@ -21,7 +22,7 @@ export type BaselineSettings = Required<
   >
 > & {
   baseline: Baseline;
-  /** Only where it is read: for its word table, or by `bert`. */
+  /** Set only where it is used: for its word table, or by `bert`. */
   encoder?: string;
   vectors?: string;
 } & Pick<RunOptions, 'casing' | 'pooling' | 'highway' | 'freeze' | 'mixedPrecision'>;
@@ -42,10 +43,10 @@ function usesWordVectors(baseline: Baseline): boolean {
   return baseline === 'logistic' || baseline === 'cnn' || baseline === 'gru';
 }
 
-export function settleBaseline(
+export function resolveBaselineOptions(
   options: Omit<RunOptions, 'terminology' | 'overrides'> & { baseline: Baseline },
 ): BaselineSettings {
-  const { baseline, tfidf = false, vectors, encoder = 'minilm', casing } = options;
+  const { baseline, tfidf = false, vectors, encoder = DEFAULT_ENCODER, casing } = options;
   const refuse = (cause: string) => new BertmcnError('INVALID_OPTION', `experiment: ${cause}.`);
   if (baseline === 'dnorm' && tfidf) throw refuse('dnorm has no classifier to give tfidf to. Leave it out');
   if (options.epochs === 0) throw refuse('a baseline needs at least one epoch');
@@ -57,7 +58,7 @@ export function settleBaseline(
     epochs: options.epochs ?? defaults.epochs,
     learningRate: options.learningRate ?? defaults.learningRate,
     headLearningRate: options.headLearningRate ?? defaults.headLearningRate,
-    ...settleSteps(options),
+    ...resolveStepOptions(options),
     mergeRepeats: options.mergeRepeats ?? true,
     patience: options.patience ?? 3,
     maxTokens: options.maxTokens ?? defaults.maxTokens,

@@ -1,10 +1,10 @@
 import { stemmer } from 'stemmer';
 import { append } from '../../data/multimap.js';
 import { wordsOf } from '../../tokenizer/keys.js';
-import { Numbering } from './numbering.js';
+import { IdMap } from './id-map.js';
 
 /** A unit vector, as its words' ids and weights. */
-export interface Sparse {
+export interface SparseVector {
   ids: number[];
   weights: number[];
 }
@@ -16,14 +16,14 @@ export function stemsOf(text: string): string[] {
 
 /** Counts times ln((1 + documents) / (1 + documents with the word)) + 1, as scikit-learn has it. */
 export class TfIdf {
-  readonly numbering = new Numbering();
+  readonly ids = new IdMap();
   readonly #idf: number[];
 
   constructor(documents: string[]) {
     const counts: number[] = [];
     for (const document of documents) {
       for (const stem of new Set(stemsOf(document))) {
-        const id = this.numbering.add(stem);
+        const id = this.ids.add(stem);
         counts[id] = (counts[id] ?? 0) + 1;
       }
     }
@@ -31,10 +31,10 @@ export class TfIdf {
   }
 
   /** Words that no document had are left out. */
-  vectorOf(text: string, mostWords?: number): Sparse {
+  vectorOf(text: string, maxWords?: number): SparseVector {
     const sums = new Map<number, number>();
-    for (const stem of stemsOf(text).slice(0, mostWords)) {
-      const id = this.numbering.idOf(stem);
+    for (const stem of stemsOf(text).slice(0, maxWords)) {
+      const id = this.ids.idOf(stem);
       if (id !== undefined) sums.set(id, (sums.get(id) ?? 0) + this.#idf[id]);
     }
     const norm = Math.hypot(...sums.values());

@@ -9,14 +9,14 @@ interface WordVectors {
   vectors: Map<string, Float32Array>;
 }
 
-/** Whether a word is to be kept, and where. A lower-case entry wins over others, and else the first. */
+/** Keeps a word's vector if it is wanted. A lower-case entry wins over other spellings; otherwise the first does. */
 type Keep = (word: string, read: () => Float32Array) => void;
 
 const HEADER = /^\s*(\d+)[ \t]+(\d+)\s*$/;
 const FORMATS = 'Give a word2vec file (text or binary) or a GloVe file.';
 /** Enough of a file to hold its header and first vector. */
 const PREVIEW_BYTES = 4096;
-const LONGEST_WORD = 1000;
+const MAX_WORD_BYTES = 1000;
 
 function checkWidth(width: number, file: string, line: number): number {
   if (width >= 2 && width <= LIMITS.wordVectorWidth) return width;
@@ -84,7 +84,7 @@ async function readBinaryVectors(
       start = space + 1 + 4 * width;
     }
     [pending, start] = [pending.subarray(start), Math.max(0, start - pending.length)];
-    if (pending.length > LONGEST_WORD + 4 * width) {
+    if (pending.length > MAX_WORD_BYTES + 4 * width) {
       throw dataError(bytes.name, undefined, `word ${count + 1} does not end. ${FORMATS}`);
     }
   }

@@ -1,55 +1,59 @@
 import { basename } from 'node:path';
 import { dataError } from '../../errors.js';
-import { Resources } from '../../model/resources.js';
+import { EmbeddingTable } from '../../model/embedding-table.js';
 import { openPretrained } from '../../pretrained/index.js';
-import { WORD_EMBEDDINGS } from '../../pretrained/keys.js';
-import { pack } from './numbering.js';
-import type { Workbench } from './types.js';
+import { DEFAULT_ENCODER } from '../../tasks/shared/options.js';
+import type { BaselineContext } from './types.js';
 import { readWordVectors } from './vector-file.js';
 
-const MOST_PIECES = 32;
+const MAX_PIECES = 32;
 
-/** How wide the vectors are, and for the report, where they came from. */
-type Filled = { width: number; vectors: string };
+interface WordTable {
+  table: EmbeddingTable;
+  /** Where the vectors came from, for the report. */
+  source: string;
+}
 
 /** A word that the file lacks gets a random vector. */
-async function fromFile(file: string, words: string[], bench: Workbench): Promise<Filled> {
-  const { addon, tensors, settings } = bench;
+async function fromFile(
+  file: string,
+  words: string[],
+  { settings, seedOf }: BaselineContext,
+): Promise<WordTable> {
   const { width, vectors } = await readWordVectors(file, new Set(words), settings.signal);
   if (vectors.size === 0) {
     throw dataError(file, undefined, "it has none of the phrases' words. Give vectors in their language.");
   }
-  await bench.fill('words', [words.length, width], 1);
-  const table = await addon.getTensor<Float32Array>(tensors, 'words');
-  for (const [row, word] of words.entries()) table.set(vectors.get(word) ?? [], row * width);
-  await addon.setTensor(tensors, 'words', table, [words.length, width]);
-  return { width, vectors: basename(file) };
+  const rows = words.map((word) => vectors.get(word));
+  const table = await EmbeddingTable.of(rows, {
+    width,
+    seed: seedOf('words'),
+    placement: settings.placement,
+  });
+  return { table, source: basename(file) };
 }
 
-/** A word's vector is the mean of its pieces'. */
-async function fromEncoder(encoder: string, words: string[], bench: Workbench): Promise<Filled> {
-  const { addon, tensors, settings } = bench;
-  const checkpoint = await openPretrained(encoder, settings);
-  const { ids, lengths } = await checkpoint.tokenizer.encode(words, MOST_PIECES);
+/** A word's vector is the mean of its pieces' vectors. */
+async function fromEncoder(
+  encoder: string,
+  words: string[],
+  { settings }: BaselineContext,
+): Promise<WordTable> {
+  const pretrained = await openPretrained(encoder, settings);
+  const { ids, lengths } = await pretrained.tokenizer.encode(words, MAX_PIECES);
   let end = 0;
   const pieces = Array.from(lengths, (length) => {
     end += length;
-    return length > 2 ? [...ids.subarray(end - length + 1, end - 1)] : [checkpoint.tokenizer.padId];
+    return length > 2 ? [...ids.subarray(end - length + 1, end - 1)] : [pretrained.tokenizer.padId];
   });
-  await using resources = new Resources(addon);
-  const source = resources.hold(addon.createTensors(settings.placement));
-  const table = checkpoint.tensors.get(WORD_EMBEDDINGS);
-  if (table) await addon.readTensor(source, WORD_EMBEDDINGS, table, 'float32');
-  const width = checkpoint.config.hiddenSize;
-  await bench.fill('words', [words.length, width], 0);
-  await addon.addMeanRows(tensors, 'words', source, WORD_EMBEDDINGS, pack(pieces));
-  return { width, vectors: `the word pieces of ${basename(checkpoint.name)}` };
+  await using pieceTable = await EmbeddingTable.read(pretrained, 'words', settings.placement);
+  return { table: await pieceTable.means(pieces), source: `the word pieces of ${basename(pretrained.name)}` };
 }
 
-/** Fills the tensor `words` with a unit vector for each word, so that one learning rate suits every source. */
-export async function fillWordTable(words: string[], bench: Workbench): Promise<Filled> {
-  const { vectors, encoder = 'minilm' } = bench.settings;
-  const filled = await (vectors ? fromFile(vectors, words, bench) : fromEncoder(encoder, words, bench));
-  await bench.addon.normalizeRows(bench.tensors, 'words');
-  return filled;
+/** A unit vector for each word, so that one learning rate suits every source. The caller owns the table. */
+export async function loadWordTable(words: string[], context: BaselineContext): Promise<WordTable> {
+  const { vectors, encoder = DEFAULT_ENCODER } = context.settings;
+  const loaded = await (vectors ? fromFile(vectors, words, context) : fromEncoder(encoder, words, context));
+  await loaded.table.normalize();
+  return loaded;
 }

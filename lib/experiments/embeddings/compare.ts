@@ -5,9 +5,9 @@ import { type DeviceOptions, deviceOptionsShape } from '../../model/device.js';
 import { parseOptions, progressOptionsShape } from '../../options.js';
 import { PACKAGE } from '../../package.js';
 import type { ProgressOptions } from '../../progress.js';
-import { terminologySchema } from '../../tasks/normalize/sources.js';
-import { chooseTokenTable } from '../../tasks/pretrain/knowledge.js';
-import { originOf } from '../../tasks/saved.js';
+import { chooseTokenTable } from '../../tasks/pretrain/index.js';
+import { terminologySchema } from '../../tasks/shared/options.js';
+import { originOf } from '../../tasks/shared/store.js';
 import { loadTerminology, type TerminologySource } from '../../terminology/load.js';
 import { TokenTable } from '../../tokenizer/token-table.js';
 import { Random } from '../../training/random.js';
@@ -75,8 +75,7 @@ async function projectGroups(
   const ids = new Random(1, 'projected').sample(typed, MAX_PROJECTED);
   if (ids.length <= PROJECTION_NEIGHBOURS) return {};
   const names = ids.map((id) => types[typeOfToken[id] - 1]).map((type) => groups?.get(type) ?? type);
-  const vectors = await space.inputVectors(ids);
-  const nearest = await space.nearestGathered(ids.length, PROJECTION_NEIGHBOURS - 1);
+  const { vectors, nearest } = await space.inputVectors(ids, PROJECTION_NEIGHBOURS - 1);
   const places = await project(vectors, nearest, signal);
   return {
     groupAgreement: meanOf(
@@ -122,17 +121,17 @@ export async function compareEmbeddings(options: EmbeddingsOptions): Promise<Emb
 
   const report: EmbeddingsReport = { version: PACKAGE.version, encoders: [] };
   for (const [index, space] of spaces.entries()) {
-    const { checkpoint, vocabulary } = space;
+    const { pretrained, vocabulary } = space;
     const table =
       terminology || tokenTable
-        ? await chooseTokenTable(encoders[index], checkpoint, { terminology, tokenTable, signal })
-        : entries && (await TokenTable.over(entries, vocabulary, checkpoint.config.vocabSize));
+        ? await chooseTokenTable(encoders[index], pretrained, { terminology, tokenTable, signal })
+        : entries && (await TokenTable.over(entries, vocabulary, pretrained.config.vocabSize));
     const neighbours: EncoderEmbeddings['neighbours'] = [];
     for (const word of words) neighbours.push({ word, nearest: await space.nearest(word, topK) });
     report.encoders.push({
-      encoder: originOf(checkpoint),
+      encoder: originOf(pretrained),
       neighbours,
-      ...(table && { sameConcept: summarizeRanks(await space.kinRanks(table, signal)) }),
+      ...(table && { sameConcept: summarizeRanks(await space.synonymRanks(table, signal)) }),
       ...(table && (await projectGroups(space, table, groups, signal))),
     });
   }

@@ -1,5 +1,5 @@
 import { forEachPaced } from '../../io/pace.js';
-import { type EvaluationRun, judge } from '../../tasks/normalize/predict/evaluate.js';
+import { type EvaluationRun, judgePrediction } from '../../tasks/normalize/index.js';
 
 /** The result on one test row. It holds none of the row's text. */
 export interface Outcome {
@@ -20,7 +20,7 @@ export async function outcomesOf(run: EvaluationRun): Promise<Outcome[]> {
   const outcomes: Outcome[] = [];
   await forEachPaced(phrases, (phrase, index) => {
     const { status, confidence, candidates } = predictions[index];
-    const { expected, right } = judge(phrase, predictions[index], catalog);
+    const { expected, right } = judgePrediction(phrase, predictions[index], catalog);
     const given = candidates.at(0)?.concept.id ?? null;
     const withheld = given === null || status === 'no-match';
     outcomes.push({ expected, given, confidence, right, withheld, seen: hasSeen?.(phrase.key) });

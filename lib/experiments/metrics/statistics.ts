@@ -1,4 +1,4 @@
-import { binomialTail } from '../../tasks/normalize/calibrate/threshold.js';
+import { binomialTail } from '../../tasks/normalize/index.js';
 
 /** The standard normal's 97.5th percentile. */
 const Z = 1.959963984540054;

@@ -1,4 +1,4 @@
-import type { Evaluation, ModelInfo, PredictorInfo } from '../../tasks/normalize/types.js';
+import type { Evaluation, ModelInfo, PredictorInfo } from '../../tasks/normalize/index.js';
 import type { Analysis } from '../metrics/analysis.js';
 import { type Document, points } from './document.js';
 import { accuracyCell, confusionTable, curves } from './figures.js';

@@ -2,7 +2,7 @@ import { ReadExamples } from '../../data/examples.js';
 import { choosePlacement, type DeviceOptions } from '../../model/device.js';
 import { openPretrainedWithoutTypes } from '../../pretrained/index.js';
 import { type ProgressOptions, recording } from '../../progress.js';
-import { Predictor } from '../../tasks/normalize/predict/predictor.js';
+import { Predictor } from '../../tasks/normalize/index.js';
 import { train } from '../../tasks/train.js';
 import { runBaseline } from '../baselines/run.js';
 import { outcomesOf } from '../metrics/outcomes.js';
@@ -46,6 +46,8 @@ export async function execute(run: Run, options: DeviceOptions & ProgressOptions
     ...progress,
   });
   const seconds = (performance.now() - start) / 1000;
-  const outcomes = await outcomesOf(await Predictor.sit(model, new ReadExamples(fold.test), progress));
+  const outcomes = await outcomesOf(
+    await Predictor.predictLabelled(model, new ReadExamples(fold.test), progress),
+  );
   return { ...placement, seconds, history: model.info.history, outcomes };
 }

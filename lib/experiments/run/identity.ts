@@ -5,11 +5,11 @@ import { BertmcnError } from '../../errors.js';
 import { parseOptions } from '../../options.js';
 import { PACKAGE } from '../../package.js';
 import type { ProgressOptions } from '../../progress.js';
-import { parseTrainOptions } from '../../tasks/normalize/train/options.js';
-import { pairsSchema } from '../../tasks/pairs/train.js';
-import type { Task } from '../../tasks/saved.js';
-import { tagSchema } from '../../tasks/tag/train.js';
-import { settleBaseline } from '../baselines/settings.js';
+import { parseTrainOptions } from '../../tasks/normalize/index.js';
+import { pairsSchema } from '../../tasks/pairs/index.js';
+import type { Task } from '../../tasks/shared/store.js';
+import { tagSchema } from '../../tasks/tag/index.js';
+import { resolveBaselineOptions } from '../baselines/settings.js';
 import type { NamedDataSet } from '../data/data-sets.js';
 import { subsample } from '../data/folds.js';
 import type { RunOptions } from '../study/run-options.js';
@@ -29,7 +29,8 @@ export async function methodOf(options: RunOptions, task: Task = 'normalize'): P
   }
   const { terminology, trainShare, baseline, tfidf, vectors, ...training } = options;
   const { data, ...filled } = await parseTrainOptions({ ...training, data: [] });
-  if (baseline) return { kind: 'baseline', options: settleBaseline({ ...filled, baseline, tfidf, vectors }) };
+  if (baseline)
+    return { kind: 'baseline', options: resolveBaselineOptions({ ...filled, baseline, tfidf, vectors }) };
   if (!tfidf) return { kind: 'normalize', options: { ...filled, encoder: filled.encoder ?? 'minilm' } };
   throw new BertmcnError('INVALID_OPTION', "experiment: tfidf needs a baseline, such as 'bert' or 'gru'.");
 }

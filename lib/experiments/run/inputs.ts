@@ -4,8 +4,12 @@ import { hashFile } from '../../io/checksum.js';
 import { forEachPaced } from '../../io/pace.js';
 import { identifyEncoder } from '../../pretrained/identity.js';
 import type { ProgressOptions } from '../../progress.js';
-import { Catalog } from '../../tasks/normalize/catalog.js';
-import { hashExamples, resolveKnownPhrases, terminologyOfLabels } from '../../tasks/normalize/phrases.js';
+import {
+  Catalog,
+  hashExamples,
+  resolveKnownPhrases,
+  terminologyOfLabels,
+} from '../../tasks/normalize/index.js';
 import { loadTerminology, type TerminologySource } from '../../terminology/load.js';
 import type { RowSet } from '../data/rows.js';
 

@@ -1,5 +1,5 @@
 // Converts a run to and from JSON, with its rows and concepts, for a worker that has none of the data.
-import { Catalog } from '../../tasks/normalize/catalog.js';
+import { Catalog } from '../../tasks/normalize/index.js';
 import { Terminology } from '../../terminology/terminology.js';
 import type { RowSet } from '../data/rows.js';
 import type { Run } from './types.js';

@@ -1,7 +1,6 @@
 import type { EpochRecord } from '../../progress.js';
-import type { LabellingOptions } from '../../tasks/labelling/options.js';
-import type { Catalog } from '../../tasks/normalize/catalog.js';
-import type { TrainOptions } from '../../tasks/normalize/train/options.js';
+import type { Catalog, TrainOptions } from '../../tasks/normalize/index.js';
+import type { LabellingOptions } from '../../tasks/shared/labelling/options.js';
 import type { BaselineSettings } from '../baselines/settings.js';
 import type { Fold } from '../data/folds.js';
 import type { RowSet } from '../data/rows.js';

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import type { RecipeOptions, TrainOptions } from '../../tasks/normalize/train/options.js';
-import { trainSchema } from '../../tasks/normalize/train/options.js';
+import type { RecipeOptions, TrainOptions } from '../../tasks/normalize/index.js';
+import { trainSchema } from '../../tasks/normalize/index.js';
 
 const BASELINES = ['dnorm', 'logistic', 'cnn', 'char-cnn', 'gru', 'bert'] as const;
 export type Baseline = (typeof BASELINES)[number];

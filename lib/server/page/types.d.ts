@@ -1,8 +1,8 @@
-export type { Mention } from '../../tasks/annotate/types.js';
-export type { PredictorInfo } from '../../tasks/normalize/types.js';
-export type { Concept, Prediction } from '../../tasks/prediction.js';
+export type { Mention } from '../../tasks/annotate/index.js';
+export type { PredictorInfo } from '../../tasks/normalize/index.js';
+export type { Concept, Prediction } from '../../tasks/shared/prediction.js';
 
-import type { Concept, Prediction } from '../../tasks/prediction.js';
+import type { Concept, Prediction } from '../../tasks/shared/prediction.js';
 
 export type Cell = string | number | boolean | null;
 

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import { BertmcnError } from '../../errors.js';
 import { describe, parseOptions } from '../../options.js';
-import { toCodeableConcept } from '../fhir.js';
+import { toCodeableConcept } from '../shared/fhir.js';
 import type { Mention } from './types.js';
 
 export interface FhirResource {

@@ -1,4 +1,4 @@
-import type { Prediction } from '../prediction.js';
+import type { Prediction } from '../shared/prediction.js';
 
 /** What the words around a mention say of it. Each is decided on its own. */
 export interface Attributes {

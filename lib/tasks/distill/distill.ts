@@ -2,24 +2,33 @@ import { z } from 'zod';
 import { type ColumnOptions, tableOptionsShape } from '../../data/examples.js';
 import { type Phrases, readPhrases } from '../../data/phrases.js';
 import { BertmcnError } from '../../errors.js';
+import { warn } from '../../io/notices.js';
 import { forEachPaced } from '../../io/pace.js';
+import { weightBytes } from '../../model/memory.js';
 import { parseOptions, progressOptionsShape } from '../../options.js';
 import type { ProgressOptions } from '../../progress.js';
-import type { Checkpointer } from '../../training/checkpointer.js';
-import { weightBytes } from '../../training/footprint.js';
-import { checkRunOutput, type ResumeOptions, resumably, resumeShape } from '../../training/resume.js';
+import { allNames } from '../../terminology/names.js';
+import { type ResumeOptions, resumeShape } from '../../training/options.js';
+import { TrainingRun } from '../../training/run.js';
 import { hashItems } from '../../training/run-identity.js';
-import { watchIterables } from '../iterables.js';
-import { readCalibrationSet, recalibrate } from '../normalize/calibrate/recalibrate.js';
-import { allNames } from '../normalize/catalog.js';
-import { Model } from '../normalize/model.js';
-import type { Examples } from '../normalize/predict/exact.js';
-import { prepareRanker, shareRanker } from '../normalize/predict/ranker.js';
-import { examplesSchema, maxErrorRateSchema, seedSchema, sourceSchema } from '../normalize/sources.js';
-import { calibrationOf, identify, type ModelState, markStale } from '../normalize/state.js';
-import { saveParts } from '../normalize/store/store.js';
-import { MODEL_FOLDER } from '../saved.js';
-import { imitate, spreadLayers } from './train-student.js';
+import {
+  calibrationOf,
+  finishModel,
+  Model,
+  type ModelState,
+  markStale,
+  readCalibrationSet,
+  recalibrate,
+} from '../normalize/index.js';
+import {
+  type Examples,
+  examplesSchema,
+  maxErrorRateSchema,
+  seedSchema,
+  sourceSchema,
+} from '../shared/options.js';
+import { MODEL_FOLDER } from '../shared/store.js';
+import { spreadLayers, trainStudent } from './train-student.js';
 
 /** The student is trained on the teacher's device, and predicts at its precision. */
 export interface DistillOptions extends ColumnOptions, ResumeOptions, ProgressOptions {
@@ -64,20 +73,23 @@ function refuse(cause: string): never {
   throw new BertmcnError('INVALID_OPTION', `distill: ${cause}.`);
 }
 
-async function distillParts(
+async function distillState(
   teacher: ModelState,
-  options: z.output<typeof distillSchema>,
+  parsed: z.output<typeof distillSchema>,
 ): Promise<ModelState> {
-  const { handOffBelow, steps, seed, output, signal, onProgress } = options;
-  const warn = (message: string) => onProgress?.({ type: 'notice', level: 'warning', message });
-  const { layers: depth, hiddenSize } = teacher.encoder.checkpoint.config;
+  const run = await TrainingRun.open(parsed, MODEL_FOLDER, teacher.encoder.settings.placement);
+  const { options } = run;
+  const { handOffBelow, steps, seed, output, signal } = options;
+  const { config } = teacher.encoder.pretrained;
+  const { layers: depth, hiddenSize } = config;
   const { layers = Math.max(1, Math.round(depth / 6)), learningRate = hiddenSize > 512 ? 5e-4 : 1.5e-3 } =
     options;
   if (layers >= depth)
     refuse(`option 'layers': the student needs fewer than the teacher's ${depth}, but got ${layers}`);
   if (options.maxErrorRate !== undefined && !options.validation)
     refuse("'maxErrorRate' needs labelled phrases in 'validation'");
-  const checks = options.validation && (await readCalibrationSet(teacher, options.validation, options));
+  const calibrationSet =
+    options.validation && (await readCalibrationSet(teacher, options.validation, options));
   const given = options.phrases ? await readPhrases(options.phrases, options) : [];
   const phrases = [...given, ...(teacher.exampleTexts?.values() ?? [])];
   const names = await namesOf(teacher, signal);
@@ -85,20 +97,24 @@ async function distillParts(
     refuse("the teacher's concepts have no names to learn from. Give 'phrases'");
   if (phrases.length === 0) {
     warn(
+      options,
       'The student learns from the names alone. Give phrases, such as those that the teacher was trained on, for a better one.',
     );
   }
 
-  async function carryOut(journal?: Checkpointer): Promise<ModelState> {
+  const plan = {
+    config: { ...config, layers },
+    scope: { freeze: false as const },
+    outputBytes: handOffBelow > 0 ? weightBytes(config) : undefined,
+    identity: async () => ({
+      task: 'distill',
+      inputs: { teacher: teacher.modelId, listOfPhrases: await hashItems(phrases, undefined, signal) },
+      options: { layers, steps, learningRate, seed },
+    }),
+  };
+  return run.execute(plan, async (context) => {
     await using small = await teacher.encoder.withLayers(spreadLayers(depth, layers));
-    await imitate(small, teacher.encoder, [phrases, names], {
-      steps,
-      learningRate,
-      seed,
-      journal,
-      signal,
-      onProgress,
-    });
+    await trainStudent(small, teacher.encoder, [phrases, names], { steps, learningRate, seed, ...context });
     const distilled = {
       distillLayers: layers,
       distillSteps: steps,
@@ -114,28 +130,14 @@ async function distillParts(
       calibrations: markStale(teacher.calibrations),
       training: { ...teacher.training, teacher: teacher.modelId, ...distilled },
     };
-    if (checks) student.calibrations = await recalibrate(student, checks, options);
+    if (calibrationSet) student.calibrations = await recalibrate(student, calibrationSet, options);
     else if (calibrationOf(student))
       warn(
+        options,
         "The calibration is stale: it is the teacher's. Give validation, or run calibrate on the student.",
       );
-    const parts = await identify(student, signal);
-    if (output) await saveParts(output, parts);
-    await prepareRanker(parts);
-    return shareRanker(parts);
-  }
-
-  const { checkpoint, settings } = teacher.encoder;
-  const plan = {
-    placement: settings.placement,
-    outputBytes: weightBytes(handOffBelow > 0 ? checkpoint.config : { ...checkpoint.config, layers }),
-    identify: async () => ({
-      task: 'distill',
-      inputs: { teacher: teacher.modelId, listOfPhrases: await hashItems(phrases, undefined, signal) },
-      options: { layers, steps, learningRate, seed },
-    }),
-  };
-  return resumably(options, plan, carryOut);
+    return await finishModel(student, { output, signal });
+  });
 }
 
 async function namesOf({ catalog }: ModelState, signal?: AbortSignal): Promise<string[]> {
@@ -159,9 +161,5 @@ async function namesOf({ catalog }: ModelState, signal?: AbortSignal): Promise<s
  */
 export async function distill(options: DistillOptions): Promise<Model> {
   const parsed = parseOptions('distill', distillSchema, options);
-  const work = async (teacher: ModelState) => {
-    await checkRunOutput(parsed, MODEL_FOLDER);
-    return distillParts(teacher, watchIterables(parsed));
-  };
-  return new Model(await Model.withParts(parsed.teacher, work));
+  return new Model(await Model.withState(parsed.teacher, (teacher) => distillState(teacher, parsed)));
 }

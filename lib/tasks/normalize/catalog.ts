@@ -1,21 +1,14 @@
 import { BertmcnError } from '../../errors.js';
 import { forEachPaced } from '../../io/pace.js';
+import type { RowFacts } from '../../model/concept-index.js';
+import { exactNames } from '../../terminology/names.js';
 import type { Terminology } from '../../terminology/terminology.js';
 import type { TerminologyConcept } from '../../terminology/types.js';
 import { fingerprint, matchKey } from '../../tokenizer/keys.js';
-import type { Concept, Scope } from '../prediction.js';
+import type { Concept, Scope } from '../shared/prediction.js';
 
-const MOST_CACHED_SCOPES = 32;
+const MAX_CACHED_SCOPES = 32;
 const ACRONYM = /^(?=.{2,5}$)\p{Lu}[\p{Lu}\d]+s?$/u;
-
-/** The names that mean the concept. A code that stands in for a missing name is not one. */
-export function exactNames({ id, name, synonyms = [] }: TerminologyConcept): string[] {
-  return name === id && /\d/.test(id) ? synonyms : [name, ...synonyms];
-}
-
-export function allNames(concept: TerminologyConcept): string[] {
-  return [...exactNames(concept), ...(concept.relatedNames ?? [])];
-}
 
 /** A terminology as a model uses it: its concepts numbered, found by name, and narrowed by scope. */
 export class Catalog {
@@ -31,7 +24,7 @@ export class Catalog {
     this.#names = new Int32Array(2 * 2 ** Math.ceil(Math.log2(1.5 * (names + 1))));
   }
 
-  /** Where the concepts are a few of a `whole` terminology, its hierarchy joins them. */
+  /** If the concepts are only part of a `whole` terminology, scopes use the whole one's hierarchy. */
   static async of(terminology: Terminology, signal?: AbortSignal, whole?: Terminology): Promise<Catalog> {
     let names = 0;
     await forEachPaced(terminology.concepts, ({ synonyms = [] }) => (names += 1 + synonyms.length), signal);
@@ -43,11 +36,10 @@ export class Catalog {
     return catalog;
   }
 
-  /** The same from a concept head's rows, which have every name's fingerprint already. Their other keys do no harm. */
+  /** Builds it faster from an index's rows, which already have every name's fingerprint. The examples' do no harm. */
   static async ofRows(
     terminology: Terminology,
-    keys: Float64Array,
-    owners: Int32Array,
+    { keys, concepts: owners }: Pick<RowFacts, 'keys' | 'concepts'>,
     signal?: AbortSignal,
   ): Promise<Catalog> {
     const catalog = new Catalog(terminology, keys.length);
@@ -121,7 +113,7 @@ export class Catalog {
     this.#scopes.delete(key);
     this.#scopes.set(key, mask);
     const [oldest] = this.#scopes.keys();
-    if (this.#scopes.size > MOST_CACHED_SCOPES) this.#scopes.delete(oldest);
+    if (this.#scopes.size > MAX_CACHED_SCOPES) this.#scopes.delete(oldest);
     return mask;
   }
 

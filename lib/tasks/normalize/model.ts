@@ -1,23 +1,22 @@
 import { z } from 'zod';
 import { type ColumnOptions, tableOptionsShape } from '../../data/examples.js';
-import { parseOptions, progressOptionsShape, requirePath, signalSchema } from '../../options.js';
+import { parseOptions, progressOptionsShape, requirePath } from '../../options.js';
 import type { ProgressOptions } from '../../progress.js';
 import { Batcher } from '../../serving/batcher.js';
 import { mapAhead } from '../../serving/map-ahead.js';
 import { WeightedSemaphore } from '../../serving/semaphore.js';
 import { estimateTokens } from '../../tokenizer/batches.js';
-import type { Mention } from '../annotate/index.js';
-import { type AnnotateOptions, annotateSchema, annotateText } from '../annotate/index.js';
+import { type AnnotateOptions, annotateSchema, annotateText, type Mention } from '../annotate/index.js';
+import { type Examples, maxErrorRateSchema, signalOnlySchema } from '../shared/options.js';
 import { readCalibrationSet, recalibrate } from './calibrate/recalibrate.js';
-import type { Examples } from './predict/exact.js';
-import { checkTexts, Predictor } from './predict/predictor.js';
+import { checkText, Predictor } from './predict/predictor.js';
 import { rank, releaseRanker, shareRanker } from './predict/ranker.js';
-import { maxErrorRateSchema } from './sources.js';
-import { decisionContextOf, identify, infoOf, type ModelState } from './state.js';
-import { saveParts } from './store/store.js';
+import { decisionContextOf, infoOf, type ModelState, withModelId } from './state.js';
+import { saveState } from './store/store.js';
 import type { ModelInfo } from './types.js';
+import type { UpdateOptions } from './update/options.js';
 import type { UpdateReport } from './update/report.js';
-import { type UpdateOptions, updateParts } from './update/update.js';
+import { updateState } from './update/update.js';
 
 export interface CalibrateOptions extends ColumnOptions, ProgressOptions {
   /** Picks `minConfidence` so that at most this share of answers is wrong. Default: the model's own, if it has one. */
@@ -29,7 +28,14 @@ export const calibrateSchema = z.strictObject({
   ...tableOptionsShape,
   ...progressOptionsShape,
 });
-const embedSchema = z.strictObject({ signal: signalSchema.optional() });
+
+const EMBED = { name: 'embed', noun: 'phrase', schema: signalOnlySchema, check: checkText };
+const ANNOTATE = {
+  name: 'annotate',
+  noun: 'text',
+  schema: annotateSchema,
+  check: (text: unknown, where: string) => checkText(text, where, 'text'),
+};
 
 const DEFAULT_CACHE = 10_000;
 /** Texts of one call that `annotate` works on at once. With more, other callers would wait behind them all. */
@@ -37,41 +43,41 @@ const TEXTS_AHEAD = 16;
 
 /** A trained model. It never changes: `calibrate` and `update` return new ones, each to be disposed. */
 export class Model extends Predictor<ModelInfo> {
-  readonly #parts: ModelState;
+  readonly #state: ModelState;
   readonly #embedder: Batcher<undefined, Float32Array>;
-  readonly #turns = new WeightedSemaphore();
+  readonly #semaphore = new WeightedSemaphore();
 
-  /** Takes over one share of the parts' tensors. @internal */
-  constructor(parts: ModelState) {
-    const { encoder, head, exactMatch } = parts;
+  /** Takes over one share of the model's tensors. @internal */
+  constructor(state: ModelState) {
+    const { encoder, index, exactMatch } = state;
     const { batchTokens } = encoder;
     super(
-      infoOf(parts),
+      infoOf(state),
       {
-        batchTokens: parts.student ? 2 * batchTokens : batchTokens,
+        batchTokens: state.student ? 2 * batchTokens : batchTokens,
         exactMatch,
-        cache: parts.cache ?? DEFAULT_CACHE,
-        rank: (texts, options) => rank(parts, texts, options),
-        hasSeen: (key) => head.hasSeen(key),
-        [Symbol.asyncDispose]: () => releaseRanker(parts),
+        cache: state.cache ?? DEFAULT_CACHE,
+        rank: (texts, options) => rank(state, texts, options),
+        hasSeen: (key) => index.hasSeen(key),
+        [Symbol.asyncDispose]: () => releaseRanker(state),
       },
-      decisionContextOf(parts),
+      decisionContextOf(state),
     );
-    this.#parts = parts;
+    this.#state = state;
     this.#embedder = new Batcher({
       batchTokens,
       tokensOf: (text) => estimateTokens(text, encoder.settings.maxTokens),
       run: (requests) =>
         encoder.embed(
           requests.map(({ item }) => item),
-          parts.precision,
+          state.precision,
         ),
     });
   }
 
-  /** Lends a model's parts to work that its `dispose` must wait for. @internal */
-  static withParts<Result>(model: Model, work: (parts: ModelState) => Promise<Result>): Promise<Result> {
-    return model.guard(() => work(model.#parts));
+  /** Lends a model's state to work that its `dispose` must wait for. @internal */
+  static withState<Result>(model: Model, work: (state: ModelState) => Promise<Result>): Promise<Result> {
+    return model.guard(() => work(model.#state));
   }
 
   /**
@@ -85,16 +91,14 @@ export class Model extends Predictor<ModelInfo> {
   annotate(text: string, options?: AnnotateOptions): Promise<Mention[]>;
   annotate(texts: readonly string[], options?: AnnotateOptions): Promise<Mention[][]>;
   annotate(input: string | readonly string[], options?: AnnotateOptions): Promise<Mention[] | Mention[][]> {
-    return this.admit(input, async () => {
-      const parsed = parseOptions('annotate', annotateSchema, options);
-      const texts = await checkTexts('annotate', input, 'text');
+    return this.oneOrMany(ANNOTATE, input, options, async (texts, parsed) => {
       const linker = await this.linker(parsed);
       const inTurn = (text: string) =>
-        this.#turns.map([text], async () => [await annotateText(text, linker, parsed)], parsed.signal);
+        this.#semaphore.map([text], async () => [await annotateText(text, linker, parsed)], parsed.signal);
       const annotated: Mention[][] = [];
       for await (const [mentions] of mapAhead(texts, inTurn, TEXTS_AHEAD, parsed.signal))
         annotated.push(mentions);
-      return typeof input === 'string' ? annotated[0] : annotated;
+      return annotated;
     });
   }
 
@@ -105,11 +109,9 @@ export class Model extends Predictor<ModelInfo> {
     input: string | readonly string[],
     options?: { signal?: AbortSignal },
   ): Promise<Float32Array | Float32Array[]> {
-    return this.admit(input, async () => {
-      const { signal } = parseOptions('embed', embedSchema, options);
-      const vectors = await this.#embedder.submit(await checkTexts('embed', input), undefined, { signal });
-      return typeof input === 'string' ? vectors[0] : vectors;
-    });
+    return this.oneOrMany(EMBED, input, options, (texts, parsed) =>
+      this.#embedder.submit(texts, undefined, parsed),
+    );
   }
 
   /**
@@ -117,7 +119,7 @@ export class Model extends Predictor<ModelInfo> {
    * one step; a folder with other files is refused with `OUTPUT_REFUSED`.
    */
   save(folder: string): Promise<void> {
-    return this.guard(() => saveParts(requirePath('save', folder), this.#parts));
+    return this.guard(() => saveState(requirePath('save', folder), this.#state));
   }
 
   /**
@@ -130,9 +132,9 @@ export class Model extends Predictor<ModelInfo> {
   calibrate(data: Examples, options?: CalibrateOptions): Promise<Model> {
     return this.guard(async () => {
       const parsed = parseOptions('calibrate', calibrateSchema, options);
-      const set = await readCalibrationSet(this.#parts, data, parsed);
-      const calibrations = await recalibrate(this.#parts, set, parsed);
-      return new Model(shareRanker(await identify({ ...this.#parts, calibrations }, parsed.signal)));
+      const set = await readCalibrationSet(this.#state, data, parsed);
+      const calibrations = await recalibrate(this.#state, set, parsed);
+      return new Model(shareRanker(await withModelId({ ...this.#state, calibrations }, parsed.signal)));
     });
   }
 
@@ -145,8 +147,8 @@ export class Model extends Predictor<ModelInfo> {
    */
   update(options: UpdateOptions): Promise<Model & { readonly report: UpdateReport }> {
     return this.guard(async () => {
-      const { parts, report } = await updateParts(this.#parts, options);
-      return Object.assign(new Model(parts), { report });
+      const { state, report } = await updateState(this.#state, options);
+      return Object.assign(new Model(state), { report });
     });
   }
 }

@@ -1,5 +1,6 @@
 import type { ExampleSet } from '../../data/examples.js';
 import { dataError } from '../../errors.js';
+import { warn } from '../../io/notices.js';
 import { forEachPaced } from '../../io/pace.js';
 import { requireLength } from '../../limits.js';
 import type { ProgressOptions } from '../../progress.js';
@@ -73,7 +74,7 @@ export function labelsOf({ concepts }: Phrase): number[] {
 }
 
 /** All the rows that have one spelling, and how much of them each label has. */
-export interface Merged {
+export interface MergedPhrase {
   text: string;
   key: number;
   line: number;
@@ -82,8 +83,8 @@ export interface Merged {
   disputed: boolean;
 }
 
-export async function mergePhrases(phrases: Phrase[], by: 'text' | 'key' | 'line'): Promise<Merged[]> {
-  const merged = new Map<string | number, Merged>();
+export async function mergePhrases(phrases: Phrase[], by: 'text' | 'key' | 'line'): Promise<MergedPhrase[]> {
+  const merged = new Map<string | number, MergedPhrase>();
   await forEachPaced(phrases, (phrase) => {
     const { text, key, line } = phrase;
     const entry = merged.get(phrase[by]) ?? {
@@ -106,10 +107,10 @@ export function hashExamples({ examples }: ExampleSet): Promise<string> {
   return hashItems(examples, ({ text, concepts }) => [text, concepts]);
 }
 
-export function warnOfUnknown(phrases: Phrase[], source: string, { onProgress }: ProgressOptions): void {
+export function warnOfUnknown(phrases: Phrase[], source: string, progress: ProgressOptions): void {
   const faulty = phrases.filter(({ concepts, unknown }) => concepts.length === 0 && unknown.length > 0);
   if (faulty.length === 0) return;
   const [{ line, unknown }] = faulty;
   const message = `${source}:${line}: the model has no concept '${unknown[0]}'. Rows like this one (${faulty.length} in all) count as errors.`;
-  onProgress?.({ type: 'notice', level: 'warning', message });
+  warn(progress, message);
 }

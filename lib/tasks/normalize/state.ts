@@ -4,12 +4,13 @@ import { throwIfAborted } from '../../errors.js';
 import { jsonLineChunks } from '../../io/json-lines.js';
 import type { ByPrecision } from '../../model/precision.js';
 import type { TerminologyConcept } from '../../terminology/types.js';
+import { type Provenance, publicModelId } from '../shared/store.js';
 import type { Catalog } from './catalog.js';
-import type { HeadKind } from './head.js';
-import { type Calibration, DEFAULT_SCORING } from './predict/confidence.js';
+import type { Calibration } from './predict/confidence.js';
 import type { DecisionContext } from './predict/decide.js';
 import type { ExactTables } from './predict/exact.js';
 import type { Ranker } from './predict/ranker.js';
+import { storedCalibrations } from './store/manifest.js';
 import type { ModelInfo } from './types.js';
 
 /** A user's own changes to the terminology, kept so that they apply to its next release too. */
@@ -19,41 +20,33 @@ export interface LocalEdits {
   retired: string[];
 }
 
-/** Everything that a model is made of. None of it ever changes, so models share parts freely. */
-export interface ModelState extends Ranker {
+/** Everything that a model is made of. None of it ever changes, so models share its parts freely. */
+export interface ModelState extends Ranker, Provenance {
   catalog: Catalog;
   exact: ExactTables;
   edits: LocalEdits;
   exampleTexts?: Map<number, string>;
   calibrations: ByPrecision<Calibration>;
-  /** How many phrases' rankings are remembered. It is not saved. */
+  /** How many phrases' rankings are cached. It is not saved. */
   cache?: number;
   exactMatch: boolean;
   /** In force unless the calibration has a threshold. */
   minConfidence: number;
-  /** The encoder that training started from. */
-  origin: string;
-  training: ModelInfo['training'];
-  history: ModelInfo['history'];
-  modelId: string;
 }
 
-/** The concept head withholds what is more likely wrong than right. The paper's classifier always answers. */
-export const DEFAULT_MIN_CONFIDENCE: Record<HeadKind, number> = { concept: 0.5, classifier: 0 };
-
-/** Gives the parts their `modelId`: a hash of all that decides an answer. */
-export async function identify(
-  parts: Omit<ModelState, 'modelId'>,
+/** Adds the `modelId`, which is a hash of everything that decides an answer. */
+export async function withModelId(
+  state: Omit<ModelState, 'modelId'>,
   signal?: AbortSignal,
 ): Promise<ModelState> {
-  const { encoder, head, student, catalog, exact, calibrations, exactMatch, minConfidence } = parts;
+  const { encoder, index, student, catalog, exact, calibrations, exactMatch, minConfidence } = state;
   const hash = createHash('sha256');
   const settings = [
     await encoder.hash(),
-    await head.hash(),
+    await index.hash(),
     catalog.terminology.info,
     student && [await student.encoder.hash(), student.handOffBelow],
-    calibrations,
+    storedCalibrations(calibrations),
     exactMatch,
     minConfidence,
   ];
@@ -65,7 +58,7 @@ export async function identify(
     }
     hash.update('\0');
   }
-  return { ...parts, modelId: hash.digest('hex').slice(0, 16) };
+  return { ...state, modelId: hash.digest('hex').slice(0, 16) };
 }
 
 export function markStale(calibrations: ModelState['calibrations']): ModelState['calibrations'] {
@@ -79,20 +72,14 @@ export function calibrationOf({ calibrations, precision }: ModelState): Calibrat
   return calibrations[precision] ?? markStale(calibrations).fp32;
 }
 
-export function decisionContextOf(parts: ModelState): DecisionContext {
-  const { head, catalog, exact, exampleTexts } = parts;
-  return {
-    kind: head.kind,
-    catalog,
-    exact,
-    scoring: calibrationOf(parts) ?? DEFAULT_SCORING[head.kind],
-    exampleTexts,
-  };
+export function decisionContextOf(state: ModelState): DecisionContext {
+  const { kind, catalog, exact, exampleTexts } = state;
+  return { kind, catalog, exact, scoring: calibrationOf(state) ?? kind.scoring, exampleTexts };
 }
 
-export function infoOf(parts: ModelState): ModelInfo {
-  const { encoder, head, student, catalog, precision } = parts;
-  const calibration = calibrationOf(parts);
+export function infoOf(state: ModelState): ModelInfo {
+  const { kind, encoder, student, catalog, precision } = state;
+  const calibration = calibrationOf(state);
   const { pooling, highway, maxTokens, placement } = encoder.settings;
   const summary = ({ source, examples, maxErrorRate, coverage, errorRate, stale }: Calibration) => ({
     source,
@@ -104,27 +91,27 @@ export function infoOf(parts: ModelState): ModelInfo {
   });
   return {
     task: 'normalize',
-    modelId: precision === 'fp32' ? parts.modelId : `${parts.modelId}-${precision}`,
+    modelId: publicModelId(state),
     precision,
-    head: head.kind,
-    encoder: parts.origin,
+    head: kind.name,
+    encoder: state.origin,
     pooling,
     highway,
-    layers: encoder.checkpoint.config.layers,
+    layers: encoder.pretrained.config.layers,
     ...(student && {
-      student: { layers: student.encoder.checkpoint.config.layers, handOffBelow: student.handOffBelow },
+      student: { layers: student.encoder.pretrained.config.layers, handOffBelow: student.handOffBelow },
     }),
     dimensions: encoder.width,
     maxTokens,
     concepts: catalog.concepts.length,
     terminology: catalog.terminology.info,
-    overrides: parts.exact.overrides.size,
-    exactMatch: parts.exactMatch,
-    minConfidence: calibration?.concept.threshold ?? parts.minConfidence,
+    overrides: state.exact.overrides.size,
+    exactMatch: state.exactMatch,
+    minConfidence: calibration?.concept.threshold ?? state.minConfidence,
     calibrated: calibration?.stale === false,
     ...(calibration && { calibration: summary(calibration) }),
     ...placement,
-    training: { ...parts.training },
-    history: structuredClone(parts.history),
+    training: { ...state.training },
+    history: structuredClone(state.history),
   };
 }

@@ -1,8 +1,8 @@
-import type { Precision } from '../../model/addon.js';
 import type { Highway } from '../../model/encoder.js';
+import type { Precision } from '../../model/types.js';
 import type { EpochRecord } from '../../progress.js';
 import type { TerminologyInfo } from '../../terminology/types.js';
-import type { Prediction } from '../prediction.js';
+import type { Prediction } from '../shared/prediction.js';
 
 /** Fractions, from 0 to 1. One with nothing to count is `null`. */
 export interface Scores {

@@ -9,12 +9,12 @@ import {
 } from '../../data/pairs.js';
 import { BertmcnError } from '../../errors.js';
 import { requireLength } from '../../limits.js';
-import type { Encoder } from '../../model/encoder.js';
 import { describe, parseOptions, progressOptionsShape } from '../../options.js';
 import type { ProgressOptions } from '../../progress.js';
-import { type Classify, Labeller } from '../labelling/labeller.js';
-import type { LabellerParts } from '../labelling/parts.js';
-import { type F1Scores, LabelTally } from '../labelling/scores.js';
+import { Labeller } from '../shared/labelling/labeller.js';
+import { type F1Scores, LabelTally } from '../shared/labelling/scores.js';
+import type { SequenceClassifier } from '../shared/labelling/sequences.js';
+import type { LabellerState } from '../shared/labelling/state.js';
 import { encodePairs } from './encode.js';
 
 export interface PairPrediction extends Pair {
@@ -43,8 +43,8 @@ const evaluateSchema = z.strictObject({ ...pairOptionsShape, ...progressOptionsS
 /** Gives a pair of texts one label, such as whether the first entails the second. */
 export class PairClassifier extends Labeller<'pairs', Pair, PairPrediction> {
   /** @internal */
-  constructor(parts: LabellerParts) {
-    super('pairs', parts);
+  constructor(state: LabellerState) {
+    super('pairs', state);
   }
 
   /**
@@ -59,7 +59,7 @@ export class PairClassifier extends Labeller<'pairs', Pair, PairPrediction> {
     input: Pair | readonly Pair[],
     options?: { signal?: AbortSignal },
   ): Promise<PairPrediction | PairPrediction[]> {
-    return this.predictSome(input, options);
+    return this.labelInput(input, options);
   }
 
   /** Labels any number of pairs in bounded memory, in their order. An item's `id` comes back on its result. */
@@ -67,7 +67,7 @@ export class PairClassifier extends Labeller<'pairs', Pair, PairPrediction> {
     items: Iterable<Pair & { id?: Id }> | AsyncIterable<Pair & { id?: Id }>,
     options?: { signal?: AbortSignal },
   ): AsyncGenerator<PairPrediction & { id?: Id }, void> {
-    return this.stream(items, options);
+    return this.labelStream(items, options);
   }
 
   /** Scores the model on labelled pairs: a file's path, or an iterable of `{ first, second, label }`. */
@@ -113,10 +113,10 @@ export class PairClassifier extends Labeller<'pairs', Pair, PairPrediction> {
   }
 
   /** @internal */
-  protected async label(pairs: Pair[], encoder: Encoder, classify: Classify): Promise<PairPrediction[]> {
+  protected async label(pairs: Pair[], classifier: SequenceClassifier): Promise<PairPrediction[]> {
     const { labels, modelId } = this.info;
-    const sequences = await encodePairs(pairs, encoder);
-    return (await classify(sequences)).map((probabilities, index) => {
+    const sequences = await encodePairs(pairs, classifier);
+    return (await classifier.classify(sequences)).map((probabilities, index) => {
       const candidates = labels
         .map((label, at) => ({ label, confidence: probabilities[at] }))
         .sort((a, b) => b.confidence - a.confidence);

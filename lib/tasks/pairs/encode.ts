@@ -1,18 +1,18 @@
 import type { Pair } from '../../data/pairs.js';
 import { forEachPaced } from '../../io/pace.js';
-import type { Encoder } from '../../model/encoder.js';
-import type { Sequence } from '../labelling/sequences.js';
+import { semanticTypesOf } from '../../model/encoder.js';
+import type { Sequence, SequenceFormat } from '../shared/labelling/sequences.js';
 
 /** `[CLS] first [SEP] second [SEP]`. RoBERTa and MPNet have two separators between. The longer text is cut first. */
 export async function encodePairs(
   pairs: Pair[],
-  encoder: Encoder,
+  { pretrained, maxTokens }: SequenceFormat,
 ): Promise<(Sequence & { truncated: boolean })[]> {
-  const { tokenizer, config } = encoder.checkpoint;
-  const { typeOfToken } = encoder;
+  const { tokenizer, config } = pretrained;
+  const typeOfToken = semanticTypesOf(pretrained);
   const [open, close] = tokenizer.boundaryIds;
   const between = config.architecture === 'bert' ? [] : [close];
-  const room = encoder.settings.maxTokens - 3 - between.length;
+  const room = maxTokens - 3 - between.length;
   const pieces = await tokenizer.split(
     pairs.flatMap(({ first, second }) => [first, second]),
     room,

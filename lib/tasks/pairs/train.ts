@@ -9,10 +9,10 @@ import {
 } from '../../data/pairs.js';
 import { dataError } from '../../errors.js';
 import { parseOptions } from '../../options.js';
-import { fitLabeller } from '../labelling/fit.js';
-import { type LabellingOptions, labellingSchema } from '../labelling/options.js';
-import { LossTally } from '../labelling/scores.js';
-import { sourceSchema } from '../normalize/sources.js';
+import { type LabellingOptions, labellingSchema } from '../shared/labelling/options.js';
+import { LossTally } from '../shared/labelling/scores.js';
+import { trainLabeller } from '../shared/labelling/train.js';
+import { sourceSchema } from '../shared/options.js';
 import { PairClassifier } from './classifier.js';
 import { encodePairs } from './encode.js';
 
@@ -48,33 +48,35 @@ function labelsOf(pairs: PairRow[]): string[] {
   return labels;
 }
 
-function placeOf(label: string, labels: string[]): number {
+function indexOfLabel(label: string, labels: string[]): number {
   return labels.findIndex((known) => labelKey(known) === labelKey(label));
 }
 
 export async function trainPairs(given: PairsOptions): Promise<PairClassifier> {
   const options = parseOptions('train', pairsSchema, given);
-  const parts = await fitLabeller<LabelledPairs, PairRow>(options, {
+  const state = await trainLabeller<LabelledPairs, PairRow>(options, {
     task: 'pairs',
     pooling: options.pooling,
+    usesPooler: true,
     read: (data) => readPairs(data, options),
     content: ({ first, second, label }) => [first, second, label],
-    kindsIn: ({ label }) => [labelKey(label)],
+    labelsIn: ({ label }) => [labelKey(label)],
     labelsOf,
-    async lessonsOf(pairs, labels, encoder) {
-      const sequences = await encodePairs(pairs, encoder);
+    async sequencesOf(pairs, labels, format) {
+      const sequences = await encodePairs(pairs, format);
       return sequences.map((sequence, index) => ({
         ...sequence,
-        labels: [placeOf(pairs[index].label, labels)],
+        labels: [indexOfLabel(pairs[index].label, labels)],
       }));
     },
-    async validate(pairs, labels, encoder, classify) {
+    async validate(pairs, classifier) {
+      const { labels, classify } = classifier;
       const tally = new LossTally();
-      const results = await classify(await encodePairs(pairs, encoder));
+      const results = await classify(await encodePairs(pairs, classifier));
       for (const [index, probabilities] of results.entries())
-        tally.add(probabilities, placeOf(pairs[index].label, labels));
+        tally.add(probabilities, indexOfLabel(pairs[index].label, labels));
       return tally.means();
     },
   });
-  return new PairClassifier(parts);
+  return new PairClassifier(state);
 }

@@ -1,23 +1,19 @@
 import { z } from 'zod';
 import type { Corpus } from '../../data/corpus.js';
 import { type ColumnOptions, tableOptionsShape } from '../../data/tables/column-options.js';
-import type { DeviceOptions } from '../../model/device.js';
-import type { ProgressOptions } from '../../progress.js';
 import type { TerminologySource } from '../../terminology/load.js';
-import type { ResumeOptions } from '../../training/resume.js';
-import { labellingSchema } from '../labelling/options.js';
-import { sourceSchema, terminologySchema } from '../normalize/sources.js';
-import type { TrainOptions } from '../normalize/train/options.js';
+import { resumeShape } from '../../training/options.js';
+import {
+  type EncoderTrainingOptions,
+  encoderTrainingSchema,
+  MIN_SEQUENCE_TOKENS,
+  sourceSchema,
+  terminologySchema,
+} from '../shared/options.js';
 
 export interface PretrainOptions
-  extends Pick<
-      TrainOptions,
-      'encoder' | 'casing' | 'weightDecay' | 'maxGradientNorm' | 'dropout' | 'mixedPrecision' | 'seed'
-    >,
-    Omit<ColumnOptions, 'conceptColumn' | 'nameColumn'>,
-    DeviceOptions,
-    ResumeOptions,
-    ProgressOptions {
+  extends EncoderTrainingOptions,
+    Omit<ColumnOptions, 'conceptColumn' | 'nameColumn'> {
   /** Running text: a file or a folder of plain text, tables or XML, or any iterable of documents. */
   corpus: Corpus;
   /** The folder for the new encoder. It is checked before training starts. */
@@ -48,14 +44,14 @@ export interface PretrainOptions
 
 const { conceptColumn, nameColumn, ...columnShape } = tableOptionsShape;
 
-export const pretrainSchema = labellingSchema
-  .omit({ epochs: true, freeze: true, holdout: true, patience: true })
-  .extend({
-    corpus: sourceSchema<Corpus>('texts'),
-    output: z.string().min(1),
-    terminology: terminologySchema,
-    multiLabel: z.boolean().optional(),
-    steps: z.int().min(1).optional(),
-    maskShare: z.number().gt(0).max(1).optional(),
-    ...columnShape,
-  });
+export const pretrainSchema = encoderTrainingSchema.extend({
+  corpus: sourceSchema<Corpus>('texts'),
+  output: z.string().min(1),
+  terminology: terminologySchema,
+  multiLabel: z.boolean().optional(),
+  steps: z.int().min(1).optional(),
+  maskShare: z.number().gt(0).max(1).optional(),
+  maxTokens: z.int().min(MIN_SEQUENCE_TOKENS).optional(),
+  ...resumeShape,
+  ...columnShape,
+});

@@ -1,27 +1,27 @@
 import { readCorpus } from '../../data/corpus.js';
 import { BertmcnError, dataError } from '../../errors.js';
 import { recoverFolder } from '../../io/folder.js';
-import { choosePlacement } from '../../model/device.js';
-import { longestInput, requireRoom } from '../../model/encoder.js';
+import { inform } from '../../io/notices.js';
+import { Encoder, longestInput } from '../../model/encoder.js';
+import { MaskedLmHead } from '../../model/heads.js';
 import { parseOptions } from '../../options.js';
 import { openPretrainedWithoutTypes } from '../../pretrained/index.js';
 import { Vocabulary } from '../../tokenizer/vocabulary.js';
-import { settleSteps } from '../../training/defaults.js';
-import { weightBytes } from '../../training/footprint.js';
-import { checkRunOutput, resumably } from '../../training/resume.js';
+import { resolveStepOptions } from '../../training/options.js';
+import { TrainingRun } from '../../training/run.js';
 import { withEncoder } from '../../training/run-identity.js';
-import { watchIterables } from '../iterables.js';
-import { givenTokenTable, ownTokenTable, withKnowledge } from './knowledge.js';
-import { learn, type PretrainSettings } from './learn.js';
+import { checkEncoderLimits, DEFAULT_ENCODER } from '../shared/options.js';
+import { type PretrainSettings, trainMaskedLm } from './masked-lm.js';
 import { type PretrainOptions, pretrainSchema } from './options.js';
 import { Spool } from './spool.js';
-import { ENCODER_FOLDER, readRecord } from './store.js';
+import { ENCODER_FOLDER, readRecord, saveEncoder } from './store.js';
+import { applyTokenTable, givenTokenTable, ownTokenTable } from './token-tables.js';
 
 export interface Pretrained {
   /** The folder, to give as `encoder`. */
   encoder: string;
   steps: number;
-  /** Of training, over all the processes that took part. */
+  /** The training time, summed over all the processes that took part. */
   seconds: number;
   /** The corpus's size. */
   tokens: number;
@@ -32,9 +32,13 @@ export interface Pretrained {
   history: { step: number; loss: number }[];
 }
 
+/** Opens the encoder to start from, with the token table and the semantic-type embeddings that the options call for. */
 async function openStart(options: PretrainOptions) {
-  const { pretrained: bare, source } = await openPretrainedWithoutTypes(options.encoder ?? 'minilm', options);
-  requireRoom('pretrain', bare, options);
+  const { pretrained: bare, source } = await openPretrainedWithoutTypes(
+    options.encoder ?? DEFAULT_ENCODER,
+    options,
+  );
+  checkEncoderLimits('pretrain', bare, options);
   const given = await givenTokenTable(bare, options);
   const hasTypes = bare.config.semanticTypes > 0;
   const found = given && !hasTypes ? undefined : await ownTokenTable(source, bare, options.signal);
@@ -42,7 +46,7 @@ async function openStart(options: PretrainOptions) {
   // Types made from a terminology are numbered afresh, so stored rows of unknown types cannot serve them.
   const start =
     options.terminology && !own ? { ...bare, config: { ...bare.config, semanticTypes: 0 } } : bare;
-  return withKnowledge(start, { own, next: given ?? found }, options);
+  return applyTokenTable(start, { own, next: given ?? found }, options);
 }
 
 /**
@@ -55,21 +59,18 @@ async function openStart(options: PretrainOptions) {
  * await using tagger = await train({ task: 'tag', data: 'train.conll', encoder });
  */
 export async function pretrain(given: PretrainOptions): Promise<Pretrained> {
-  const parsed = parseOptions('pretrain', pretrainSchema, given);
-  await checkRunOutput(parsed, ENCODER_FOLDER);
-  const options = watchIterables(parsed);
-  const { corpus, output, learningRate = 5e-5, signal, onProgress } = options;
-  const { batchSize } = settleSteps(options);
-  const tell = (message: string) => onProgress?.({ type: 'notice', level: 'info', message });
-  const placement = await choosePlacement(options);
-  const { checkpoint, multiLabel } = await openStart(options);
-  const { config, tokenizer } = checkpoint;
-  const vocabulary = await Vocabulary.of(checkpoint);
+  const run = await TrainingRun.open(parseOptions('pretrain', pretrainSchema, given), ENCODER_FOLDER);
+  const { options, placement } = run;
+  const { corpus, output, learningRate = 5e-5, signal } = options;
+  const { batchSize } = resolveStepOptions(options);
+  const { pretrained, multiLabel } = await openStart(options);
+  const { config, tokenizer } = pretrained;
+  const vocabulary = await Vocabulary.of(pretrained);
   const { maskId } = vocabulary;
   if (maskId === undefined) {
     throw new BertmcnError(
       'UNSUPPORTED',
-      `${checkpoint.name} has no mask token, which masked LM needs. Choose another encoder.`,
+      `${pretrained.name} has no mask token, which masked LM needs. Choose another encoder.`,
     );
   }
   const maxTokens = options.maxTokens ?? Math.min(128, longestInput(config));
@@ -91,25 +92,47 @@ export async function pretrain(given: PretrainOptions): Promise<Pretrained> {
     maskShare: options.maskShare ?? 0.15,
     multiLabel,
     learningRate,
-    headLearningRate: options.headLearningRate ?? (checkpoint.maskedLm ? learningRate : 1e-3),
-    ...settleSteps(options),
+    headLearningRate: options.headLearningRate ?? (pretrained.maskedLm ? learningRate : 1e-3),
+    ...resolveStepOptions(options),
     warmup: options.warmup ?? 0,
     mixedPrecision: options.mixedPrecision ?? true,
     seed: options.seed ?? 1,
   };
-  const identity = { task: 'pretrain', inputs: { corpus: spool.hash }, options: { ...settings } };
-  const run = await withEncoder(identity, checkpoint, options);
-  const plan = { placement, outputBytes: weightBytes(config), identify: async () => run };
-  const { seconds, history } = await resumably(options, plan, async (journal) => {
-    const finished = options.resume !== false && (await readRecord(output, run));
+  const inputs = { corpus: spool.hash };
+  const identity = await withEncoder(
+    { task: 'pretrain', inputs, options: { ...settings } },
+    pretrained,
+    options,
+  );
+  const plan = {
+    config,
+    scope: { freeze: false, tiedEmbeddings: true },
+    identity: async () => identity,
+  } as const;
+  const { seconds, history } = await run.execute(plan, async (context) => {
+    const finished = options.resume !== false && (await readRecord(output, identity));
     if (finished) {
-      tell(`${output} holds this run already, and it is finished.`);
+      inform(options, `${output} holds this run already, and it is finished.`);
       return finished;
     }
-    if (!journal?.reached && !checkpoint.maskedLm)
-      tell(`${checkpoint.name} has no masked-LM head, so one starts afresh.`);
-    const session = { settings, checkpoint, vocabulary, maskId, spool, placement, output, run, journal };
-    return learn({ ...session, signal, onProgress });
+    if (!context.checkpointer?.reached && !pretrained.maskedLm)
+      inform(options, `${pretrained.name} has no masked-LM head, so one starts afresh.`);
+    const pooling = pretrained.pooling ?? 'cls';
+    await using encoder = await Encoder.open(
+      pretrained,
+      { pooling, highway: false, maxTokens, placement },
+      { seed: settings.seed, signal },
+    );
+    await using head = await MaskedLmHead.create(encoder, { tokenCounts: spool.counts, multiLabel });
+    const curve = await trainMaskedLm(
+      encoder,
+      head,
+      { spool, vocabulary, maskId },
+      { ...settings, ...context },
+    );
+    const record = { run: identity, seconds: context.checkpointer?.seconds ?? 0, history: curve };
+    await saveEncoder(output, record, encoder, head);
+    return record;
   });
   return {
     encoder: await recoverFolder(output),

@@ -11,7 +11,8 @@ const PART = /\S[\s\S]{0,3999}(?=\s|$)|\S{1,4000}/gu;
 const SEQUENCES_PER_WRITE = 256;
 
 /**
- * A corpus as sequences of token ids, in a file that has no name and so ends with the process. That lets a corpus
+ * A corpus as sequences of token ids, in an unlinked file that vanishes with the process.
+ * That lets a corpus
  * larger than memory, or one that can be read only once, be shuffled whole and resumed at any step.
  */
 export class Spool {
@@ -23,7 +24,7 @@ export class Spool {
   readonly #pending: number[][] = [];
   readonly #digest = createHash('sha256');
 
-  /** Each sequence has a slot of its length and `room` ids. */
+  /** Each sequence has a slot of fixed size in the file: its length, then space for `room` ids. */
   private constructor(
     private readonly file: FileHandle,
     private readonly room: number,

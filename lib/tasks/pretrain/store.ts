@@ -4,9 +4,9 @@ import { z } from 'zod';
 import { exists, readJson } from '../../io/files.js';
 import { type FolderKind, recoverFolder, replaceFolder } from '../../io/folder.js';
 import type { Encoder } from '../../model/encoder.js';
-import { maskedLmShapes } from '../../pretrained/keys.js';
+import type { MaskedLmHead } from '../../model/heads.js';
 import { changesBetween, identitySchema, type RunIdentity } from '../../training/run-identity.js';
-import { ENCODER_ENTRIES, FORMAT_VERSION, requireVersion } from '../saved.js';
+import { ENCODER_ENTRIES, FORMAT_VERSION, requireVersion } from '../shared/store.js';
 
 const RECORD_FILE = 'pretraining.json';
 
@@ -24,7 +24,7 @@ const recordSchema = z.object({
 
 export type RunRecord = z.output<typeof recordSchema>;
 
-/** The record of the encoder in `path`, if this very run has made it. */
+/** The record of the encoder in `path`, if a run with this identity made it. */
 export async function readRecord(path: string, run: RunIdentity): Promise<RunRecord | undefined> {
   const file = join(await recoverFolder(path), RECORD_FILE);
   if (!(await exists(file))) return undefined;
@@ -34,9 +34,14 @@ export async function readRecord(path: string, run: RunIdentity): Promise<RunRec
   return record && changesBetween(record.run, run).length === 0 ? record : undefined;
 }
 
-export function saveEncoder(path: string, record: RunRecord, encoder: Encoder): Promise<void> {
+export function saveEncoder(
+  path: string,
+  record: RunRecord,
+  encoder: Encoder,
+  head: MaskedLmHead,
+): Promise<void> {
   return replaceFolder(path, ENCODER_FOLDER, async (folder) => {
-    await encoder.save(folder, maskedLmShapes(encoder.checkpoint.config));
+    await encoder.save(folder, head.tensors);
     const text = JSON.stringify({ formatVersion: FORMAT_VERSION, ...record }, null, 2);
     await writeFile(join(folder, RECORD_FILE), `${text}\n`);
   });

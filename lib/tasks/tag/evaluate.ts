@@ -1,6 +1,6 @@
 import type { AnnotatedText, Entity } from '../../data/annotated/types.js';
 import { forEachPaced } from '../../io/pace.js';
-import { type F1Scores, LabelTally } from '../labelling/scores.js';
+import { type F1Scores, LabelTally } from '../shared/labelling/scores.js';
 
 type Quoted = Entity & { text: string };
 

@@ -1,7 +1,6 @@
 import type { Entity, Span } from '../../data/annotated/types.js';
 import { forEachPaced, pacer } from '../../io/pace.js';
-import type { Encoder } from '../../model/encoder.js';
-import type { Classify } from '../labelling/labeller.js';
+import type { SequenceClassifier } from '../shared/labelling/sequences.js';
 import { decodeEntities } from './tags.js';
 import { type Windowed, windowsOf } from './windows.js';
 
@@ -11,27 +10,26 @@ export interface FoundEntity extends Entity {
   confidence: number;
 }
 
-export interface Reading {
+interface TaggingResult {
   words: Span[];
-  /** Each word's, by tag. */
+  /** For each word, the probability of each tag. */
   probabilities: Float32Array[];
   entities: FoundEntity[];
 }
 
 export async function findEntities(
   texts: string[],
-  labels: readonly string[],
-  encoder: Encoder,
-  classify: Classify,
-): Promise<Reading[]> {
+  classifier: SequenceClassifier,
+): Promise<TaggingResult[]> {
+  const { labels, classify } = classifier;
   const windowed: Windowed[] = [];
   const pace = pacer();
   for (const text of texts) {
     await pace();
-    windowed.push(await windowsOf(text, encoder));
+    windowed.push(await windowsOf(text, classifier));
   }
   const results = await classify(windowed.flatMap(({ windows }) => windows));
-  const readings: Reading[] = [];
+  const tagged: TaggingResult[] = [];
   let end = 0;
   for (const [index, { words, windows }] of windowed.entries()) {
     await pace();
@@ -46,7 +44,7 @@ export async function findEntities(
       text: texts[index].slice(entity.start, entity.end),
       ...entity,
     }));
-    readings.push({ words, probabilities, entities });
+    tagged.push({ words, probabilities, entities });
   }
-  return readings;
+  return tagged;
 }

@@ -7,11 +7,11 @@ import {
 } from '../../data/annotated/index.js';
 import { BertmcnError } from '../../errors.js';
 import { requireDocumentLength } from '../../limits.js';
-import type { Encoder } from '../../model/encoder.js';
 import { describe, parseOptions, progressOptionsShape } from '../../options.js';
 import type { ProgressOptions } from '../../progress.js';
-import { type Classify, Labeller } from '../labelling/labeller.js';
-import type { LabellerParts } from '../labelling/parts.js';
+import { Labeller } from '../shared/labelling/labeller.js';
+import type { SequenceClassifier } from '../shared/labelling/sequences.js';
+import type { LabellerState } from '../shared/labelling/state.js';
 import { scoreEntities, type TagEvaluation } from './evaluate.js';
 import { type FoundEntity, findEntities } from './find.js';
 
@@ -27,8 +27,8 @@ const evaluateSchema = z.strictObject({ ...annotatedOptionsShape, ...progressOpt
 /** Finds entities in text of any length. */
 export class Tagger extends Labeller<'tag', string, TagPrediction> {
   /** @internal */
-  constructor(parts: LabellerParts) {
-    super('tag', parts);
+  constructor(state: LabellerState) {
+    super('tag', state);
   }
 
   /**
@@ -43,7 +43,7 @@ export class Tagger extends Labeller<'tag', string, TagPrediction> {
     input: string | readonly string[],
     options?: { signal?: AbortSignal },
   ): Promise<TagPrediction | TagPrediction[]> {
-    return this.predictSome(input, options);
+    return this.labelInput(input, options);
   }
 
   /** Tags any number of texts in bounded memory, in their order. An item's `id` comes back on its result. */
@@ -51,7 +51,7 @@ export class Tagger extends Labeller<'tag', string, TagPrediction> {
     items: Iterable<string | { id?: Id; text: string }> | AsyncIterable<string | { id?: Id; text: string }>,
     options?: { signal?: AbortSignal },
   ): AsyncGenerator<TagPrediction & { id?: Id }, void> {
-    return this.stream(items, options);
+    return this.labelStream(items, options);
   }
 
   /**
@@ -85,9 +85,9 @@ export class Tagger extends Labeller<'tag', string, TagPrediction> {
   }
 
   /** @internal */
-  protected async label(texts: string[], encoder: Encoder, classify: Classify): Promise<TagPrediction[]> {
-    const readings = await findEntities(texts, this.info.labels, encoder, classify);
-    return readings.map(({ entities }, index) => ({
+  protected async label(texts: string[], classifier: SequenceClassifier): Promise<TagPrediction[]> {
+    const tagged = await findEntities(texts, classifier);
+    return tagged.map(({ entities }, index) => ({
       text: texts[index],
       entities,
       modelId: this.info.modelId,

@@ -1,4 +1,5 @@
 // Tags are numbered: 0 is O, and type t has 2t + 1 for B and 2t + 2 for I.
+
 import type { Entity, Span } from '../../data/annotated/types.js';
 import { forEachPaced } from '../../io/pace.js';
 
@@ -15,7 +16,7 @@ export function withoutOverlaps(entities: Entity[], textLength: number): Entity[
   return kept.sort((a, b) => a.start - b.start);
 }
 
-/** From entities in order that do not overlap. One whose type is not among `labels` gets -1. */
+/** Each word's tag. The entities must be in order and not overlap. A type that is not among `labels` gives -1. */
 export function tagsOf(words: Span[], entities: Entity[], labels: string[]): number[] {
   let [current, last] = [0, -1];
   return words.map(({ start, end }) => {

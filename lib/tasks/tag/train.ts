@@ -7,18 +7,17 @@ import {
 } from '../../data/annotated/index.js';
 import type { AnnotatedText } from '../../data/annotated/types.js';
 import { dataError } from '../../errors.js';
+import { warn } from '../../io/notices.js';
 import { pacer } from '../../io/pace.js';
 import { LIMITS } from '../../limits.js';
-import type { Encoder } from '../../model/encoder.js';
 import { parseOptions } from '../../options.js';
 import type { ProgressOptions } from '../../progress.js';
 import type { Validation } from '../../training/loop.js';
-import { fitLabeller } from '../labelling/fit.js';
-import type { Classify } from '../labelling/labeller.js';
-import { type LabellingOptions, labellingSchema } from '../labelling/options.js';
-import { LossTally } from '../labelling/scores.js';
-import type { Lesson } from '../labelling/sequences.js';
-import { sourceSchema } from '../normalize/sources.js';
+import { type LabellingOptions, labellingSchema } from '../shared/labelling/options.js';
+import { LossTally } from '../shared/labelling/scores.js';
+import type { LabelledSequence, SequenceClassifier, SequenceFormat } from '../shared/labelling/sequences.js';
+import { trainLabeller } from '../shared/labelling/train.js';
+import { sourceSchema } from '../shared/options.js';
 import { scoreEntities } from './evaluate.js';
 import { findEntities } from './find.js';
 import { Tagger } from './tagger.js';
@@ -54,13 +53,13 @@ function labelsOf(texts: AnnotatedText[]): string[] {
   return tagNames(types);
 }
 
-async function lessonsOf(
+async function sequencesOf(
   texts: AnnotatedText[],
   labels: string[],
-  encoder: Encoder,
+  format: SequenceFormat,
   progress: ProgressOptions,
-): Promise<Lesson[]> {
-  const lessons: Lesson[] = [];
+): Promise<LabelledSequence[]> {
+  const sequences: LabelledSequence[] = [];
   const overlapping: AnnotatedText[] = [];
   const pace = pacer(progress.signal);
   for (const annotated of texts) {
@@ -68,55 +67,51 @@ async function lessonsOf(
     const entities = withoutOverlaps(annotated.entities, annotated.text.length);
     if (entities.length < annotated.entities.length) overlapping.push(annotated);
     const cuts = new Set(entities.flatMap(({ start, end }) => [start, end]));
-    const { words, windows } = await windowsOf(annotated.text, encoder, cuts);
+    const { words, windows } = await windowsOf(annotated.text, format, cuts);
     const tags = tagsOf(words, entities, labels);
     let end = 0;
     for (const window of windows) {
       const start = end;
       end += window.positions?.length ?? 0;
-      lessons.push({ ...window, labels: tags.slice(start, end) });
+      sequences.push({ ...window, labels: tags.slice(start, end) });
     }
   }
-  if (lessons.length === 0) throw dataError(texts[0].source, undefined, 'the encoder finds no words in it.');
+  if (sequences.length === 0)
+    throw dataError(texts[0].source, undefined, 'the encoder finds no words in it.');
   if (overlapping.length > 0) {
     const [{ source, line }] = overlapping;
     const message = `${source}:${line}: entities overlap, and only the longest is learnt. Texts like this one: ${overlapping.length}.`;
-    progress.onProgress?.({ type: 'notice', level: 'warning', message });
+    warn(progress, message);
   }
-  return lessons;
+  return sequences;
 }
 
-async function validate(
-  texts: AnnotatedText[],
-  labels: string[],
-  encoder: Encoder,
-  classify: Classify,
-): Promise<Validation> {
-  const readings = await findEntities(
+async function validate(texts: AnnotatedText[], classifier: SequenceClassifier): Promise<Validation> {
+  const { labels } = classifier;
+  const tagged = await findEntities(
     texts.map(({ text }) => text),
-    labels,
-    encoder,
-    classify,
+    classifier,
   );
   const tally = new LossTally();
-  for (const [index, { words, probabilities }] of readings.entries()) {
+  for (const [index, { words, probabilities }] of tagged.entries()) {
     const { text, entities } = texts[index];
     for (const [word, tag] of tagsOf(words, withoutOverlaps(entities, text.length), labels).entries())
       tally.add(probabilities[word], tag);
   }
-  return { ...tally.means(), f1: (await scoreEntities(texts, readings, labels)).f1 };
+  return { ...tally.means(), f1: (await scoreEntities(texts, tagged, labels)).f1 };
 }
 
 export async function trainTagger(given: TagOptions): Promise<Tagger> {
   const options = parseOptions('train', tagSchema, given);
-  const parts = await fitLabeller<TaggedTexts, AnnotatedText>(options, {
+  const state = await trainLabeller<TaggedTexts, AnnotatedText>(options, {
     task: 'tag',
+    usesPooler: false,
     read: (source) => readAnnotated(source, options),
     content: ({ text, entities }) => [text, entities],
-    kindsIn: ({ entities }) => entities.map(({ type }) => type),
+    labelsIn: ({ entities }) => entities.map(({ type }) => type),
     labelsOf,
-    lessonsOf: (...work) => lessonsOf(...work, options),
+    sequencesOf: (...work) => sequencesOf(...work, options),
     validate,
   });
-  return new Tagger(parts);
+  return new Tagger(state);
 }

@@ -1,7 +1,7 @@
 import type { Span } from '../../data/annotated/types.js';
 import { forEachPaced } from '../../io/pace.js';
-import type { Encoder } from '../../model/encoder.js';
-import type { Sequence } from '../labelling/sequences.js';
+import { semanticTypesOf } from '../../model/encoder.js';
+import type { Sequence, SequenceFormat } from '../shared/labelling/sequences.js';
 import { splitWords } from './words.js';
 
 /** A text as the encoder reads it. Each word is at exactly one of the windows' positions, in order. */
@@ -35,21 +35,25 @@ export function planWindows(
 }
 
 /** A word's tag goes on its first piece. Only a word that is one piece gets a semantic type. */
-export async function windowsOf(text: string, encoder: Encoder, cuts?: Set<number>): Promise<Windowed> {
-  const { tokenizer } = encoder.checkpoint;
-  const { typeOfToken } = encoder;
+export async function windowsOf(
+  text: string,
+  { pretrained, maxTokens }: SequenceFormat,
+  cuts?: Set<number>,
+): Promise<Windowed> {
+  const { tokenizer } = pretrained;
+  const typeOfToken = semanticTypesOf(pretrained);
   const [open, close] = tokenizer.boundaryIds;
-  const room = encoder.settings.maxTokens - 2;
-  const mostPieces = Math.floor(room / 2);
+  const room = maxTokens - 2;
+  const maxPieces = Math.floor(room / 2);
   const spans = await splitWords(text, cuts);
   const split = await tokenizer.split(
     spans.map(({ start, end }) => ` ${text.slice(start, end)}`),
-    mostPieces,
+    maxPieces,
   );
   const words = spans.filter((_, index) => split[index].length > 0);
   const pieces = split
     .filter(({ length }) => length > 0)
-    .map((ids) => (ids.length > mostPieces ? ids.slice(0, mostPieces) : ids));
+    .map((ids) => (ids.length > maxPieces ? ids.slice(0, maxPieces) : ids));
   const windows: Sequence[] = [];
   await forEachPaced(
     planWindows(

@@ -1,5 +1,5 @@
 import { cpus } from 'node:os';
-import { loadAddon } from '../../../lib/model/addon.js';
+import { loadRuntime } from '../../../lib/model/device.js';
 import type { Sample } from './contestants/protocol.js';
 import { settings } from './settings.js';
 
@@ -22,7 +22,7 @@ export interface Result {
 }
 
 export async function describeMachine(): Promise<string> {
-  const { kernels, torchVersion } = await (await loadAddon()).describeRuntime();
+  const { kernels, torchVersion } = await loadRuntime();
   const software = `libtorch ${torchVersion}, Node ${process.versions.node}`;
   return `${cpus()[0].model}, ${settings.threads} threads, ${kernels} kernels, ${software}`;
 }

@@ -42,14 +42,15 @@ test('masking takes 15% of the tokens, 80/10/10, and every token of a concept is
   const sequences = Array.from({ length: 500 }, () => Array.from({ length: 40 }, (_, at) => 10 + (at % 2)));
   const typeOfToken = Int32Array.from({ length: 30 }, (_, id) => (id === 10 ? 1 : id === 20 ? 2 : 0));
   const masking = {
-    frame: [2, 3],
+    boundaryIds: [2, 3],
     maskId: 4,
     ordinary: [20],
     share: 0.15,
-    kin: new Map([[10, [10, 12]]]),
+    synonyms: new Map([[10, [10, 12]]]),
     typeOfToken,
   };
-  const { tokens, targets } = maskBatch(sequences, masking, new Random(1, 'masks'));
+  const batch = maskBatch(sequences, masking, new Random(1, 'masks'));
+  const [tokens, targets] = [batch.tokens, batch.targets.maskedLm];
   const originals = sequences.flatMap((ids) => [2, ...ids, 3]);
   const chosen = new Set(targets.positions);
   t.is(chosen.size, 3000);

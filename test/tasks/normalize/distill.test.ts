@@ -1,12 +1,12 @@
 import { readdir } from 'node:fs/promises';
 import test from 'ava';
 import { distill, load, type Model } from '../../../lib/index.js';
-import { dot } from '../../../lib/tasks/normalize/predict/confidence.js';
 import { scratchFile } from '../../data/support.js';
 import { recorder } from '../../io/sandbox.js';
 import {
   CONCEPTS,
   confidenceGap,
+  dot,
   fails,
   LEARNS,
   ONE_CORE,

@@ -4,7 +4,7 @@ import test from 'ava';
 import { load } from '../../../lib/index.js';
 import { LruCache } from '../../../lib/serving/lru-cache.js';
 import { SHORTLIST } from '../../../lib/tasks/normalize/predict/confidence.js';
-import { remembering } from '../../../lib/tasks/normalize/predict/rank-cache.js';
+import { withCache } from '../../../lib/tasks/normalize/predict/rank-cache.js';
 import { scratchFile } from '../../data/support.js';
 import { recorder } from '../../io/sandbox.js';
 import {
@@ -88,7 +88,7 @@ test("the cache changes no answer, whatever the call's options or the caller's e
 
 test('a repeated phrase is ranked once', async (t) => {
   const asked: string[][] = [];
-  const rank = remembering({
+  const rank = withCache({
     cache: 100,
     async rank(texts) {
       asked.push(texts);

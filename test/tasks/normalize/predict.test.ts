@@ -2,8 +2,9 @@ import { setImmediate } from 'node:timers/promises';
 import test from 'ava';
 import fc from 'fast-check';
 import { LIMITS } from '../../../lib/limits.js';
-import { FEATURE_COUNT, FEATURES } from '../../../lib/model/addon.js';
+import { ZERO_FEATURES } from '../../../lib/model/features.js';
 import { Model } from '../../../lib/tasks/normalize/model.js';
+import { rank } from '../../../lib/tasks/normalize/predict/ranker.js';
 import { collect } from '../../data/support.js';
 import {
   CONCEPTS,
@@ -291,15 +292,15 @@ test('a misspelt name is found by its spelling, after an update too', async (t) 
   );
 });
 
-test('only a word that is in no name and is no token counts as strange', async (t) => {
+test('only a word that is in no name and is no token counts as out of vocabulary', async (t) => {
   await using model = await indexTiny({ terminology: [{ id: 'A', name: 'zyxwv tiredly' }] });
-  const options = { count: 1, weights: new Float32Array(FEATURE_COUNT) };
-  const ranks = await Model.withParts(model, ({ head, encoder }) =>
-    head.rank(encoder, ['zyxwv', 'tired', 'zyxwu', 'tired zyxwu'], options, 'fp32'),
+  const options = { count: 1, weights: ZERO_FEATURES };
+  const ranks = await Model.withState(model, (state) =>
+    rank(state, ['zyxwv', 'tired', 'zyxwu', 'tired zyxwu'], options),
   );
-  const [known, token, strange, both] = ranks.map(
-    ({ matches: [{ features }] }) => features[FEATURES.strange] / features[FEATURES.spelling],
+  const [known, token, oov, both] = ranks.map(
+    ({ matches: [{ features }] }) => features.oov / features.spelling,
   );
-  t.deepEqual([known, token, strange], [0, 0, 1]);
+  t.deepEqual([known, token, oov], [0, 0, 1]);
   t.true(both > 0.3 && both < 0.5);
 });

@@ -1,15 +1,17 @@
 import test from 'ava';
 import { loadTerminology } from '../../../lib/index.js';
+import { ZERO_FEATURES } from '../../../lib/model/features.js';
 import {
   binomialTail,
   chooseThreshold,
-  fewestAnswers,
+  minAnswers,
   RISK,
 } from '../../../lib/tasks/normalize/calibrate/threshold.js';
 import { Catalog } from '../../../lib/tasks/normalize/catalog.js';
-import { DEFAULT_SCORING } from '../../../lib/tasks/normalize/predict/confidence.js';
+import { CLASSIFIER_HEAD } from '../../../lib/tasks/normalize/head-kinds/classifier.js';
 import { noExactTables } from '../../../lib/tasks/normalize/predict/exact.js';
-import { type Engine, Predictor } from '../../../lib/tasks/normalize/predict/predictor.js';
+import { Predictor } from '../../../lib/tasks/normalize/predict/predictor.js';
+import type { RankingEngine } from '../../../lib/tasks/normalize/predict/ranker.js';
 import { fingerprint } from '../../../lib/tokenizer/keys.js';
 import { Random } from '../../../lib/training/random.js';
 import { recorder } from '../../io/sandbox.js';
@@ -30,14 +32,14 @@ const statistics = reference('statistics.json');
 /** Gives the phrase `'3'` the probabilities of row 3, for the concepts `C0`, `C1` and so on. It has seen `'0'`. */
 async function predictorOf(table: number[][]): Promise<Predictor> {
   const concepts = table[0].map((_, index) => ({ id: `C${index}`, name: `Concept ${index}` }));
-  const engine: Engine = {
+  const engine: RankingEngine = {
     batchTokens: 100,
     exactMatch: false,
     hasSeen: (key) => key === fingerprint('0'),
     rank: async (texts) =>
       texts.map((text) => ({
         matches: table[Number(text)]
-          .map((probability, concept) => ({ concept, probability, features: new Float32Array(1) }))
+          .map((probability, concept) => ({ concept, probability, features: ZERO_FEATURES }))
           .sort((a, b) => b.probability - a.probability),
         background: -Infinity,
         truncated: false,
@@ -46,10 +48,10 @@ async function predictorOf(table: number[][]): Promise<Predictor> {
   };
   const info = { modelId: '', concepts: concepts.length, maxTokens: 8, minConfidence: 0, calibrated: false };
   return new Predictor({ ...info, ...ONE_CORE, head: 'classifier' }, engine, {
-    kind: 'classifier',
+    kind: CLASSIFIER_HEAD,
     catalog: await Catalog.of(await loadTerminology(concepts)),
     exact: noExactTables(),
-    scoring: DEFAULT_SCORING.classifier,
+    scoring: CLASSIFIER_HEAD.scoring,
   });
 }
 
@@ -102,8 +104,8 @@ test('a threshold needs enough answers, and never splits a tie', (t) => {
   const answers = (count: number, confidence: number, right: boolean) =>
     new Array(count).fill({ confidence, right });
   t.is(chooseThreshold([], 0.05), undefined);
-  t.is(chooseThreshold(answers(fewestAnswers(0.05) - 1, 0.9, true), 0.05), undefined);
-  t.is(chooseThreshold(answers(fewestAnswers(0.05), 0.9, true), 0.05), 0.9);
+  t.is(chooseThreshold(answers(minAnswers(0.05) - 1, 0.9, true), 0.05), undefined);
+  t.is(chooseThreshold(answers(minAnswers(0.05), 0.9, true), 0.05), 0.9);
   t.is(chooseThreshold([...answers(100, 0.9, true), ...answers(20, 0.9, false)], 0.05), undefined);
   t.is(chooseThreshold([...answers(100, 0.99, true), ...answers(20, 0.9, false)], 0.05), 0.99);
 });

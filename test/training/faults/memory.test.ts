@@ -1,9 +1,8 @@
 import test from 'ava';
 import { Encoder } from '../../../lib/model/encoder.js';
+import { EncoderTrainer } from '../../../lib/model/encoder-trainer.js';
+import { measureFreeMemory, requireMemoryForEncoder } from '../../../lib/model/memory.js';
 import { openPretrained } from '../../../lib/pretrained/index.js';
-import { requireMemoryFor } from '../../../lib/training/footprint.js';
-import { measureRoom } from '../../../lib/training/memory.js';
-import { Trainee } from '../../../lib/training/trainee.js';
 import { scratchFolder } from '../../data/support.js';
 import { fails, ONE_CORE, TINY_BERT } from '../../tasks/support.js';
 
@@ -14,7 +13,7 @@ const MACHINE = {
 };
 const LIMIT = `${5000 * 1024}\n`;
 
-test('the room is the least that the machine, ulimit and any cgroup above the process leave', async (t) => {
+test('the free memory is the least that the machine, ulimit and any cgroup above the process leave', async (t) => {
   const container = "the container's limit";
   for (const [files, kilobytes, bound] of [
     [{}, 8000, 'the machine'],
@@ -38,29 +37,33 @@ test('the room is the least that the machine, ulimit and any cgroup above the pr
       container,
     ],
   ]) {
-    t.deepEqual(await measureRoom(scratchFolder({ ...MACHINE, ...files })), {
+    t.deepEqual(await measureFreeMemory(scratchFolder({ ...MACHINE, ...files })), {
       bytes: kilobytes * 1024,
       bound,
     });
   }
-  t.is((await measureRoom(scratchFolder({}))).bytes, Infinity);
+  t.is((await measureFreeMemory(scratchFolder({}))).bytes, Infinity);
 });
 
 test('an encoder or a step that no machine could hold is refused with advice', async (t) => {
-  const checkpoint = await openPretrained(TINY_BERT);
-  const vast = { ...checkpoint.config, hiddenSize: 2 ** 22 };
+  const pretrained = await openPretrained(TINY_BERT);
+  const vast = { ...pretrained.config, hiddenSize: 2 ** 22 };
   await fails(
     t,
-    requireMemoryFor(vast, ONE_CORE, {}),
+    requireMemoryForEncoder(vast, ONE_CORE, { freeze: false }),
     'OUT_OF_MEMORY',
     /needs at least [\d.]+ GB.*freeze more layers/,
   );
-  await t.notThrowsAsync(requireMemoryFor(vast, { device: 'cuda:0', threads: 1 }, {}));
+  await t.notThrowsAsync(requireMemoryForEncoder(vast, { device: 'cuda:0', threads: 1 }, { freeze: false }));
 
   const settings = { pooling: 'mean', highway: false, maxTokens: 64, placement: ONE_CORE } as const;
-  await using encoder = await Encoder.open(checkpoint, settings, {});
-  await using trainee = await Trainee.of(encoder, { dropout: false, mixedPrecision: false });
-  const admit = (length: number) => trainee.admit({ ids: { length } }, {});
+  await using encoder = await Encoder.open(pretrained, settings, {});
+  await using trainer = await EncoderTrainer.create(
+    encoder,
+    {},
+    { freeze: false, dropout: false, mixedPrecision: false },
+  );
+  const admit = (length: number) => trainer.requireMemoryFor({ tokens: { ids: { length } }, targets: {} });
   t.notThrows(() => admit(1000));
   t.throws(() => admit(1e12), { code: 'OUT_OF_MEMORY', message: /step on \d+ tokens.*Lower batchSize/ });
 });

@@ -1,36 +1,41 @@
 import { dataError, throwIfAborted } from '../../../errors.js';
 import { forEachPaced } from '../../../io/pace.js';
-import { FEATURES, type Precision } from '../../../model/addon.js';
+import { type Features, featureArray, featuresAt } from '../../../model/features.js';
 import type { ByPrecision } from '../../../model/precision.js';
+import { rescore } from '../../../model/scorer.js';
+import type { Precision } from '../../../model/types.js';
 import type { ProgressOptions } from '../../../progress.js';
-import type { HeadKind, RankedCandidates } from '../head.js';
+import type { HeadKind } from '../head-kinds/head-kind.js';
 import type { Phrase } from '../phrases.js';
 import {
   type Calibration,
-  DEFAULT_SCORING,
-  evidence,
-  type Gate,
+  type Calibrator,
+  EVIDENCE,
+  type Evidence,
+  evidenceArray,
+  evidenceFrom,
   preferredTermShare,
+  type RankedCandidates,
   type Scoring,
   SHORTLIST,
 } from '../predict/confidence.js';
 import { type DecisionContext, decide, isAnswer } from '../predict/decide.js';
 import { prepareRanker, type Ranker, rank } from '../predict/ranker.js';
 import type { CalibrationInfo } from '../types.js';
-import { type Choice, fitChoices, softmax } from './conditional-logit.js';
-import { type Answer, chooseThreshold, fewestAnswers, RISK } from './threshold.js';
+import { type Choice, fitChoices } from './conditional-logit.js';
+import { type Answer, chooseThreshold, minAnswers, RISK } from './threshold.js';
 
 /** A labelled phrase, as ranked by a model that was not trained on it. */
-export interface Trial {
+export interface CalibrationSample {
   phrase: Phrase;
-  scored: RankedCandidates;
-  knowledge: Omit<DecisionContext, 'scoring'>;
+  ranked: RankedCandidates;
+  context: Omit<DecisionContext, 'scoring'>;
 }
 
 /** The same phrases, ranked at each precision that the device has. */
-export type Trials = Map<Precision, Trial[]>;
+export type SamplesByPrecision = Map<Precision, CalibrationSample[]>;
 
-export interface CalibrationSettings extends ProgressOptions {
+interface CalibrationSettings extends ProgressOptions {
   source: CalibrationInfo['source'];
   exactMatch: boolean;
   maxErrorRate?: number;
@@ -38,21 +43,18 @@ export interface CalibrationSettings extends ProgressOptions {
   minConfidence: number;
 }
 
-export const FEWEST_TRIALS = 30;
-/** A dozen weights need no more. */
-const MOST_FITTED = 3000;
+export const MIN_CALIBRATION_SAMPLES = 30;
+/** More samples than this would not improve a fit of a dozen weights. */
+const MAX_FITTED_SAMPLES = 3000;
 const CROSS_FITS = 3;
-const RANK_DEVIATIONS: Record<HeadKind, number[]> = {
-  concept: [3, 3, 1.5, 2, 0.4, 1, 3],
-  classifier: [0.5, 1, 1, 1, 1, 1, 1],
-};
-/** No held-out phrase is of a concept with no other example, so they overrate having a learnt row. */
+/** Every held-out phrase's concept also has training examples, so such phrases overrate having a learnt row. */
 const HELD_OUT_LEARNT_DEVIATION = 0.3;
-const GATE_DEVIATIONS = [2, 0.3, 2, 1, 1];
+/** The prior's standard deviation for each of a calibrator's weights. */
+const CALIBRATOR_DEVIATIONS: Evidence = { bias: 2, logOdds: 0.3, nearest: 2, spelling: 1, margin: 1 };
 
 /** Refuses before any work where `count` phrases could never be enough. */
 export function requireEnough(count: number, maxErrorRate: number | undefined, source: string): void {
-  const needed = Math.max(FEWEST_TRIALS, maxErrorRate === undefined ? 0 : fewestAnswers(maxErrorRate));
+  const needed = Math.max(MIN_CALIBRATION_SAMPLES, maxErrorRate === undefined ? 0 : minAnswers(maxErrorRate));
   if (count >= needed) return;
   const goal = maxErrorRate === undefined ? 'calibrate' : `show maxErrorRate ${maxErrorRate}`;
   const remedy = 'Label more phrases, or set minConfidence, which carries no guarantee.';
@@ -63,128 +65,134 @@ export function requireEnough(count: number, maxErrorRate: number | undefined, s
   );
 }
 
-export async function runTrials(
+export async function rankSamples(
   phrases: Phrase[],
   model: Omit<Ranker, 'precision'>,
-  knowledge: Trial['knowledge'],
+  context: CalibrationSample['context'],
   { signal, onProgress }: ProgressOptions,
-): Promise<Trials> {
-  const { encoder, head } = model;
-  const options = { count: SHORTLIST, weights: Float32Array.from(DEFAULT_SCORING[head.kind].weights) };
-  const trials = new Map(encoder.precisions.map((precision) => [precision, [] as Trial[]]));
-  for (const precision of trials.keys()) await prepareRanker({ ...model, precision });
+): Promise<SamplesByPrecision> {
+  const { encoder, kind } = model;
+  const options = { count: SHORTLIST, weights: kind.scoring.weights };
+  const samples = new Map(encoder.precisions.map((precision) => [precision, [] as CalibrationSample[]]));
+  for (const precision of samples.keys()) await prepareRanker({ ...model, precision });
   let done = 0;
   for (const batch of encoder.batches(phrases)) {
     throwIfAborted(signal);
     const texts = batch.map(({ text }) => text);
-    for (const [precision, earlier] of trials) {
+    for (const [precision, earlier] of samples) {
       const ranked = await rank({ ...model, precision }, texts, options);
-      earlier.push(...batch.map((phrase, index) => ({ phrase, scored: ranked[index], knowledge })));
+      earlier.push(...batch.map((phrase, index) => ({ phrase, ranked: ranked[index], context })));
     }
     done += batch.length;
     onProgress?.({ type: 'encode', stage: 'evaluate', done, total: phrases.length });
   }
-  return trials;
+  return samples;
 }
 
 /** The shortlist as other weights would rank it. It keeps its share of the softmax. */
-function reranked({ scored }: Trial, weights: number[]): RankedCandidates {
-  const shares = softmax(
-    scored.matches.map(({ features }) => features),
-    weights,
-  );
-  const mass = scored.matches.reduce((sum, { probability }) => sum + probability, 0);
-  const matches = scored.matches.map((match, at) => ({ ...match, probability: shares[at] * mass }));
-  return { ...scored, matches: matches.sort((a, b) => b.probability - a.probability) };
+function reranked({ ranked }: CalibrationSample, weights: Features): RankedCandidates {
+  const shares = rescore(ranked.matches, weights);
+  const mass = ranked.matches.reduce((sum, { probability }) => sum + probability, 0);
+  const matches = ranked.matches.map((match, at) => ({ ...match, probability: shares[at] * mass }));
+  return { ...ranked, matches: matches.sort((a, b) => b.probability - a.probability) };
 }
 
-function isRightTerm({ phrase, knowledge: { catalog } }: Trial, concept: number): boolean {
+function isRightTerm({ phrase, context: { catalog } }: CalibrationSample, concept: number): boolean {
   return phrase.concepts.some((right) => catalog.preferredTermOf(right) === catalog.preferredTermOf(concept));
 }
 
-function judge(trial: Trial, scoring: Scoring, exactMatch: boolean) {
-  const scored = reranked(trial, scoring.weights);
+function decideSample(sample: CalibrationSample, scoring: Scoring, exactMatch: boolean) {
+  const ranked = reranked(sample, scoring.weights);
   const policy = { exactMatch, minConfidence: 0, minTermConfidence: 0 };
-  return decide(trial.phrase.text, scored, { ...trial.knowledge, scoring }, policy);
+  return decide(sample.phrase.text, ranked, { ...sample.context, scoring }, policy);
 }
 
-/** Fits the ranking's weights, then the gates, on the trials that the model itself decides. */
-async function fitScoring(all: Trial[], kind: HeadKind, source: CalibrationInfo['source']): Promise<Scoring> {
-  const defaults = DEFAULT_SCORING[kind];
-  const stride = Math.ceil(all.length / MOST_FITTED);
-  const trials = all.filter((_, index) => index % stride === 0);
-  const rankings = trials.map(({ phrase, scored: { matches } }) => ({
-    options: matches.map(({ features }) => features),
+/** Fits the ranking's weights, then the calibrators, on the samples that the model itself decides. */
+async function fitScoring(
+  all: CalibrationSample[],
+  kind: HeadKind,
+  source: CalibrationInfo['source'],
+): Promise<Scoring> {
+  const defaults = kind.scoring;
+  const stride = Math.ceil(all.length / MAX_FITTED_SAMPLES);
+  const samples = all.filter((_, index) => index % stride === 0);
+  const rankings = samples.map(({ phrase, ranked: { matches } }) => ({
+    options: matches.map(({ features }) => featureArray(features)),
     right: matches.map(({ concept }) => phrase.concepts.includes(concept)),
   }));
-  const weights = await fitChoices(
-    rankings.filter(({ right }) => right.includes(true)),
-    {
-      mean: defaults.weights,
-      deviation:
-        source === 'held-out'
-          ? RANK_DEVIATIONS[kind].with(FEATURES.learnt, HELD_OUT_LEARNT_DEVIATION)
-          : RANK_DEVIATIONS[kind],
-    },
+  const deviations = {
+    ...kind.weightDeviations,
+    ...(source === 'held-out' && { learnt: HELD_OUT_LEARNT_DEVIATION }),
+  };
+  const prior = { mean: featureArray(defaults.weights), deviation: featureArray(deviations) };
+  const weights = featuresAt(
+    await fitChoices(
+      rankings.filter(({ right }) => right.includes(true)),
+      prior,
+    ),
   );
 
   const [concepts, terms]: Choice[][] = [[], []];
-  const outcome = (clues: number[], right: boolean) => ({
-    options: [clues, clues.map(() => 0)],
+  const outcome = (evidence: Evidence, right: boolean) => ({
+    options: [evidenceArray(evidence), EVIDENCE.map(() => 0)],
     right: [right, !right],
   });
-  await forEachPaced(trials, (trial) => {
-    const scored = reranked(trial, weights);
-    const [{ concept, probability }] = scored.matches;
-    const { catalog } = trial.knowledge;
-    concepts.push(outcome(evidence(kind, scored, probability), trial.phrase.concepts.includes(concept)));
+  await forEachPaced(samples, (sample) => {
+    const ranked = reranked(sample, weights);
+    const [{ concept, probability }] = ranked.matches;
+    const { catalog } = sample.context;
+    concepts.push(outcome(kind.evidence(ranked, probability), sample.phrase.concepts.includes(concept)));
     if (catalog.preferredTermOf(concept) === undefined) return;
     terms.push(
       outcome(
-        evidence(kind, scored, preferredTermShare(scored.matches, catalog)),
-        isRightTerm(trial, concept),
+        kind.evidence(ranked, preferredTermShare(ranked.matches, catalog)),
+        isRightTerm(sample, concept),
       ),
     );
   });
-  const fitGate = async (outcomes: Choice[]): Promise<Gate> => ({
-    weights: await fitChoices(outcomes, { mean: defaults.concept.weights, deviation: GATE_DEVIATIONS }),
+  const calibratorPrior = {
+    mean: evidenceArray(defaults.concept.weights),
+    deviation: evidenceArray(CALIBRATOR_DEVIATIONS),
+  };
+  const fitCalibrator = async (outcomes: Choice[]): Promise<Calibrator> => ({
+    weights: evidenceFrom(await fitChoices(outcomes, calibratorPrior)),
   });
   return {
     weights,
-    concept: await fitGate(concepts),
-    ...(terms.length > 0 && { preferredTerm: await fitGate(terms) }),
+    concept: await fitCalibrator(concepts),
+    ...(terms.length > 0 && { preferredTerm: await fitCalibrator(terms) }),
   };
 }
 
-/** What would be answered with no threshold. Each part is judged by weights that were fitted on the others. */
+/** The answers that would be given with no threshold. Each third of the samples is judged by weights fitted on the rest. */
 async function crossFittedAnswers(
-  trials: Trial[],
-  decided: Set<Trial>,
+  samples: CalibrationSample[],
+  decided: Set<CalibrationSample>,
   kind: HeadKind,
   { source, exactMatch }: CalibrationSettings,
 ) {
   const [concepts, terms]: Answer[][] = [[], []];
   for (let part = 0; part < CROSS_FITS; part++) {
     const scoring = await fitScoring(
-      trials.filter((trial, index) => index % CROSS_FITS !== part && decided.has(trial)),
+      samples.filter((sample, index) => index % CROSS_FITS !== part && decided.has(sample)),
       kind,
       source,
     );
     await forEachPaced(
-      trials.filter((_, index) => index % CROSS_FITS === part),
-      (trial) => {
+      samples.filter((_, index) => index % CROSS_FITS === part),
+      (sample) => {
         const {
           status,
           choices: [first],
           preferredTerm,
-        } = judge(trial, scoring, exactMatch);
+        } = decideSample(sample, scoring, exactMatch);
         if (isAnswer(status))
           concepts.push({
             confidence: first.confidence,
-            right: trial.phrase.concepts.includes(first.concept),
+            right: sample.phrase.concepts.includes(first.concept),
           });
         if (preferredTerm?.sure)
-          terms.push({ confidence: preferredTerm.confidence, right: isRightTerm(trial, first.concept) });
+          terms.push({ confidence: preferredTerm.confidence, right: isRightTerm(sample, first.concept) });
       },
     );
   }
@@ -196,17 +204,17 @@ function percent(share: number): string {
 }
 
 async function calibrateAt(
-  trials: Trial[],
+  samples: CalibrationSample[],
   kind: HeadKind,
   settings: CalibrationSettings,
 ): Promise<Calibration> {
   const { source, exactMatch, maxErrorRate, onProgress } = settings;
-  const decided = new Set<Trial>();
-  await forEachPaced(trials, (trial) => {
-    if (judge(trial, DEFAULT_SCORING[kind], exactMatch).byModel) decided.add(trial);
+  const decided = new Set<CalibrationSample>();
+  await forEachPaced(samples, (sample) => {
+    if (decideSample(sample, kind.scoring, exactMatch).byModel) decided.add(sample);
   });
   const scoring = await fitScoring([...decided], kind, source);
-  const answers = await crossFittedAnswers(trials, decided, kind, settings);
+  const answers = await crossFittedAnswers(samples, decided, kind, settings);
   const shown = maxErrorRate === undefined ? undefined : chooseThreshold(answers.concepts, maxErrorRate);
   if (maxErrorRate !== undefined) {
     // At 1, only exact answers pass.
@@ -216,7 +224,7 @@ async function calibrateAt(
   }
   const threshold = scoring.concept.threshold ?? settings.minConfidence;
   const given = answers.concepts.filter(({ confidence }) => confidence >= threshold);
-  const coverage = given.length / trials.length;
+  const coverage = given.length / samples.length;
   const errorRate = given.length > 0 ? given.filter(({ right }) => !right).length / given.length : null;
 
   if (maxErrorRate !== undefined) {
@@ -224,25 +232,25 @@ async function calibrateAt(
     const exact = errorRate === null ? '' : ` (${percent(errorRate)} of which were wrong here)`;
     const message =
       shown === undefined
-        ? `${trials.length} phrases are too few, or the model is too often wrong on them, to show ${bound}. Only exact matches${exact} will be answered; the rest is 'unsure'. Label more phrases, or raise maxErrorRate.`
-        : `minConfidence ${shown.toFixed(3)} gives ${bound}. It answers ${percent(coverage)} of the ${trials.length} ${source} phrases.`;
+        ? `${samples.length} phrases are too few, or the model is too often wrong on them, to show ${bound}. Only exact matches${exact} will be answered; the rest is 'unsure'. Label more phrases, or raise maxErrorRate.`
+        : `minConfidence ${shown.toFixed(3)} gives ${bound}. It answers ${percent(coverage)} of the ${samples.length} ${source} phrases.`;
     onProgress?.({ type: 'notice', level: shown === undefined ? 'warning' : 'info', message });
   }
-  return { ...scoring, source, examples: trials.length, maxErrorRate, coverage, errorRate, stale: false };
+  return { ...scoring, source, examples: samples.length, maxErrorRate, coverage, errorRate, stale: false };
 }
 
 /**
- * Fits ranks and confidences to the trials, and with `maxErrorRate` picks the thresholds. The notices are of the
- * precision in use.
+ * Fits ranks and confidences to the samples, and with `maxErrorRate` picks the thresholds. Only the precision in use
+ * gives notices.
  */
-export async function calibrateOn(
-  trials: Trials,
+export async function fitCalibrations(
+  samples: SamplesByPrecision,
   kind: HeadKind,
   inUse: Precision,
   settings: CalibrationSettings,
 ): Promise<ByPrecision<Calibration>> {
   const calibrations: ByPrecision<Calibration> = {};
-  for (const [precision, some] of trials) {
+  for (const [precision, some] of samples) {
     const onProgress = precision === inUse ? settings.onProgress : undefined;
     calibrations[precision] = await calibrateAt(some, kind, { ...settings, onProgress });
   }

@@ -1,4 +1,5 @@
 import { forEachPaced } from '../../../io/pace.js';
+import { softmax } from '../../../model/scorer.js';
 
 /** One choice among options, each with a few features. Some of the options are right. */
 export interface Choice {
@@ -6,24 +7,14 @@ export interface Choice {
   right: boolean[];
 }
 
-/** Independent normal beliefs about the weights, which hold them near `mean` until the data says otherwise. */
+/** An independent normal prior on each weight, which holds it near `mean` until the data says otherwise. */
 export interface Prior {
   mean: number[];
   deviation: number[];
 }
 
-const MOST_STEPS = 20;
-const SETTLED = 1e-3;
-
-export function softmax(options: ArrayLike<number>[], weights: number[]): number[] {
-  const scores = options.map((features) =>
-    weights.reduce((sum, weight, at) => sum + weight * features[at], 0),
-  );
-  const best = Math.max(...scores);
-  const odds = scores.map((score) => Math.exp(score - best));
-  const total = odds.reduce((sum, value) => sum + value);
-  return odds.map((value) => value / total);
-}
+const MAX_STEPS = 20;
+const TOLERANCE = 1e-3;
 
 /** Gauss-Jordan elimination, which needs no pivoting on a positive definite matrix. */
 function solve(matrix: number[][], vector: number[]): number[] {
@@ -38,15 +29,17 @@ function solve(matrix: number[][], vector: number[]): number[] {
 }
 
 /** The negative log posterior at `weights`, and Newton's step from there. */
-async function assess(choices: Choice[], weights: number[], { mean, deviation }: Prior) {
+async function newtonStep(choices: Choice[], weights: number[], { mean, deviation }: Prior) {
   const size = weights.length;
-  const slope = weights.map((weight, at) => (weight - mean[at]) / deviation[at] ** 2);
-  const curvature = weights.map((_, row) =>
+  const gradient = weights.map((weight, at) => (weight - mean[at]) / deviation[at] ** 2);
+  const hessian = weights.map((_, row) =>
     weights.map((_, column) => (row === column ? deviation[row] ** -2 : 0)),
   );
-  let loss = slope.reduce((sum, value, at) => sum + (value * (weights[at] - mean[at])) / 2, 0);
+  let loss = gradient.reduce((sum, value, at) => sum + (value * (weights[at] - mean[at])) / 2, 0);
   await forEachPaced(choices, ({ options, right }) => {
-    const shares = softmax(options, weights);
+    const shares = softmax(
+      options.map((features) => weights.reduce((sum, weight, at) => sum + weight * features[at], 0)),
+    );
     const rightShare = Math.max(
       1e-300,
       shares.reduce((sum, share, at) => (right[at] ? sum + share : sum), 0),
@@ -58,23 +51,23 @@ async function assess(choices: Choice[], weights: number[], { mean, deviation }:
     for (const [option, features] of options.entries()) {
       const share = shares[option];
       for (let row = 0; row < size; row++) {
-        slope[row] += (right[option] ? share - share / rightShare : share) * features[row];
+        gradient[row] += (right[option] ? share - share / rightShare : share) * features[row];
         const spread = share * (features[row] - expected[row]);
         for (let column = 0; column < size; column++)
-          curvature[row][column] += spread * (features[column] - expected[column]);
+          hessian[row][column] += spread * (features[column] - expected[column]);
       }
     }
   });
-  return { weights, loss, step: solve(curvature, slope) };
+  return { weights, loss, step: solve(hessian, gradient) };
 }
 
 /** The most probable weights of a softmax over options. With two options, one all zeros, it is logistic regression. */
 export async function fitChoices(choices: Choice[], prior: Prior): Promise<number[]> {
-  let best = await assess(choices, prior.mean, prior);
-  for (let steps = 0, length = 1; steps < MOST_STEPS; ) {
-    if (!best.step.some((value) => Number.isFinite(value) && Math.abs(value * length) >= SETTLED)) break;
+  let best = await newtonStep(choices, prior.mean, prior);
+  for (let steps = 0, length = 1; steps < MAX_STEPS; ) {
+    if (!best.step.some((value) => Number.isFinite(value) && Math.abs(value * length) >= TOLERANCE)) break;
     const { weights, step } = best;
-    const next = await assess(
+    const next = await newtonStep(
       choices,
       weights.map((weight, at) => weight - length * step[at]),
       prior,

@@ -1,10 +1,11 @@
 import { type ColumnOptions, readExamples } from '../../../data/examples.js';
 import { dataError } from '../../../errors.js';
+import { warn } from '../../../io/notices.js';
 import type { ProgressOptions } from '../../../progress.js';
+import type { Examples } from '../../shared/options.js';
 import { hashExamples, type Phrase, resolvePhrases, warnOfUnknown } from '../phrases.js';
-import type { Examples } from '../predict/exact.js';
 import { calibrationOf, decisionContextOf, type ModelState } from '../state.js';
-import { calibrateOn, requireEnough, runTrials } from './calibrate.js';
+import { fitCalibrations, rankSamples, requireEnough } from './calibrate.js';
 
 export interface CalibrationSet {
   phrases: Phrase[];
@@ -16,35 +17,35 @@ const MOSTLY_SEEN = 0.9;
 
 /** Reads labelled phrases, and refuses those that cannot calibrate this model. */
 export async function readCalibrationSet(
-  parts: ModelState,
+  state: ModelState,
   data: Examples,
   options: ColumnOptions & ProgressOptions & { maxErrorRate?: number },
 ): Promise<CalibrationSet> {
-  const maxErrorRate = options.maxErrorRate ?? calibrationOf(parts)?.maxErrorRate;
+  const maxErrorRate = options.maxErrorRate ?? calibrationOf(state)?.maxErrorRate;
   const set = await readExamples(data, options);
   requireEnough(set.examples.length, maxErrorRate, set.source);
-  if ((await hashExamples(set)) === parts.training.dataHash) {
+  if ((await hashExamples(set)) === state.training.dataHash) {
     const remedy = 'Give other phrases, or pass maxErrorRate to train, which calibrates out of fold.';
     const cause = 'the model was trained on this data, so it would seem surer than it is.';
     throw dataError(set.source, undefined, `${cause} ${remedy}`);
   }
-  const phrases = await resolvePhrases(set, parts.catalog);
+  const phrases = await resolvePhrases(set, state.catalog);
   warnOfUnknown(phrases, set.source, options);
-  if (phrases.filter(({ key }) => parts.head.hasSeen(key)).length > MOSTLY_SEEN * phrases.length) {
+  if (phrases.filter(({ key }) => state.index.hasSeen(key)).length > MOSTLY_SEEN * phrases.length) {
     const message = `${set.source}: the model was trained on nearly all of these phrases, so the calibration will not hold for new ones.`;
-    options.onProgress?.({ type: 'notice', level: 'warning', message });
+    warn(options, message);
   }
   return { phrases, maxErrorRate };
 }
 
 /** New calibrations for a finished model, at each precision of its device. */
 export async function recalibrate(
-  parts: ModelState,
+  state: ModelState,
   { phrases, maxErrorRate }: CalibrationSet,
   { signal, onProgress }: ProgressOptions,
 ): Promise<ModelState['calibrations']> {
-  const { head, precision, exactMatch, minConfidence } = parts;
-  const trials = await runTrials(phrases, parts, decisionContextOf(parts), { signal, onProgress });
+  const { kind, precision, exactMatch, minConfidence } = state;
+  const samples = await rankSamples(phrases, state, decisionContextOf(state), { signal, onProgress });
   const settings = {
     source: 'validation',
     exactMatch,
@@ -53,5 +54,5 @@ export async function recalibrate(
     signal,
     onProgress,
   } as const;
-  return calibrateOn(trials, head.kind, precision, settings);
+  return fitCalibrations(samples, kind, precision, settings);
 }

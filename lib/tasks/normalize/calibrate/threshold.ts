@@ -10,7 +10,7 @@ export interface Answer {
 }
 
 /** How many answers, all of them right, it takes to show `maxErrorRate`. */
-export function fewestAnswers(maxErrorRate: number): number {
+export function minAnswers(maxErrorRate: number): number {
   return Math.ceil(Math.log(RISK) / Math.log(1 - maxErrorRate));
 }
 
@@ -31,13 +31,13 @@ export function binomialTail(errors: number, count: number, rate: number): numbe
  *
  * Thresholds are tested from strict to lenient by an exact binomial test, stopping at the first failure, so the
  * risk is spent only once. A very strict threshold has too few answers to pass, so the tests start where the
- * confidences alone, without the outcomes, promise the clearest pass.
+ * confidences alone, without the outcomes, predict the clearest pass.
  */
 export function chooseThreshold(answers: Answer[], maxErrorRate: number): number | undefined {
   const sorted = answers.toSorted((a, b) => b.confidence - a.confidence);
   const stride = Math.ceil(sorted.length / STEPS);
-  const cuts: { threshold: number; count: number; errors: number; promise: number }[] = [];
-  let [errors, expected, nextCount] = [0, 0, fewestAnswers(maxErrorRate)];
+  const cuts: { threshold: number; count: number; errors: number; margin: number }[] = [];
+  let [errors, expected, nextCount] = [0, 0, minAnswers(maxErrorRate)];
   for (const [index, { confidence, right }] of sorted.entries()) {
     const count = index + 1;
     errors += Number(!right);
@@ -47,13 +47,13 @@ export function chooseThreshold(answers: Answer[], maxErrorRate: number): number
       threshold: confidence,
       count,
       errors,
-      promise: (maxErrorRate * count - expected) / Math.sqrt(count),
+      margin: (maxErrorRate * count - expected) / Math.sqrt(count),
     });
     nextCount = Math.min(count + stride, sorted.length);
   }
-  const clearest = Math.max(...cuts.map(({ promise }) => promise));
+  const clearest = Math.max(...cuts.map(({ margin }) => margin));
   let chosen: number | undefined;
-  for (const cut of cuts.slice(cuts.findIndex(({ promise }) => promise === clearest))) {
+  for (const cut of cuts.slice(cuts.findIndex(({ margin }) => margin === clearest))) {
     if (binomialTail(cut.errors, cut.count, maxErrorRate) > RISK) break;
     chosen = cut.threshold;
   }

@@ -1,12 +1,13 @@
-import { FEATURES } from '../../../model/addon.js';
+import type { Match } from '../../../model/scorer.js';
+import { allNames } from '../../../terminology/names.js';
 import { fingerprint } from '../../../tokenizer/keys.js';
-import type { Prediction, Status } from '../../prediction.js';
-import { allNames, type Catalog } from '../catalog.js';
-import type { HeadKind, Match, RankedCandidates } from '../head.js';
-import { confidenceOf, evidence, isNoConcept, preferredTermShare, type Scoring } from './confidence.js';
+import type { Prediction, Status } from '../../shared/prediction.js';
+import type { Catalog } from '../catalog.js';
+import type { HeadKind } from '../head-kinds/head-kind.js';
+import { confidenceOf, preferredTermShare, type RankedCandidates, type Scoring } from './confidence.js';
 import { type ExactHit, type ExactTables, findExact } from './exact.js';
 
-/** What a model knows, apart from its tensors. */
+/** Everything about a model that `decide` needs. It has no tensors. */
 export interface DecisionContext {
   kind: HeadKind;
   catalog: Catalog;
@@ -19,7 +20,7 @@ export interface DecisionContext {
 export interface Policy {
   exactMatch: boolean;
   minConfidence: number;
-  /** The same for a MedDRA PT. */
+  /** The confidence that a MedDRA PT needs. */
   minTermConfidence: number;
   allowed?: Uint8Array;
 }
@@ -44,7 +45,7 @@ export function isAnswer(status: Status): boolean {
   return status === 'exact' || status === 'predicted';
 }
 
-/** Concepts that share a name: those with more examples first, then by preferred name, then by id. */
+/** Orders the concepts that share a name: those with more examples first, then by preferred name, then by id. */
 function inStableOrder(
   { source, concepts }: ExactHit,
   matches: Match[],
@@ -52,7 +53,7 @@ function inStableOrder(
 ): ExactHit['concepts'] {
   if (source !== 'name') return concepts;
   const examples = (index: number) =>
-    matches.find(({ concept }) => concept === index)?.features[FEATURES.examples] ?? 0;
+    matches.find(({ concept }) => concept === index)?.features.examples ?? 0;
   const isPreferred = ({ concept, name }: ExactHit['concepts'][number]) =>
     Number(catalog.concepts[concept].name === name);
   return concepts.toSorted(
@@ -80,18 +81,18 @@ function decideExactly(hit: ExactHit, matches: Match[], catalog: Catalog): Decis
   };
 }
 
-/** From the head's ranking of one phrase to its status and confidences. */
+/** Turns one phrase's ranked candidates into its status and confidences. Exact answers win over the model's. */
 export function decide(
   text: string,
-  scored: RankedCandidates,
-  knowledge: DecisionContext,
+  ranked: RankedCandidates,
+  context: DecisionContext,
   policy: Policy,
 ): Decision {
-  const { kind, catalog, scoring } = knowledge;
-  const { matches } = scored;
+  const { kind, catalog, scoring } = context;
+  const { matches } = ranked;
   if (!/[^\s\p{Cf}\p{Cc}]/u.test(text)) return { status: 'empty', choices: [], byModel: false };
 
-  const hit = findExact(text, fingerprint(text), knowledge.exact, catalog, policy.exactMatch);
+  const hit = findExact(text, fingerprint(text), context.exact, catalog, policy.exactMatch);
   const inScope = hit?.concepts.filter(({ concept }) => policy.allowed?.[concept] !== 0) ?? [];
   if (hit && inScope.length > 0) return decideExactly({ ...hit, concepts: inScope }, matches, catalog);
   const needsReview = hit?.source === 'override' && hit.concepts.length === 0;
@@ -99,8 +100,8 @@ export function decide(
     return { status: needsReview ? 'unsure' : 'no-match', choices: [], byModel: false };
 
   const share = matches[0].probability;
-  const confidence = confidenceOf(scoring.concept, evidence(kind, scored, share));
-  // The others shrink as needed to stay below the first, and the sum below 1.
+  const confidence = confidenceOf(scoring.concept, kind.evidence(ranked, share));
+  // The other candidates' shares are scaled down so that they stay below the first's, and the sum stays below 1.
   const scale = Math.min(confidence / Math.max(share, 1e-12), (1 - confidence) / Math.max(1 - share, 1e-7));
   const choices = matches.map(({ concept, key, probability }, rank) => ({
     concept,
@@ -109,18 +110,21 @@ export function decide(
   }));
   let withheld: Status | undefined;
   if (hit?.concepts.length === 0) withheld = needsReview ? 'unsure' : 'no-match';
-  else if (isNoConcept(kind, scored)) withheld = 'no-match';
+  else if (kind.isNoConcept(ranked)) withheld = 'no-match';
   const status = withheld ?? (confidence >= policy.minConfidence ? 'predicted' : 'unsure');
   if (catalog.preferredTermOf(matches[0].concept) === undefined) return { status, choices, byModel: true };
 
-  const clues = evidence(kind, scored, preferredTermShare(matches, catalog));
-  const termConfidence = Math.max(confidence, confidenceOf(scoring.preferredTerm ?? scoring.concept, clues));
+  const evidence = kind.evidence(ranked, preferredTermShare(matches, catalog));
+  const termConfidence = Math.max(
+    confidence,
+    confidenceOf(scoring.preferredTerm ?? scoring.concept, evidence),
+  );
   const sure = !withheld && (status === 'predicted' || termConfidence >= policy.minTermConfidence);
   return { status, choices, byModel: true, preferredTerm: { confidence: termConfidence, sure } };
 }
 
-/** A decision as callers see it. */
-export function present(
+/** Turns a decision into the prediction that callers see. */
+export function toPrediction(
   { status, choices, preferredTerm }: Decision,
   { catalog, exampleTexts }: DecisionContext,
   { text, truncated, modelId, topK }: Pick<Prediction, 'text' | 'truncated' | 'modelId'> & { topK: number },

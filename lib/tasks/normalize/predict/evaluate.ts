@@ -1,5 +1,5 @@
 import { forEachPaced } from '../../../io/pace.js';
-import type { Prediction } from '../../prediction.js';
+import type { Prediction } from '../../shared/prediction.js';
 import type { Catalog } from '../catalog.js';
 import type { Phrase } from '../phrases.js';
 import type { Evaluation, Scores } from '../types.js';
@@ -67,7 +67,7 @@ export interface EvaluationRun {
 }
 
 /** `hit` is whether the first candidate is expected. A phrase of no concept is right when it gets no answer. */
-export function judge(
+export function judgePrediction(
   phrase: Phrase,
   { concept, candidates }: Prediction,
   catalog: Catalog,
@@ -81,8 +81,8 @@ export function expectedIds({ concepts, unknown }: Phrase, catalog: Catalog): st
   return [...concepts.map((concept) => catalog.concepts[concept].id), ...unknown];
 }
 
-export async function scorePredictions(sitting: EvaluationRun): Promise<Evaluation> {
-  const { phrases, predictions, catalog, topK, hasSeen } = sitting;
+export async function scorePredictions(run: EvaluationRun): Promise<Evaluation> {
+  const { phrases, predictions, catalog, topK, hasSeen } = run;
   const [concepts, terms, f1] = [new ScoreTally(), new ScoreTally(), new F1Tally()];
   const [unseen, seen] = [0, 1].map(() => ({ examples: 0, right: 0 }));
   const unknown = new Set<string>();
@@ -91,7 +91,7 @@ export async function scorePredictions(sitting: EvaluationRun): Promise<Evaluati
   await forEachPaced(phrases, (phrase, index) => {
     const prediction = predictions[index];
     const { candidates, confidence, preferredTerm } = prediction;
-    const { expected, hit, right } = judge(phrase, prediction, catalog);
+    const { expected, hit, right } = judgePrediction(phrase, prediction, catalog);
     const first = candidates.at(0)?.concept;
     const answered = prediction.concept !== null;
 

@@ -1,12 +1,12 @@
-import { type ColumnOptions, type Example, readExamples } from '../../../data/examples.js';
+import { type ColumnOptions, readExamples } from '../../../data/examples.js';
+import { inform, warn } from '../../../io/notices.js';
 import { forEachPaced } from '../../../io/pace.js';
 import type { ProgressOptions } from '../../../progress.js';
+import type { Examples } from '../../shared/options.js';
 import type { Catalog } from '../catalog.js';
 import { mergePhrases, NO_CONCEPT, type Phrase, resolveKnownPhrases } from '../phrases.js';
 
-export type Examples = string | Iterable<Example> | AsyncIterable<Example>;
-
-/** What wins over the model, by the phrases' fingerprints. Ids stay as given, even once they are retired. */
+/** The answers that win over the model, by the phrases' fingerprints. Ids stay as given, even once they are retired. */
 export interface ExactTables {
   /** No concept, or several, sends the phrase to review. */
   overrides: Map<number, { text: string; concepts: string[] }>;
@@ -43,15 +43,18 @@ export function findExact(
   return concepts.length > 0 ? { source: 'name', concepts } : undefined;
 }
 
-function warn({ onProgress }: ProgressOptions, source: string, lines: number[], what: string): void {
+function warnOfLines(progress: ProgressOptions, source: string, lines: number[], what: string): void {
   if (lines.length === 0) return;
   const shown = `${lines.slice(0, 5).join(', ')}${lines.length > 5 ? ', ...' : ''}`;
   const message = `${source}: ${what} (${lines.length === 1 ? 'line' : `${lines.length} phrases: lines`} ${shown}).`;
-  onProgress?.({ type: 'notice', level: 'warning', message });
+  warn(progress, message);
 }
 
-/** What the examples' `votes` for a phrase make of the concepts that have it as a name. */
-export function judgeName(
+/**
+ * Compares the concepts that have a phrase as a name with the examples' `votes` for it. The name is denied if none of
+ * them has the most votes, and contested if it is denied or belongs to several concepts.
+ */
+export function checkNameAgainstVotes(
   named: { concept: number }[],
   votes: Map<number, number>,
 ): { isContested: boolean; isDenied: boolean } {
@@ -60,7 +63,7 @@ export function judgeName(
   return { isContested: isDenied || named.length > 1, isDenied };
 }
 
-/** Finds the names that the examples contest, and reports those and the examples that contest each other. */
+/** Finds the names that the examples contest. It warns of those, and of examples that contradict each other. */
 export async function findContested(
   phrases: Phrase[],
   catalog: Catalog,
@@ -71,17 +74,17 @@ export async function findContested(
   const [againstNames, againstEachOther]: number[][] = [[], []];
   await forEachPaced(await mergePhrases(phrases, 'key'), ({ text, key, line, votes, disputed }) => {
     if (disputed) againstEachOther.push(line);
-    const { isContested, isDenied } = judgeName(catalog.named(text), votes);
+    const { isContested, isDenied } = checkNameAgainstVotes(catalog.named(text), votes);
     if (isContested) contested.add(key);
     if (isDenied) againstNames.push(line);
   });
-  warn(
+  warnOfLines(
     progress,
     source,
     againstEachOther,
     'one phrase has different labels on different rows, and all of them are learnt',
   );
-  warn(
+  warnOfLines(
     progress,
     source,
     againstNames,
@@ -108,7 +111,7 @@ export async function reportSharedNames(
   if (shared.length === 0) return;
   const count = shared.length === 1 ? '1 name belongs' : `${shared.length} names belong`;
   const message = `${count} to several concepts, such as '${shared[0]}'. Such a phrase is 'unsure' and shows them all, unless an override or examples settle it.`;
-  onProgress?.({ type: 'notice', level: 'info', message });
+  inform({ onProgress }, message);
 }
 
 /** Reads a user's overrides, and reports those that conflict with each other or with a name. */
@@ -132,8 +135,13 @@ export async function readOverrides(
     else if (concepts.length > 0 && named.length > 0 && !named.some(({ concept }) => votes.has(concept)))
       againstNames.push(line);
   });
-  warn({ onProgress }, name, againstEachOther, 'one phrase has conflicting overrides, so it goes to review');
-  warn(
+  warnOfLines(
+    { onProgress },
+    name,
+    againstEachOther,
+    'one phrase has conflicting overrides, so it goes to review',
+  );
+  warnOfLines(
     { onProgress },
     name,
     againstNames,

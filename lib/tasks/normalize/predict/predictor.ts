@@ -6,41 +6,35 @@ import { requireDocumentLength, requireLength } from '../../../limits.js';
 import { describe, parseOptions, progressOptionsShape } from '../../../options.js';
 import type { ProgressOptions } from '../../../progress.js';
 import { Batcher, type Request } from '../../../serving/batcher.js';
-import { Lifetime } from '../../../serving/lifetime.js';
-import { streamResults } from '../../../serving/stream.js';
 import type { Terminology } from '../../../terminology/terminology.js';
 import { estimateTokens } from '../../../tokenizer/batches.js';
 import { fingerprint } from '../../../tokenizer/keys.js';
 import type { Linker } from '../../annotate/index.js';
-import type { Concept, Prediction } from '../../prediction.js';
-import { type PredictOptions, predictSchema } from '../../prediction.js';
-import type { RankedCandidates, RankOptions } from '../head.js';
+import { BaseModel, predictInSteps } from '../../shared/base-model.js';
+import type { Examples } from '../../shared/options.js';
+import {
+  type Concept,
+  type Prediction,
+  type PredictOptions,
+  predictSchema,
+} from '../../shared/prediction.js';
 import { resolvePhrases } from '../phrases.js';
 import type { Evaluation, PredictorInfo } from '../types.js';
-import { resemblanceOf, SHORTLIST } from './confidence.js';
-import { type DecisionContext, decide, type Policy, present } from './decide.js';
+import { SHORTLIST } from './confidence.js';
+import { type DecisionContext, decide, type Policy, toPrediction } from './decide.js';
 import { type EvaluationRun, scorePredictions } from './evaluate.js';
-import { type Examples, findExact } from './exact.js';
-import { remembering } from './rank-cache.js';
+import { findExact } from './exact.js';
+import { withCache } from './rank-cache.js';
+import type { RankingEngine } from './ranker.js';
 
 export interface EvaluateOptions extends PredictOptions, ColumnOptions, ProgressOptions {}
 
 const evaluateSchema = predictSchema.extend({ ...tableOptionsShape, ...progressOptionsShape });
 
-/** What ranks concepts for a `Predictor`. */
-export interface Engine extends AsyncDisposable {
-  batchTokens: number;
-  exactMatch: boolean;
-  /** How many phrases' rankings are remembered. */
-  cache?: number;
-  rank(texts: string[], options: RankOptions): Promise<RankedCandidates[]>;
-  hasSeen?(key: number): boolean;
-}
-
 interface Settings extends Policy {
   topK: number;
-  /** Whether to note each prediction's resemblance. */
-  measures?: boolean;
+  /** Whether to record each prediction's resemblance, which `annotate` needs. */
+  recordsResemblance?: boolean;
 }
 
 /** Phrases that `predictStream` reads ahead. */
@@ -48,7 +42,7 @@ const STREAM_WINDOW = 2048;
 /** Phrases between two of `evaluate`'s progress events. */
 const EVALUATION_STEP = 512;
 
-function checkText(text: unknown, where: string, kind: 'phrase' | 'text' = 'phrase'): string {
+export function checkText(text: unknown, where: string, kind: 'phrase' | 'text' = 'phrase'): string {
   if (typeof text !== 'string') {
     throw new BertmcnError('INVALID_OPTION', `${where} must be a string, but got ${describe(text)}.`);
   }
@@ -56,44 +50,30 @@ function checkText(text: unknown, where: string, kind: 'phrase' | 'text' = 'phra
   return text;
 }
 
-/** Of a stream's item: a string, or `{ id, text }`. */
+/** The text of a stream's item, which is a string, or `{ id, text }`. */
 export function textOf(item: unknown, where: string, kind?: 'phrase' | 'text'): string {
   return checkText(typeof item === 'string' ? item : Object(item).text, where, kind);
 }
 
-/** A copy, so that the caller may go on to change the array. */
-export async function checkTexts(
-  caller: string,
-  input: unknown,
-  kind: 'phrase' | 'text' = 'phrase',
-): Promise<string[]> {
-  if (!Array.isArray(input)) return [checkText(input, `${caller}: the ${kind}`, kind)];
-  const texts = [...input];
-  await forEachPaced(texts, (text, index) =>
-    checkText(text, `${caller}: the ${kind} at index ${index}`, kind),
-  );
-  return texts;
-}
+const PREDICT = { name: 'predict', noun: 'phrase', schema: predictSchema, check: checkText };
 
 /** Maps phrases to concepts. Calls may overlap freely: they are merged into batches, off the event loop. */
-export class Predictor<Info extends PredictorInfo = PredictorInfo> extends Lifetime {
-  readonly info: Readonly<Info>;
+export class Predictor<Info extends PredictorInfo = PredictorInfo> extends BaseModel<Info> {
   /** The concepts that it answers with, with their synonyms and hierarchy, and the retired ones. */
   readonly terminology: Terminology;
-  readonly #engine: Engine;
-  readonly #knowledge: DecisionContext;
+  readonly #engine: RankingEngine;
+  readonly #context: DecisionContext;
   readonly #batcher: Batcher<Settings, Prediction>;
-  readonly #rank: Engine['rank'];
+  readonly #rank: RankingEngine['rank'];
   readonly #resemblances = new WeakMap<Prediction, number>();
 
   /** @internal */
-  constructor(info: Info, engine: Engine, knowledge: DecisionContext) {
-    super(engine);
-    this.info = Object.freeze(info);
-    this.terminology = knowledge.catalog.terminology;
+  constructor(info: Info, engine: RankingEngine, context: DecisionContext) {
+    super(info, engine);
+    this.terminology = context.catalog.terminology;
     this.#engine = engine;
-    this.#knowledge = knowledge;
-    this.#rank = remembering(engine);
+    this.#context = context;
+    this.#rank = withCache(engine);
     this.#batcher = new Batcher({
       batchTokens: engine.batchTokens,
       tokensOf: (text) => estimateTokens(text, info.maxTokens),
@@ -112,12 +92,9 @@ export class Predictor<Info extends PredictorInfo = PredictorInfo> extends Lifet
   predict(phrase: string, options?: PredictOptions): Promise<Prediction>;
   predict(phrases: readonly string[], options?: PredictOptions): Promise<Prediction[]>;
   predict(input: string | readonly string[], options?: PredictOptions): Promise<Prediction | Prediction[]> {
-    return this.admit(input, async () => {
-      const parsed = parseOptions('predict', predictSchema, options);
-      const texts = await checkTexts('predict', input);
-      const predictions = await this.#batcher.submit(texts, await this.#settings(parsed), parsed);
-      return typeof input === 'string' ? predictions[0] : predictions;
-    });
+    return this.oneOrMany(PREDICT, input, options, async (texts, parsed) =>
+      this.#batcher.submit(texts, await this.#settings(parsed), parsed),
+    );
   }
 
   /**
@@ -133,11 +110,8 @@ export class Predictor<Info extends PredictorInfo = PredictorInfo> extends Lifet
     const parsed = parseOptions('predictStream', predictSchema, options);
     const settings = await this.guard(() => this.#settings(parsed));
     const pace = { window: STREAM_WINDOW, signal: parsed.signal };
-    yield* streamResults<Id, Prediction>(items, pace, (item, number, abandoned) =>
-      this.guard(async () => {
-        const texts = [textOf(item, `predictStream: the text of item ${number}`)];
-        return (await this.#batcher.submit(texts, settings, { signal: abandoned, isBulk: true }))[0];
-      }),
+    yield* this.stream<Id, Prediction>(items, pace, (item, number, submit) =>
+      this.#batcher.submit([textOf(item, `predictStream: the text of item ${number}`)], settings, submit),
     );
   }
 
@@ -148,25 +122,29 @@ export class Predictor<Info extends PredictorInfo = PredictorInfo> extends Lifet
    * const { accuracy, coverage, errorRate } = await model.evaluate('test.tsv');
    */
   evaluate(data: Examples, options?: EvaluateOptions): Promise<Evaluation> {
-    return this.guard(async () => scorePredictions(await this.#sit(data, options)));
+    return this.guard(async () => scorePredictions(await this.#predictLabelled(data, options)));
   }
 
-  /** What `evaluate` scores, row by row. @internal */
-  static sit(model: Predictor, data: Examples, options?: EvaluateOptions): Promise<EvaluationRun> {
-    return model.guard(() => model.#sit(data, options));
+  /** The predictions that `evaluate` scores, row by row. @internal */
+  static predictLabelled(
+    model: Predictor,
+    data: Examples,
+    options?: EvaluateOptions,
+  ): Promise<EvaluationRun> {
+    return model.guard(() => model.#predictLabelled(data, options));
   }
 
   /** The live concept with this id, or `undefined`. */
   concept(id: string): Concept | undefined {
-    const { catalog } = this.#knowledge;
+    const { catalog } = this.#context;
     const concept = catalog.terminology.get(id);
     return concept && catalog.describe(concept);
   }
 
-  /** What `annotate` looks phrases up with. It is for use within `guard`. @internal */
+  /** What `annotate` looks phrases up with. Use it only within `guard`. @internal */
   protected async linker(options: z.output<typeof predictSchema>): Promise<Linker> {
-    const settings = { ...(await this.#settings(options)), measures: true };
-    const { exact, catalog } = this.#knowledge;
+    const settings = { ...(await this.#settings(options)), recordsResemblance: true };
+    const { exact, catalog } = this.#context;
     const isKnown = (phrase: string) => {
       const key = fingerprint(phrase);
       return (
@@ -182,32 +160,26 @@ export class Predictor<Info extends PredictorInfo = PredictorInfo> extends Lifet
           return { prediction, known, resemblance: known ? 1 : (this.#resemblances.get(prediction) ?? 0) };
         },
       );
-    return { isKnown, lookUp, findsParaphrases: this.#knowledge.kind === 'concept' };
+    return { isKnown, lookUp, findsParaphrases: this.#context.kind.indexesTexts };
   }
 
-  async #sit(data: Examples, options?: EvaluateOptions): Promise<EvaluationRun> {
+  async #predictLabelled(data: Examples, options?: EvaluateOptions): Promise<EvaluationRun> {
     const parsed = parseOptions('evaluate', evaluateSchema, options);
-    const { catalog } = this.#knowledge;
+    const { catalog } = this.#context;
     const phrases = await resolvePhrases(await readExamples(data, parsed), catalog);
     const settings = await this.#settings(parsed);
-    const predictions: Prediction[] = [];
-    while (predictions.length < phrases.length) {
-      const texts = phrases
-        .slice(predictions.length, predictions.length + EVALUATION_STEP)
-        .map(({ text }) => text);
-      predictions.push(...(await this.#batcher.submit(texts, settings, parsed)));
-      parsed.onProgress?.({
-        type: 'encode',
-        stage: 'evaluate',
-        done: predictions.length,
-        total: phrases.length,
-      });
-    }
+    const predictions = await predictInSteps(phrases, EVALUATION_STEP, parsed, (some) =>
+      this.#batcher.submit(
+        some.map(({ text }) => text),
+        settings,
+        parsed,
+      ),
+    );
     return { phrases, predictions, catalog, topK: parsed.topK, hasSeen: this.#engine.hasSeen };
   }
 
   async #settings(options: z.output<typeof predictSchema>): Promise<Settings> {
-    const { catalog, scoring } = this.#knowledge;
+    const { catalog, scoring } = this.#context;
     return {
       topK: options.topK,
       exactMatch: options.exactMatch ?? this.#engine.exactMatch,
@@ -222,24 +194,20 @@ export class Predictor<Info extends PredictorInfo = PredictorInfo> extends Lifet
       requests.map(({ item }) => item),
       {
         count: Math.max(SHORTLIST, ...requests.map(({ settings }) => settings.topK)),
-        weights: Float32Array.from(this.#knowledge.scoring.weights),
+        weights: this.#context.scoring.weights,
         allowed: requests[0].settings.allowed,
       },
     );
     const predictions: Prediction[] = [];
     await forEachPaced(requests, ({ item: text, settings }, index) => {
-      const decision = decide(text, ranked[index], this.#knowledge, settings);
+      const decision = decide(text, ranked[index], this.#context, settings);
       const { truncated } = ranked[index];
+      const { modelId } = this.info;
       predictions.push(
-        present(decision, this.#knowledge, {
-          text,
-          truncated,
-          modelId: this.info.modelId,
-          topK: settings.topK,
-        }),
+        toPrediction(decision, this.#context, { text, truncated, modelId, topK: settings.topK }),
       );
-      if (settings.measures)
-        this.#resemblances.set(predictions[index], resemblanceOf(this.#knowledge.kind, ranked[index]));
+      if (settings.recordsResemblance)
+        this.#resemblances.set(predictions[index], this.#context.kind.resemblance(ranked[index]));
     });
     return predictions;
   }

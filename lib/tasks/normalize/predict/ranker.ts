@@ -1,35 +1,43 @@
-import type { Precision } from '../../../model/addon.js';
+import type { ConceptIndex } from '../../../model/concept-index.js';
 import type { Encoder } from '../../../model/encoder.js';
-import { softmax } from '../calibrate/conditional-logit.js';
-import type { Head, HeadKind, RankedCandidates, RankOptions } from '../head.js';
-import { DEFAULT_SCORING, SHORTLIST } from './confidence.js';
+import type { Features } from '../../../model/features.js';
+import { rescore, Scorer } from '../../../model/scorer.js';
+import { disposeAll } from '../../../model/shared.js';
+import type { Precision } from '../../../model/types.js';
+import type { HeadKind } from '../head-kinds/head-kind.js';
+import { type RankedCandidates, SHORTLIST } from './confidence.js';
 
-/** A small encoder that ranks first. The model's own encoder gets the phrases that it is unsure of. */
-export interface Student {
+/** A small encoder that ranks first. The model's own encoder gets the phrases that the student is unsure of. */
+interface Student {
   encoder: Encoder;
   handOffBelow: number;
 }
 
-/** The tensors of a model: all that it takes to rank concepts for a phrase. */
+/** The tensors of a model: everything that it takes to rank concepts for a phrase. */
 export interface Ranker {
+  kind: HeadKind;
   encoder: Encoder;
-  head: Head;
+  index: ConceptIndex;
   student?: Student;
   precision: Precision;
 }
 
-function membersOf({ encoder, head, student }: Ranker): (Encoder | Head)[] {
-  return student ? [head, encoder, student.encoder] : [head, encoder];
+export interface RankOptions {
+  /** How many concepts to keep for each phrase. */
+  count: number;
+  weights: Features;
+  /** 1 for each concept that may be ranked. */
+  allowed?: Uint8Array;
 }
 
-/** Takes a share of each member, which `releaseRanker` gives back. */
+/** Takes a share of the ranker's encoders and index, which `releaseRanker` gives back. */
 export function shareRanker<Owner extends Ranker>(ranker: Owner): Owner {
-  for (const member of membersOf(ranker)) member.share();
+  for (const part of [ranker.index, ranker.encoder, ranker.student?.encoder]) part?.share();
   return ranker;
 }
 
-export async function releaseRanker(ranker: Ranker): Promise<void> {
-  for (const member of membersOf(ranker)) await member[Symbol.asyncDispose]();
+export function releaseRanker({ index, encoder, student }: Ranker): Promise<void> {
+  return disposeAll(index, encoder, student?.encoder);
 }
 
 export async function prepareRanker({ encoder, student, precision }: Ranker): Promise<void> {
@@ -37,29 +45,53 @@ export async function prepareRanker({ encoder, student, precision }: Ranker): Pr
   await student?.encoder.prepare(precision);
 }
 
-/** By the default weights, so that calibrating a model does not change which phrases it hands off. */
-function sureness(kind: HeadKind, { matches }: RankedCandidates): number {
-  const shortlist = matches.slice(0, SHORTLIST).map(({ features }) => features);
-  return Math.max(...softmax(shortlist, DEFAULT_SCORING[kind].weights));
+/** Encodes the texts, finds their candidates and scores those, all in one native call. */
+async function rankWith(
+  encoder: Encoder,
+  { kind, index, precision }: Ranker,
+  texts: string[],
+  { count, weights, allowed }: RankOptions,
+): Promise<RankedCandidates[]> {
+  const search = await index.search(texts, encoder.pretrained.tokenizer, allowed);
+  const scorer = new Scorer({ weights, count, backgroundIsClass: !kind.indexesTexts });
+  const tokens = await encoder.tokenize(texts);
+  const { scored } = await encoder.predict(tokens, precision, { scored: scorer.rank(search) });
+  return scored.map(({ matches, background }, phrase) => ({
+    matches,
+    background,
+    truncated: tokens.truncated[phrase],
+  }));
 }
 
 export async function rank(
-  { encoder, head, student, precision }: Ranker,
+  ranker: Ranker,
   texts: string[],
   options: RankOptions,
 ): Promise<RankedCandidates[]> {
-  const ranked = await head.rank(student?.encoder ?? encoder, texts, options, precision);
+  const { kind, encoder, student } = ranker;
+  const ranked = await rankWith(student?.encoder ?? encoder, ranker, texts, options);
   if (!student) return ranked;
-  const unsure = [...texts.keys()].filter(
-    (index) => sureness(head.kind, ranked[index]) < student.handOffBelow,
-  );
+  // The default weights judge the student's sureness, so that calibration does not change which phrases it hands off.
+  const sureness = ({ matches }: RankedCandidates) =>
+    Math.max(...rescore(matches.slice(0, SHORTLIST), kind.scoring.weights));
+  const unsure = [...texts.keys()].filter((phrase) => sureness(ranked[phrase]) < student.handOffBelow);
   if (unsure.length === 0) return ranked;
-  const again = await head.rank(
+  const again = await rankWith(
     encoder,
-    unsure.map((index) => texts[index]),
+    ranker,
+    unsure.map((phrase) => texts[phrase]),
     options,
-    precision,
   );
-  for (const [place, index] of unsure.entries()) ranked[index] = again[place];
+  for (const [place, phrase] of unsure.entries()) ranked[phrase] = again[place];
   return ranked;
+}
+
+/** What ranks concepts for a `Predictor`: one of our models, or a TorchScript one. */
+export interface RankingEngine extends AsyncDisposable {
+  batchTokens: number;
+  exactMatch: boolean;
+  /** How many phrases' rankings are cached. */
+  cache?: number;
+  rank(texts: string[], options: RankOptions): Promise<RankedCandidates[]>;
+  hasSeen?(key: number): boolean;
 }

@@ -6,7 +6,7 @@ import type { ProgressOptions } from '../../../progress.js';
 import { buildTerminology, type Terminology } from '../../../terminology/terminology.js';
 import { Catalog } from '../catalog.js';
 
-export interface Labels {
+interface ResolvedLabels {
   catalog: Catalog;
   /** The concept of each of the model's outputs. A retired label has none, and merged labels share one. */
   outputs: (number | undefined)[];
@@ -41,7 +41,7 @@ export async function resolveLabels(
   given: string | string[],
   known: Terminology | undefined,
   progress: ProgressOptions,
-): Promise<Labels> {
+): Promise<ResolvedLabels> {
   const source = labelsName(given);
   const labels = await readLabels(given, progress);
   const concepts = labels.flatMap(

@@ -2,19 +2,20 @@ import { createHash } from 'node:crypto';
 import { createReadStream } from 'node:fs';
 import { z } from 'zod';
 import { BertmcnError, fileError, systemCode, throwIfAborted } from '../../../errors.js';
-import { FEATURE_COUNT, loadAddon } from '../../../model/addon.js';
 import { choosePlacement, deviceOptionsShape } from '../../../model/device.js';
-import { Resources } from '../../../model/resources.js';
+import { ZERO_FEATURES } from '../../../model/features.js';
+import { disposeAll } from '../../../model/shared.js';
+import { TorchScriptModule } from '../../../model/torchscript.js';
 import { parseOptions, progressOptionsShape, requirePath } from '../../../options.js';
 import { openSource } from '../../../pretrained/source.js';
 import { readTokenizer } from '../../../pretrained/tokenizer-files.js';
 import { loadTerminology, type TerminologySource } from '../../../terminology/load.js';
-import type { LoadOptions } from '../../load.js';
-import type { RankedCandidates, RankOptions } from '../head.js';
-import { terminologySchema } from '../sources.js';
-import { DEFAULT_SCORING } from './confidence.js';
+import { type LoadOptions, terminologySchema } from '../../shared/options.js';
+import { CLASSIFIER_HEAD } from '../head-kinds/classifier.js';
+import type { RankedCandidates } from './confidence.js';
 import { noExactTables } from './exact.js';
 import { Predictor } from './predictor.js';
+import type { RankOptions } from './ranker.js';
 import { resolveLabels } from './torchscript-labels.js';
 
 export interface TorchScriptOptions extends Omit<LoadOptions, 'precision' | 'cache'> {
@@ -42,14 +43,12 @@ const optionsSchema = z.strictObject({
   ...progressOptionsShape,
 });
 
-const NO_FEATURES = new Float32Array(FEATURE_COUNT);
-
-/** One phrase's outputs as concepts. Merged labels add up, and a retired one counts as "no concept". */
+/** One phrase's outputs as concepts. MergedPhrase labels add up, and a retired one counts as "no concept". */
 function scoreConcepts(
   outputs: { concept: number | undefined; probability: number }[],
   { count, allowed }: Omit<RankOptions, 'weights'>,
 ): Omit<RankedCandidates, 'truncated'> {
-  // Its scores were not numbers.
+  // All zeros mean that the phrase's scores were not finite.
   if (outputs[0].probability === 0) return { matches: [], background: 0 };
   const shares = new Map<number, number>();
   let retired = 0;
@@ -60,7 +59,7 @@ function scoreConcepts(
   const matches = [...shares]
     .sort(([, a], [, b]) => b - a)
     .slice(0, count)
-    .map(([concept, probability]) => ({ concept, probability, features: NO_FEATURES }));
+    .map(([concept, probability]) => ({ concept, probability, features: ZERO_FEATURES }));
   // With no features, the first match's own score is 0.
   return { matches, background: retired - (matches[0]?.probability ?? 0) };
 }
@@ -100,9 +99,7 @@ export async function loadTorchScript(file: string, options: TorchScriptOptions)
     maxTokens,
   ]);
   const placement = await choosePlacement(parsed);
-  const addon = await loadAddon();
-  await using opening = new Resources(addon);
-  const script = opening.hold(await addon.loadScript(file, placement));
+  await using script = await TorchScriptModule.load(file, placement, tokenizer.padId);
 
   async function rank(
     texts: string[],
@@ -110,7 +107,7 @@ export async function loadTorchScript(file: string, options: TorchScriptOptions)
   ): Promise<RankedCandidates[]> {
     const tokens = await tokenizer.encode(texts, maxTokens);
     const width = allowed || concepts < outputs.length ? outputs.length : Math.min(count, concepts);
-    const best = await addon.runScript(script, tokens, tokenizer.padId, width);
+    const best = await script.topLabels(tokens, width);
     if (best.labels !== outputs.length) {
       const cause = `${file} gives ${best.labels} scores for a phrase, but there are ${outputs.length} labels`;
       throw new BertmcnError(
@@ -120,11 +117,11 @@ export async function loadTorchScript(file: string, options: TorchScriptOptions)
     }
     return texts.map((_, phrase) => {
       const places = Array.from({ length: width }, (_, rank) => phrase * width + rank);
-      const scored = places.map((place) => ({
+      const ranked = places.map((place) => ({
         concept: outputs[best.concepts[place]],
         probability: best.probabilities[place],
       }));
-      return { ...scoreConcepts(scored, { count, allowed }), truncated: tokens.truncated[phrase] };
+      return { ...scoreConcepts(ranked, { count, allowed }), truncated: tokens.truncated[phrase] };
     });
   }
 
@@ -146,10 +143,10 @@ export async function loadTorchScript(file: string, options: TorchScriptOptions)
     );
   }
 
-  // Or one caller's rare word would fail the whole batch that it is in.
+  // A vocabulary that is too small must fail now. Later, one caller's rare word would fail its whole batch.
   const [open, close] = tokenizer.boundaryIds;
   const rarest = { ids: Int32Array.of(open, idCount - 1, close), lengths: Int32Array.of(3) };
-  await addon.runScript(script, rarest, tokenizer.padId, 1).catch((error: unknown) => {
+  await script.topLabels(rarest, 1).catch((error: unknown) => {
     if (systemCode(error) !== 'BAD_CHECKPOINT') throw error;
     const cause = `${file} does not know all ${idCount} tokens of ${parsed.tokenizer}`;
     throw new BertmcnError('BAD_CHECKPOINT', `${cause}. Give the tokenizer that it was trained with.`, {
@@ -157,7 +154,7 @@ export async function loadTorchScript(file: string, options: TorchScriptOptions)
     });
   });
 
-  const resources = opening.keep();
+  script.share();
   const info = {
     task: 'normalize' as const,
     modelId,
@@ -172,12 +169,12 @@ export async function loadTorchScript(file: string, options: TorchScriptOptions)
     batchTokens: placement.device === 'cpu' ? 128 * placement.threads : 4096,
     exactMatch: false,
     rank,
-    [Symbol.asyncDispose]: () => resources[Symbol.asyncDispose](),
+    [Symbol.asyncDispose]: () => disposeAll(script),
   };
   return new Predictor(info, engine, {
-    kind: 'classifier',
+    kind: CLASSIFIER_HEAD,
     catalog,
     exact: noExactTables(),
-    scoring: DEFAULT_SCORING.classifier,
+    scoring: CLASSIFIER_HEAD.scoring,
   });
 }

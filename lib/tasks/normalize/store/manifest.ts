@@ -1,14 +1,27 @@
 import { z } from 'zod';
-import { FEATURE_COUNT } from '../../../model/addon.js';
-import { PRECISIONS } from '../../../model/precision.js';
-import { manifestShape, readManifestAs } from '../../saved.js';
+import { FEATURES, featureArray, featuresAt } from '../../../model/features.js';
+import { type ByPrecision, PRECISIONS } from '../../../model/precision.js';
+import { type CommonManifest, manifestShape, readManifestAs } from '../../shared/store.js';
+import {
+  type Calibration,
+  type Calibrator,
+  EVIDENCE,
+  evidenceArray,
+  evidenceFrom,
+} from '../predict/confidence.js';
 
 const share = z.number().min(0).max(1);
-const gateSchema = z.object({ weights: z.array(z.number()).length(5), threshold: share.optional() });
+const calibratorSchema = z.object({
+  weights: z.array(z.number()).length(EVIDENCE.length).transform(evidenceFrom),
+  threshold: share.optional(),
+});
 const calibrationSchema = z.object({
-  weights: z.array(z.number()).length(FEATURE_COUNT),
-  concept: gateSchema,
-  preferredTerm: gateSchema.optional(),
+  weights: z
+    .array(z.number())
+    .length(FEATURES.length)
+    .transform((values) => featuresAt(values)),
+  concept: calibratorSchema,
+  preferredTerm: calibratorSchema.optional(),
   source: z.enum(['validation', 'held-out', 'out-of-fold']),
   examples: z.int(),
   maxErrorRate: share.optional(),
@@ -41,6 +54,24 @@ const manifestSchema = z.object({
 });
 
 export type Manifest = z.output<typeof manifestSchema>;
+
+/** The fields that a model of concepts adds to every manifest's, as they are written. */
+export type OwnManifest = Omit<z.input<typeof manifestSchema>, keyof CommonManifest>;
+
+/** Calibrations as they are saved and hashed, with arrays in place of named weights. */
+export function storedCalibrations(calibrations: ByPrecision<Calibration>): OwnManifest['calibration'] {
+  const stored = (calibrator: Calibrator) => ({ ...calibrator, weights: evidenceArray(calibrator.weights) });
+  return Object.fromEntries(
+    Object.entries(calibrations).map(([precision, calibration]) => {
+      const { weights, concept, preferredTerm } = calibration;
+      const arrays = { weights: featureArray(weights), concept: stored(concept) };
+      return [
+        precision,
+        { ...calibration, ...arrays, preferredTerm: preferredTerm && stored(preferredTerm) },
+      ];
+    }),
+  );
+}
 
 export function readManifest(folder: string): Promise<Manifest> {
   return readManifestAs(folder, ['normalize'], manifestSchema);

@@ -1,15 +1,13 @@
-import { mkdir, writeFile } from 'node:fs/promises';
+import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { z } from 'zod';
 import { BertmcnError, throwIfAborted } from '../../../errors.js';
-import { recoverFolder, replaceFolder } from '../../../io/folder.js';
+import { recoverFolder } from '../../../io/folder.js';
 import { readJsonLines, writeJsonLines } from '../../../io/json-lines.js';
-import type { Precision } from '../../../model/addon.js';
-import { choosePlacement, type DeviceOptions } from '../../../model/device.js';
-import { Encoder, highwayShapes, longestInput } from '../../../model/encoder.js';
-import { openPretrained } from '../../../pretrained/index.js';
-import { readSafetensors, writeSafetensors } from '../../../pretrained/safetensors.js';
-import type { EncoderConfig, TensorSource } from '../../../pretrained/types.js';
+import { warn } from '../../../io/notices.js';
+import { ConceptIndex } from '../../../model/concept-index.js';
+import type { DeviceOptions } from '../../../model/device.js';
+import type { Precision } from '../../../model/types.js';
 import type { ProgressOptions } from '../../../progress.js';
 import { conceptSchema } from '../../../terminology/items.js';
 import { restoreTerminology, storedConcepts } from '../../../terminology/stored.js';
@@ -19,18 +17,19 @@ import {
   CONCEPTS_FILE,
   EDITS_FILE,
   EXAMPLES_FILE,
-  FORMAT_VERSION,
   HEAD_FILE,
-  MANIFEST_FILE,
-  MODEL_FOLDER,
+  openSavedEncoder,
+  provenanceOf,
   STUDENT_FOLDER,
-} from '../../saved.js';
+  saveModel,
+  writeWeights,
+} from '../../shared/store.js';
 import { Catalog } from '../catalog.js';
-import { Head } from '../head.js';
+import { headKindOf } from '../head-kinds/by-name.js';
 import { noExactTables } from '../predict/exact.js';
-import { prepareRanker, type Ranker, shareRanker } from '../predict/ranker.js';
-import type { LocalEdits, ModelState } from '../state.js';
-import { type Manifest, readManifest } from './manifest.js';
+import { prepareRanker, shareRanker } from '../predict/ranker.js';
+import { calibrationOf, type LocalEdits, type ModelState, withModelId } from '../state.js';
+import { type Manifest, type OwnManifest, readManifest, storedCalibrations } from './manifest.js';
 
 const editSchema = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('override'), text: z.string(), concepts: z.array(z.string()) }),
@@ -87,63 +86,43 @@ async function readExampleTexts(file: string): Promise<Map<number, string>> {
   return texts;
 }
 
-/** The Hugging Face folder, and beside it what that has no place for: the highway layer and the head. */
-async function saveEncoder(folder: string, encoder: Encoder, head?: Head): Promise<void> {
-  const highway = highwayShapes(encoder.settings.highway, encoder.width).map(([name, shape]) => ({
-    name,
-    shape,
-    dtype: 'float32' as const,
-  }));
-  await encoder.save(folder);
-  await writeSafetensors(
-    join(folder, HEAD_FILE),
-    [...(head?.entries ?? []), ...highway],
-    (name, file, offset) =>
-      encoder.addon.writeTensor(
-        head && !name.startsWith('highway.') ? head.tensors : encoder.tensors,
-        name,
-        file,
-        offset,
-      ),
-  );
-}
-
-export async function saveParts(path: string, parts: ModelState): Promise<void> {
-  const { encoder, head, student, catalog, exampleTexts } = parts;
-  const { pooling, highway, maxTokens } = encoder.settings;
-  const edits = [...editLines(parts)];
-  const manifest: Manifest = {
-    formatVersion: FORMAT_VERSION,
+export function saveState(path: string, state: ModelState): Promise<void> {
+  const { kind, encoder, index, student, catalog, exampleTexts } = state;
+  const edits = [...editLines(state)];
+  const manifest: OwnManifest = {
     task: 'normalize',
-    modelId: parts.modelId,
-    encoder: parts.origin,
-    casing: encoder.checkpoint.tokenizer.casing,
-    pooling,
-    highway,
-    maxTokens,
-    head: head.kind,
+    highway: encoder.settings.highway,
+    head: kind.name,
     concepts: catalog.concepts.length,
     terminology: catalog.terminology.info,
     edits: edits.length,
     keepExamples: exampleTexts !== undefined,
-    exactMatch: parts.exactMatch,
-    minConfidence: parts.minConfidence,
-    calibration: parts.calibrations,
+    exactMatch: state.exactMatch,
+    minConfidence: state.minConfidence,
+    calibration: storedCalibrations(state.calibrations),
     handOffBelow: student?.handOffBelow,
-    training: parts.training,
-    history: parts.history,
   };
-  await replaceFolder(path, MODEL_FOLDER, async (folder) => {
-    await saveEncoder(folder, encoder, head);
+  return saveModel(path, state, manifest, async (folder) => {
+    await writeWeights(folder, encoder, index.tensors);
     if (student) {
       await mkdir(join(folder, STUDENT_FOLDER));
-      await saveEncoder(join(folder, STUDENT_FOLDER), student.encoder);
+      await writeWeights(join(folder, STUDENT_FOLDER), student.encoder);
     }
     await writeJsonLines(join(folder, CONCEPTS_FILE), storedConcepts(catalog.terminology));
     await writeJsonLines(join(folder, EDITS_FILE), edits);
     if (exampleTexts) await writeJsonLines(join(folder, EXAMPLES_FILE), exampleTexts.values());
-    await writeFile(join(folder, MANIFEST_FILE), `${JSON.stringify(manifest, null, 2)}\n`);
   });
+}
+
+/** Ends a run: gives the model its id, saves it if there is an output, and readies it. The caller owns a share of it. */
+export async function finishModel(
+  trained: Omit<ModelState, 'modelId'>,
+  { output, signal }: { output?: string; signal?: AbortSignal },
+): Promise<ModelState> {
+  const state = await withModelId(trained, signal);
+  if (output) await saveState(output, state);
+  await prepareRanker(state);
+  return shareRanker(state);
 }
 
 async function readConcepts(folder: string, manifest: Manifest, signal?: AbortSignal): Promise<Terminology> {
@@ -153,52 +132,8 @@ async function readConcepts(folder: string, manifest: Manifest, signal?: AbortSi
   return terminology;
 }
 
-async function catalogOf(
-  terminology: Terminology,
-  { encoder, head }: Ranker,
-  signal?: AbortSignal,
-): Promise<Catalog> {
-  if (head.kind === 'classifier') return Catalog.of(terminology, signal);
-  const owners = await encoder.addon.getTensor<Int32Array>(head.tensors, 'row_concepts');
-  return Catalog.ofRows(terminology, head.rowKeys, owners, signal);
-}
-
-/** Each file can be sound and still not belong with the others. */
-function requireFit(
-  folder: string,
-  manifest: Manifest,
-  config: EncoderConfig,
-  saved: Map<string, TensorSource>,
-): void {
-  const refuse = (file: string, cause: string) =>
-    new BertmcnError('BAD_MODEL', `${join(folder, file)}: ${cause}. Get a fresh copy of the model.`);
-  if (manifest.maxTokens > longestInput(config)) {
-    throw refuse(MANIFEST_FILE, `maxTokens is above the encoder's ${longestInput(config)}`);
-  }
-  for (const [name, shape] of highwayShapes(manifest.highway, config.hiddenSize)) {
-    if (saved.get(name)?.shape.join() !== shape.join())
-      throw refuse(HEAD_FILE, `${name} is missing or misshapen`);
-  }
-}
-
-async function openEncoder(
-  folder: string,
-  manifest: Manifest,
-  options: DeviceOptions & ProgressOptions,
-): Promise<Encoder> {
-  const { signal } = options;
-  const { pooling, highway, maxTokens, casing } = manifest;
-  const [placement, checkpoint, saved] = await Promise.all([
-    choosePlacement(options),
-    openPretrained(folder, { casing, signal }),
-    readSafetensors(join(folder, HEAD_FILE)),
-  ]);
-  requireFit(folder, manifest, checkpoint.config, saved);
-  return Encoder.open(checkpoint, { pooling, highway, maxTokens, placement }, { saved, signal });
-}
-
-/** The parts of a saved model, ready to predict. The caller owns a share of their tensors. */
-export async function loadParts(
+/** A saved model, ready to predict. The caller owns a share of its tensors. */
+export async function loadState(
   path: string,
   precision: Precision,
   options: DeviceOptions & ProgressOptions,
@@ -206,44 +141,39 @@ export async function loadParts(
   const { signal } = options;
   const folder = await recoverFolder(path);
   const manifest = await readManifest(folder);
-  const { concepts, handOffBelow, modelId, exactMatch, minConfidence, training, history } = manifest;
+  const { concepts, handOffBelow, exactMatch, minConfidence, calibration: calibrations } = manifest;
+  const kind = headKindOf(manifest);
   // Other threads open libtorch and read the tensors while this one reads the concepts.
-  const conceptsRead = readConcepts(folder, manifest, signal);
-  conceptsRead.catch(() => {});
-  await using encoder = await openEncoder(folder, manifest, options);
+  const terminology = readConcepts(folder, manifest, signal);
+  terminology.catch(() => {});
+  await using encoder = await openSavedEncoder(folder, manifest, options);
   await using small =
     handOffBelow === undefined
       ? undefined
-      : await openEncoder(join(folder, STUDENT_FOLDER), manifest, options);
-  const headFile = join(folder, HEAD_FILE);
-  await using head = await Head.read(headFile, await readSafetensors(headFile), {
-    kind: manifest.head,
+      : await openSavedEncoder(join(folder, STUDENT_FOLDER), manifest, options);
+  await using index = await ConceptIndex.read(join(folder, HEAD_FILE), encoder, {
+    cosine: kind.indexesTexts,
     concepts,
-    encoder,
   });
-  const ranker = {
-    encoder,
-    head,
-    precision,
-    student: small && { encoder: small, handOffBelow: handOffBelow ?? 0 },
-  };
+  const student = small && { encoder: small, handOffBelow: handOffBelow ?? 0 };
+  const ranker = { kind, encoder, index, student, precision };
   await prepareRanker(ranker);
-  const rest = {
-    catalog: await catalogOf(await conceptsRead, ranker, signal),
+  const state = {
+    ...ranker,
+    ...provenanceOf(manifest),
+    catalog: kind.indexesTexts
+      ? await Catalog.ofRows(await terminology, await index.rowOwners(), signal)
+      : await Catalog.of(await terminology, signal),
     ...(await readEdits(join(folder, EDITS_FILE), manifest.edits)),
     exampleTexts: manifest.keepExamples ? await readExampleTexts(join(folder, EXAMPLES_FILE)) : undefined,
-  };
-  throwIfAborted(signal);
-  const { encoder: origin, calibration: calibrations } = manifest;
-  return shareRanker({
-    ...ranker,
-    ...rest,
     calibrations,
-    modelId,
     exactMatch,
     minConfidence,
-    origin,
-    training,
-    history,
-  });
+  };
+  throwIfAborted(signal);
+  if (calibrationOf(state) && !calibrations[precision]) {
+    const message = `The model was not calibrated in ${precision}, so its error bound may not hold. Run calibrate on this device.`;
+    warn(options, message);
+  }
+  return shareRanker(state);
 }

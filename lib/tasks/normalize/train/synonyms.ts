@@ -1,19 +1,21 @@
 import { forEachPaced } from '../../../io/pace.js';
-import type { Targets } from '../../../model/addon.js';
 import type { Encoder } from '../../../model/encoder.js';
+import { packLabels, type WeightedLabels } from '../../../model/types.js';
 import type { ProgressOptions } from '../../../progress.js';
+import { exactNames } from '../../../terminology/names.js';
 import { fingerprint, wordsOf } from '../../../tokenizer/keys.js';
 import { Random } from '../../../training/random.js';
-import { type Catalog, exactNames } from '../catalog.js';
-import { buildHead } from '../head-builder.js';
-import { DEFAULT_SCORING } from '../predict/confidence.js';
+import type { Catalog } from '../catalog.js';
+import { CONCEPT_HEAD } from '../head-kinds/concept.js';
+import { buildIndex } from '../index-builder.js';
+import { rank } from '../predict/ranker.js';
 import type { TrainSettings } from './options.js';
 
 /** Concepts that resemble each other go into a batch together, so that they are each other's hard negatives. */
 const GROUP = 8;
 const NEIGHBOURS = 24;
 /** Bounds the time that finding neighbours takes. */
-const LARGEST_POOL = 20_000;
+const MAX_POOL = 20_000;
 
 /** A concept's names, less those that only reorder another's words: there is nothing to learn from them. */
 function distinctNames(catalog: Catalog, concept: number): string[] {
@@ -39,22 +41,19 @@ async function findGroups(
   count: number,
   progress: ProgressOptions,
 ): Promise<number[][]> {
-  await using head = await buildHead(encoder, { kind: 'concept', catalog, only: new Set(pool) }, progress);
-  const options = { count: NEIGHBOURS, weights: Float32Array.from(DEFAULT_SCORING.concept.weights) };
+  const kind = CONCEPT_HEAD;
+  await using index = await buildIndex(encoder, { kind, catalog, only: new Set(pool) }, progress);
+  const options = { count: NEIGHBOURS, weights: kind.scoring.weights };
   const groups: number[][] = [];
   const used = new Set<number>();
   for (let start = 0; start < pool.length && groups.length < count; start += 32) {
     const seeds = pool.slice(start, start + 32).filter((concept) => !used.has(concept));
     if (seeds.length === 0) continue;
-    const ranked = await head.rank(
-      encoder,
-      seeds.map((concept) => exactNames(catalog.concepts[concept])[0]),
-      options,
-      'fp32',
-    );
-    for (const [index, seed] of seeds.entries()) {
+    const names = seeds.map((concept) => exactNames(catalog.concepts[concept])[0]);
+    const ranked = await rank({ kind, encoder, index, precision: 'fp32' }, names, options);
+    for (const [place, seed] of seeds.entries()) {
       if (used.has(seed)) continue;
-      const others = ranked[index].matches
+      const others = ranked[place].matches
         .map(({ concept }) => concept)
         .filter((concept) => concept !== seed);
       const group = [seed, ...others.sort((a, b) => Number(used.has(a)) - Number(used.has(b)))].slice(
@@ -73,30 +72,22 @@ function pairBatch(
   catalog: Catalog,
   concepts: number[],
   random: Random,
-): { texts: string[]; targets: Targets } {
+): { texts: string[]; targets: WeightedLabels } {
   const texts = concepts.flatMap((concept) => random.sample(distinctNames(catalog, concept), 2));
   const keys = texts.map(fingerprint);
   // A name that two of the concepts share is right for both.
-  const pairs = texts.flatMap((_, phrase) =>
+  const labels = texts.flatMap((_, row) =>
     [...texts.keys()]
-      .filter((column) => column !== phrase && keys[column] === keys[phrase ^ 1])
-      .map((column) => [phrase, column]),
+      .filter((column) => column !== row && keys[column] === keys[row ^ 1])
+      .map((column) => ({ row, column })),
   );
-  return {
-    texts,
-    targets: {
-      phrases: Int32Array.from(pairs, ([phrase]) => phrase),
-      columns: Int32Array.from(pairs, ([, column]) => column),
-      weights: new Float32Array(pairs.length).fill(1),
-      pairs: true,
-    },
-  };
+  return { texts, targets: packLabels(labels) };
 }
 
-export interface SynonymLessons {
+interface SynonymSchedule {
   stepsPerEpoch: number;
   /** Steps count from 0 through all epochs. */
-  batch(step: number): { texts: string[]; targets: Targets };
+  batch(step: number): { texts: string[]; targets: WeightedLabels };
 }
 
 /** Plans contrastive learning from the terminology's synonyms, or nothing where it has too few. */
@@ -105,9 +96,9 @@ export async function planSynonyms(
   catalog: Catalog,
   { synonymsPerEpoch, batchSize, epochs, seed }: TrainSettings,
   progress: ProgressOptions,
-): Promise<SynonymLessons | undefined> {
+): Promise<SynonymSchedule | undefined> {
   const random = new Random(seed, 'synonyms');
-  const wanted = Math.min(LARGEST_POOL, Math.floor((synonymsPerEpoch * epochs) / 2));
+  const wanted = Math.min(MAX_POOL, Math.floor((synonymsPerEpoch * epochs) / 2));
   const pool: number[] = [];
   await forEachPaced(
     random.sample([...catalog.concepts.keys()]),

@@ -1,23 +1,19 @@
-import type { Targets } from '../../../model/addon.js';
-import type { Merged } from '../phrases.js';
+import { packLabels, type WeightedLabels } from '../../../model/types.js';
+import type { MergedPhrase } from '../phrases.js';
 
 /** A phrase to learn, and how many of its rows each label has. */
-export type Lesson = Pick<Merged, 'text' | 'votes'>;
+export type TrainingExample = Pick<MergedPhrase, 'text' | 'votes'>;
 
-/** `rows` gives each label's row of the head. A label without one is left out. */
-export function targetsOf(lessons: Lesson[], rows: Map<number, number>): Targets {
-  const entries = lessons.flatMap(({ votes }, phrase) => {
+/** `columns` gives each label's column of the head's output. A label without one is left out. */
+export function targetsOf(examples: TrainingExample[], columns: Map<number, number>): WeightedLabels {
+  const entries = examples.flatMap(({ votes }, row) => {
     const repeats = [...votes.values()].reduce((sum, share) => sum + share);
-    // With their plain counts, a few common phrases would drown the rest of their batch.
+    // A repeated phrase weighs 1 + ln(repeats). At its full count it would drown the rest of its batch.
     const weight = (1 + Math.log(repeats)) / repeats;
     return [...votes].flatMap(([label, share]) => {
-      const column = rows.get(label);
-      return column === undefined ? [] : { phrase, column, weight: share * weight };
+      const column = columns.get(label);
+      return column === undefined ? [] : { row, column, weight: share * weight };
     });
   });
-  return {
-    phrases: Int32Array.from(entries, ({ phrase }) => phrase),
-    columns: Int32Array.from(entries, ({ column }) => column),
-    weights: Float32Array.from(entries, ({ weight }) => weight),
-  };
+  return packLabels(entries);
 }

@@ -1,3 +1,5 @@
+// Reads back what `predict` wrote. The usual search for columns could take one of the user's own for the codes.
+
 import { z } from 'zod';
 import { type ColumnOptions, type ExampleSet, readExamples } from '../../../data/examples.js';
 import { isMissing, refuseRoundedId, unwrapId } from '../../../data/ids.js';
@@ -8,9 +10,7 @@ import { cellAt, type Row } from '../../../data/tables/row.js';
 import { openTable, type Table } from '../../../data/tables/table.js';
 import { dataError } from '../../../errors.js';
 import type { ProgressOptions } from '../../../progress.js';
-import type { Examples } from '../predict/exact.js';
-
-// Reads back what `predict` wrote. The usual search for columns could take one of the user's own for the codes.
+import type { Examples } from '../../shared/options.js';
 
 interface Coded {
   text: string;

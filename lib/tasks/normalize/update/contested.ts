@@ -1,10 +1,11 @@
 import { warn } from '../../../io/notices.js';
 import { forEachPaced } from '../../../io/pace.js';
 import type { ProgressOptions } from '../../../progress.js';
+import { exactNames } from '../../../terminology/names.js';
 import { fingerprint } from '../../../tokenizer/keys.js';
-import { type Catalog, exactNames } from '../catalog.js';
+import type { Catalog } from '../catalog.js';
 import { labelsOf, type Phrase } from '../phrases.js';
-import { judgeName } from '../predict/exact.js';
+import { checkNameAgainstVotes } from '../predict/exact.js';
 import type { ModelState } from '../state.js';
 import type { CarriedRows } from './rows.js';
 
@@ -37,11 +38,11 @@ function ownersOf(name: string, catalog: Catalog): string {
 }
 
 /**
- * The names that the examples contest after an update. Training saw the examples' text and the head has only their
+ * The names that the examples contest after an update. Training saw the examples' text and the index has only their
  * fingerprints, so the earlier verdict stands wherever neither the name's owners nor its examples have changed.
  */
 export async function nextContested(
-  { head, exact, catalog: before }: ModelState,
+  { kind, index, exact, catalog: before }: ModelState,
   catalog: Catalog,
   { carried, phrases }: { carried: CarriedRows; phrases: Phrase[] },
   progress: ProgressOptions,
@@ -53,12 +54,14 @@ export async function nextContested(
     const key = fingerprint(name);
     const votes = votesByKey.get(key);
     // A classifier knows which phrases it was trained on, but not their labels.
-    if (!votes && !(head.kind === 'classifier' && head.hasSeen(key))) return;
+    if (!votes && (kind.indexesTexts || !index.hasSeen(key))) return;
     if (!carried.relabelled.has(key) && ownersOf(name, before) === ownersOf(name, catalog)) {
       if (exact.contested.has(key)) contested.add(key);
       return;
     }
-    const verdict = votes ? judgeName(catalog.named(name), votes) : { isContested: true, isDenied: true };
+    const verdict = votes
+      ? checkNameAgainstVotes(catalog.named(name), votes)
+      : { isContested: true, isDenied: true };
     if (verdict.isContested) contested.add(key);
     const isSettled = exact.overrides.has(key) || exact.corrections.has(key) || carried.relabelled.has(key);
     if (verdict.isDenied && !isSettled) overruled.set(key, name);
@@ -68,7 +71,7 @@ export async function nextContested(
   if (overruled.size > 0) {
     const [first] = overruled.values();
     const count = overruled.size === 1 ? '1 name is' : `${overruled.size} names are`;
-    const label = head.kind === 'classifier' ? 'perhaps as another concept' : 'as something else';
+    const label = kind.indexesTexts ? 'as something else' : 'perhaps as another concept';
     warn(
       progress,
       `${count} among the examples, ${label}, such as '${first}'. There the model decides, not the name, unless a corrected example or an override settles it.`,

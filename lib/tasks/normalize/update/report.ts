@@ -137,13 +137,13 @@ export function affectedSynonyms(
     .flatMap(({ text, concept }) => affectedPhrase(text, concept, transition));
 }
 
-/** Adds to the examples that the head had those that were only exact answers. */
+/** Adds the affected corrections, which are exact answers, to the affected examples of the index. */
 export function affectedExamples(
-  inHead: UpdateReport['examples'],
+  inIndex: UpdateReport['examples'],
   corrections: ExactTables['corrections'],
   transition: Transition,
 ): UpdateReport['examples'] {
-  const listed = new Set(inHead.map(({ id }) => id));
+  const listed = new Set(inIndex.map(({ id }) => id));
   const counts = new Map<string, number>();
   for (const id of [...corrections.values()].flat()) {
     if (!listed.has(id) && isLeftNow(id, transition)) counts.set(id, (counts.get(id) ?? 0) + 1);
@@ -152,5 +152,5 @@ export function affectedExamples(
     const movedTo = transition.successorOf(id);
     return { id, count, ...(movedTo && { movedTo }) };
   });
-  return [...inHead, ...others];
+  return [...inIndex, ...others];
 }

@@ -1,9 +1,9 @@
 import { listFirst } from '../../../data/strings.js';
 import { warn } from '../../../io/notices.js';
+import { LEARNT } from '../../../model/concept-index.js';
 import type { ProgressOptions } from '../../../progress.js';
 import type { Catalog } from '../catalog.js';
-import { LEARNT } from '../head.js';
-import { type Row, rowsByConcept } from '../head-builder.js';
+import { type Row, rowsByConcept } from '../index-builder.js';
 import { NO_CONCEPT, type Phrase } from '../phrases.js';
 import type { ModelState } from '../state.js';
 import type { UpdateReport } from './report.js';
@@ -17,9 +17,9 @@ export interface CarriedRows {
   relabelled: Set<number>;
 }
 
-/** The old head's rows under the new catalog, without what `phrases` replace. */
+/** Renumbers the old index's rows for the new catalog, and drops the examples that `phrases` correct. */
 export async function carryRows(
-  { encoder, head, catalog: before }: ModelState,
+  { kind, index, catalog: before }: ModelState,
   catalog: Catalog,
   { phrases, successorOf }: { phrases: Phrase[]; successorOf: Successor },
   progress: ProgressOptions,
@@ -29,7 +29,7 @@ export async function carryRows(
   const copies = new Map<number, Row[]>();
   const add = (label: number, rows: Row[]) => copies.set(label, [...(copies.get(label) ?? []), ...rows]);
   const gone = new Map<string, Row[]>();
-  for (const [label, all] of await rowsByConcept(encoder, head, before.concepts.length)) {
+  for (const [label, all] of await rowsByConcept(index, before)) {
     if (label === NO_CONCEPT) {
       add(
         label,
@@ -39,8 +39,8 @@ export async function carryRows(
     }
     const { id } = before.concepts[label];
     const rows = all.map((row) => (isCorrected(row) ? { ...row, count: 0 } : row));
-    const index = catalog.indexOf(id);
-    if (index !== undefined && catalog.concepts[index].id === id) add(index, rows);
+    const next = catalog.indexOf(id);
+    if (next !== undefined && catalog.concepts[next].id === id) add(next, rows);
     else gone.set(id, rows);
   }
 
@@ -50,7 +50,7 @@ export async function carryRows(
   for (const [id, rows] of gone) {
     const movedTo = successorOf(id);
     const target = movedTo === undefined ? undefined : catalog.indexOf(movedTo);
-    if (head.kind === 'classifier') {
+    if (!kind.indexesTexts) {
       // A classifier scores one row a concept. A row that cannot move stands for "no concept" from now on:
       // without it, the runner-up would take its phrases with all of its confidence.
       const moves = target !== undefined && !copies.has(target);

@@ -7,7 +7,7 @@ import { buildTerminology, type Terminology } from '../../../terminology/termino
 import type { TerminologyConcept } from '../../../terminology/types.js';
 import type { LocalEdits } from '../state.js';
 import { liftParents, placeInRelease, readAdded } from './added.js';
-import type { UpdateOptions } from './update.js';
+import type { UpdateOptions } from './options.js';
 
 /** The concept that a retired one's examples, synonyms and overrides move to, if they move. */
 export type Successor = (id: string) => string | undefined;
@@ -49,7 +49,7 @@ function applyEdits(
     id,
     name: (base.get(id) ?? before.get(id) ?? before.getRetired(id))?.name,
   }));
-  // The oddities were reported when each part was loaded.
+  // No warnings are passed on, because they were given when each part was loaded.
   return buildTerminology(base.info, concepts(), [...base.retired, ...history], { signal: progress.signal });
 }
 

@@ -1,19 +1,17 @@
-import { z } from 'zod';
-import { type ColumnOptions, readExamples, tableOptionsShape } from '../../../data/examples.js';
+import { readExamples } from '../../../data/examples.js';
 import { BertmcnError } from '../../../errors.js';
-import { parseOptions, progressOptionsShape } from '../../../options.js';
-import type { ProgressOptions } from '../../../progress.js';
-import type { TerminologySource } from '../../../terminology/load.js';
+import { warn } from '../../../io/notices.js';
+import { parseOptions } from '../../../options.js';
 import { fingerprint } from '../../../tokenizer/keys.js';
 import { Catalog } from '../catalog.js';
-import { buildHead } from '../head-builder.js';
+import { buildIndex } from '../index-builder.js';
 import { mergePhrases, NO_CONCEPT, type Phrase, resolveKnownPhrases } from '../phrases.js';
-import { type ExactTables, type Examples, readOverrides, reportSharedNames } from '../predict/exact.js';
+import { type ExactTables, readOverrides, reportSharedNames } from '../predict/exact.js';
 import { shareRanker } from '../predict/ranker.js';
-import { examplesSchema, terminologySchema } from '../sources.js';
-import { calibrationOf, identify, type ModelState, markStale } from '../state.js';
+import { calibrationOf, type ModelState, markStale, withModelId } from '../state.js';
 import { readCodings } from './codings.js';
 import { nextContested } from './contested.js';
+import { type UpdateOptions, updateSchema } from './options.js';
 import {
   affectedCodings,
   affectedExamples,
@@ -24,42 +22,6 @@ import {
 } from './report.js';
 import { carryRows } from './rows.js';
 import { nextTerminology, type Successor, successorIn } from './terminology.js';
-
-/** The column options apply to `examples` and `codings`. */
-export interface UpdateOptions extends ColumnOptions, ProgressOptions {
-  /** The terminology's next release. Your own added concepts, synonyms and retirements carry over. */
-  terminology?: TerminologySource;
-  /** Concepts of your own. */
-  add?: TerminologySource;
-  /** The ids of concepts that are no longer to be answered. */
-  retire?: string[];
-  /** More names, as `{ text, concept }`. */
-  synonyms?: Examples;
-  /** New or corrected examples. Each replaces what was learnt for its phrase, which is answered so from now on. */
-  examples?: Examples;
-  /** More overrides. Each replaces an earlier one for its phrase. */
-  overrides?: Examples;
-  /** The phrases whose overrides end. */
-  removeOverrides?: string[];
-  /** Phrases that were coded earlier, such as the output of `bertmcn predict`, for the report to check. */
-  codings?: Examples;
-  /** Moves a retired concept's examples, synonyms and overrides to its replacement, where it has just one. Default `false`. */
-  followReplacements?: boolean;
-}
-
-export const updateSchema = z.strictObject({
-  terminology: terminologySchema,
-  add: terminologySchema,
-  retire: z.array(z.string().min(1)).optional(),
-  synonyms: examplesSchema,
-  examples: examplesSchema,
-  overrides: examplesSchema,
-  removeOverrides: z.array(z.string()).optional(),
-  codings: examplesSchema,
-  followReplacements: z.boolean().optional(),
-  ...tableOptionsShape,
-  ...progressOptionsShape,
-});
 
 async function nextExactTables(
   { overrides, corrections, contested }: ExactTables,
@@ -91,29 +53,29 @@ async function nextExactTables(
     next.corrections.set(key, ids);
     if ((next.overrides.get(key)?.concepts ?? ids).join() === ids.join()) continue;
     const message = `The example on line ${line} disagrees with an override, which wins. Use removeOverrides to end it.`;
-    options.onProgress?.({ type: 'notice', level: 'warning', message });
+    warn(options, message);
   }
   return next;
 }
 
-/** The parts of the updated model, with a share of the encoder and a head of their own. */
-export async function updateParts(
-  parts: ModelState,
+/** The updated model and a report of what changed. The caller owns a share of the model's tensors. */
+export async function updateState(
+  state: ModelState,
   given: unknown,
-): Promise<{ parts: ModelState; report: UpdateReport }> {
+): Promise<{ state: ModelState; report: UpdateReport }> {
   const options: UpdateOptions = parseOptions('update', updateSchema, given);
-  const { encoder, head, calibrations } = parts;
-  const calibration = calibrationOf(parts);
-  const { signal, onProgress } = options;
-  if (head.kind === 'classifier' && options.add) {
+  const { kind, encoder, index, calibrations } = state;
+  const calibration = calibrationOf(state);
+  const { signal } = options;
+  if (!kind.indexesTexts && options.add) {
     throw new BertmcnError(
       'UNSUPPORTED',
       "update: a classifier cannot take new concepts. Train it again, or use head 'concept'.",
     );
   }
-  const before = parts.catalog.terminology;
-  const { terminology: after, edits } = await nextTerminology(before, parts.edits, options);
-  const catalog = after === before ? parts.catalog : await Catalog.of(after, signal);
+  const before = state.catalog.terminology;
+  const { terminology: after, edits } = await nextTerminology(before, state.edits, options);
+  const catalog = after === before ? state.catalog : await Catalog.of(after, signal);
   if (after !== before) await reportSharedNames(catalog, options);
   const successorOf = successorIn(after, options);
 
@@ -121,45 +83,38 @@ export async function updateParts(
     ? await resolveKnownPhrases(await readExamples(options.examples, options), catalog)
     : [];
   const codings = options.codings && (await readCodings(options.codings, options));
-  const exact = await nextExactTables(parts.exact, catalog, { phrases, successorOf }, options);
-  const reranks = after !== before || phrases.length > 0;
-  const carried = reranks ? await carryRows(parts, catalog, { phrases, successorOf }, options) : undefined;
-  if (carried) exact.contested = await nextContested(parts, catalog, { carried, phrases }, options);
-  const plan = {
-    kind: head.kind,
-    catalog,
-    source: head.tensors,
-    copies: carried?.copies,
-    examples: phrases,
-    earlier: head,
-  };
-  await using nextHead = reranks ? await buildHead(encoder, plan, options) : head.share();
+  const exact = await nextExactTables(state.exact, catalog, { phrases, successorOf }, options);
+  const reindexes = after !== before || phrases.length > 0;
+  const carried = reindexes ? await carryRows(state, catalog, { phrases, successorOf }, options) : undefined;
+  if (carried) exact.contested = await nextContested(state, catalog, { carried, phrases }, options);
+  const plan = { kind, catalog, source: index, copies: carried?.copies, examples: phrases, earlier: index };
+  await using nextIndex = reindexes ? await buildIndex(encoder, plan, options) : index.share();
 
-  const stale = calibration !== undefined && (calibration.stale || reranks);
+  const stale = calibration !== undefined && (calibration.stale || reindexes);
   if (stale) {
     const message =
       'The calibration is stale: it was measured before this update. Run calibrate on the new model.';
-    onProgress?.({ type: 'notice', level: 'warning', message });
+    warn(options, message);
   }
   const transition = { before, after, successorOf };
   const report: UpdateReport = {
     ...(await compareReleases(before, after)),
-    overrides: affectedOverrides(parts.exact.overrides, transition),
-    synonyms: affectedSynonyms(parts.edits.synonyms, transition),
+    overrides: affectedOverrides(state.exact.overrides, transition),
+    synonyms: affectedSynonyms(state.edits.synonyms, transition),
     codings: codings ? await affectedCodings(codings, transition, options) : [],
-    examples: affectedExamples(carried?.examples ?? [], parts.exact.corrections, transition),
+    examples: affectedExamples(carried?.examples ?? [], state.exact.corrections, transition),
     staleCalibration: stale,
   };
   const changes = {
-    head: nextHead,
+    index: nextIndex,
     catalog,
     exact,
     edits,
     exampleTexts:
-      parts.exampleTexts &&
-      new Map([...parts.exampleTexts, ...phrases.map(({ key, text }) => [key, text] as const)]),
-    calibrations: reranks ? markStale(calibrations) : calibrations,
+      state.exampleTexts &&
+      new Map([...state.exampleTexts, ...phrases.map(({ key, text }) => [key, text] as const)]),
+    calibrations: reindexes ? markStale(calibrations) : calibrations,
   };
-  const next = await identify({ ...parts, ...changes }, signal);
-  return { parts: shareRanker(next), report };
+  const next = await withModelId({ ...state, ...changes }, signal);
+  return { state: shareRanker(next), report };
 }

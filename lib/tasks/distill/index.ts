@@ -1,0 +1,1 @@
+export { type DistillOptions, distill, distillSchema } from './distill.js';

@@ -1,0 +1,209 @@
+// What the saved models of all tasks have in common.
+
+import { writeFile } from 'node:fs/promises';
+import { basename, isAbsolute, join } from 'node:path';
+import { z } from 'zod';
+import { BertmcnError } from '../../errors.js';
+import { checkJson, exists, readJson } from '../../io/files.js';
+import { type FolderKind, replaceFolder } from '../../io/folder.js';
+import { choosePlacement, type DeviceOptions } from '../../model/device.js';
+import { Encoder, type Highway, longestInput } from '../../model/encoder.js';
+import { damagedModel, type StoredTensor, writeTensors } from '../../model/tensor-store.js';
+import type { Precision } from '../../model/types.js';
+import { POOLING_FILE } from '../../pretrained/config.js';
+import { openPretrained, PRETRAINED_FILES } from '../../pretrained/index.js';
+import type { PretrainedEncoder } from '../../pretrained/types.js';
+import type { EpochRecord, ProgressOptions } from '../../progress.js';
+
+export const MANIFEST_FILE = 'bertmcn.json';
+export const HEAD_FILE = 'head.safetensors';
+export const CONCEPTS_FILE = 'concepts.jsonl';
+export const EDITS_FILE = 'edits.jsonl';
+export const EXAMPLES_FILE = 'examples.jsonl';
+export const STUDENT_FOLDER = 'student';
+
+/** Goes up when an earlier release would misread the folder. Every earlier version must go on loading. */
+export const FORMAT_VERSION = 1;
+
+/** Everything that `Encoder.save` may write, at any depth. */
+export const ENCODER_ENTRIES = [...PRETRAINED_FILES, POOLING_FILE];
+
+export const MODEL_FOLDER: FolderKind = {
+  marker: MANIFEST_FILE,
+  signature: /"formatVersion"/,
+  entries: [
+    MANIFEST_FILE,
+    HEAD_FILE,
+    CONCEPTS_FILE,
+    EDITS_FILE,
+    EXAMPLES_FILE,
+    STUDENT_FOLDER,
+    ...ENCODER_ENTRIES,
+    ...[HEAD_FILE, ...ENCODER_ENTRIES].map((entry) => join(STUDENT_FOLDER, entry)),
+  ],
+};
+
+export const TASKS = ['normalize', 'tag', 'pairs'] as const;
+export type Task = (typeof TASKS)[number];
+
+const TASK_NAMES: Record<Task, string> = {
+  normalize: 'a model of concepts',
+  tag: 'a tagger',
+  pairs: 'a classifier of pairs',
+};
+
+/** A validation loss can be infinite, which JSON stores as null. */
+const lossSchema = z.number().catch(Number.MAX_VALUE);
+const validationSchema = z.object({ accuracy: z.number(), loss: lossSchema, f1: z.number().optional() });
+export const historySchema = z
+  .array(z.object({ epoch: z.int(), loss: lossSchema, validation: validationSchema.optional() }))
+  .default([]);
+
+export const manifestShape = {
+  formatVersion: z.literal(FORMAT_VERSION),
+  modelId: z.string(),
+  encoder: z.string(),
+  casing: z.enum(['cased', 'uncased']),
+  pooling: z.enum(['cls', 'mean']),
+  maxTokens: z.int().min(3),
+  training: z.record(z.string(), z.union([z.string(), z.number(), z.boolean()])),
+  history: historySchema,
+};
+
+/** The name under which a model records the encoder that it started from. An absolute path is not recorded. */
+export function originOf({ name }: PretrainedEncoder): string {
+  return isAbsolute(name) ? basename(name) : name;
+}
+
+export function requireVersion(folder: string, formatVersion: number): void {
+  if (formatVersion <= FORMAT_VERSION) return;
+  const cause = `${folder} has format version ${formatVersion}, and this release reads up to ${FORMAT_VERSION}`;
+  throw new BertmcnError('BAD_MODEL', `${cause}. Upgrade bertmcn.`);
+}
+
+/** Reads a manifest, and checks only its format version and its task. */
+async function openManifest(folder: string): Promise<{ task: Task; manifest: unknown }> {
+  const file = join(folder, MANIFEST_FILE);
+  if (!(await exists(folder))) {
+    throw new BertmcnError(
+      'NOT_FOUND',
+      `There is no model at ${folder}. Give the folder that training wrote, or 'starter'.`,
+    );
+  }
+  if (!(await exists(file))) {
+    const remedy =
+      'An encoder must be trained or indexed first (see train), and a TorchScript file opens with loadTorchScript.';
+    throw new BertmcnError(
+      'BAD_MODEL',
+      `${folder} is not a saved model: it has no ${MANIFEST_FILE}. ${remedy}`,
+    );
+  }
+  const manifest = await readJson(file, z.looseObject({ formatVersion: z.int() }), 'BAD_MODEL');
+  requireVersion(folder, manifest.formatVersion);
+  return { manifest, ...checkJson(file, manifest, z.object({ task: z.enum(TASKS) }), 'BAD_MODEL') };
+}
+
+export async function readTask(folder: string): Promise<Task> {
+  return (await openManifest(folder)).task;
+}
+
+export function wrongTask(folder: string, found: Task, wanted: Task): BertmcnError {
+  return new BertmcnError(
+    'UNSUPPORTED',
+    `${folder} is ${TASK_NAMES[found]}, and this needs ${TASK_NAMES[wanted]}.`,
+  );
+}
+
+export async function readManifestAs<Schema extends z.ZodType>(
+  folder: string,
+  tasks: Task[],
+  schema: Schema,
+): Promise<z.output<Schema>> {
+  const { task, manifest } = await openManifest(folder);
+  if (!tasks.includes(task)) throw wrongTask(folder, task, tasks[0]);
+  return checkJson(join(folder, MANIFEST_FILE), manifest, schema, 'BAD_MODEL');
+}
+
+/** What every saved model records about where it came from. */
+export interface Provenance {
+  modelId: string;
+  /** The encoder that training started from. */
+  origin: string;
+  training: Record<string, string | number | boolean>;
+  history: EpochRecord[];
+}
+
+/** A model's id as callers see it. Another precision than fp32 gives slightly other answers, so it is part of the id. */
+export function publicModelId({ modelId, precision }: { modelId: string; precision: Precision }): string {
+  return precision === 'fp32' ? modelId : `${modelId}-${precision}`;
+}
+
+/** Writes the encoder's Hugging Face folder, and beside it what that has no place for: the head and the highway layer. */
+export async function writeWeights(
+  folder: string,
+  encoder: Encoder,
+  head: StoredTensor[] = [],
+): Promise<void> {
+  await encoder.save(folder);
+  await writeTensors(join(folder, HEAD_FILE), [...head, ...encoder.highwayTensors]);
+}
+
+/**
+ * Replaces the model at `path` in one step. `manifest` has the task's own fields, and `write` writes the task's files.
+ */
+export function saveModel(
+  path: string,
+  { encoder, modelId, origin, training, history }: Provenance & { encoder: Encoder },
+  { task, ...own }: { task: Task },
+  write: (folder: string) => Promise<void>,
+): Promise<void> {
+  const { pooling, maxTokens } = encoder.settings;
+  const { casing } = encoder.pretrained.tokenizer;
+  const manifest = {
+    formatVersion: FORMAT_VERSION,
+    task,
+    modelId,
+    encoder: origin,
+    casing,
+    pooling,
+    maxTokens,
+    ...own,
+    training,
+    history,
+  };
+  return replaceFolder(path, MODEL_FOLDER, async (folder) => {
+    await write(folder);
+    await writeFile(join(folder, MANIFEST_FILE), `${JSON.stringify(manifest, null, 2)}\n`);
+  });
+}
+
+/** The fields of a manifest that `saveModel` adds to the task's own. */
+export type CommonManifest = z.output<z.ZodObject<typeof manifestShape>>;
+
+export function provenanceOf({ modelId, encoder, training, history }: CommonManifest): Provenance {
+  return { modelId, origin: encoder, training, history };
+}
+
+/** Opens the encoder that `writeWeights` saved in `folder`. */
+export async function openSavedEncoder(
+  folder: string,
+  {
+    casing,
+    pooling,
+    maxTokens,
+    highway = false,
+    pooler,
+  }: CommonManifest & { highway?: Highway; pooler?: boolean },
+  options: DeviceOptions & ProgressOptions,
+): Promise<Encoder> {
+  const { signal } = options;
+  const [placement, pretrained] = await Promise.all([
+    choosePlacement(options),
+    openPretrained(folder, { casing, signal }),
+  ]);
+  const limit = longestInput(pretrained.config);
+  if (maxTokens > limit)
+    throw damagedModel(join(folder, MANIFEST_FILE), `maxTokens is above the encoder's ${limit}`);
+  const settings = { pooling, pooler, highway, maxTokens, placement };
+  return Encoder.open(pretrained, settings, { highwayFile: join(folder, HEAD_FILE), signal });
+}

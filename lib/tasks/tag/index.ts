@@ -1,0 +1,3 @@
+export { entityKey, scoreEntities, type TagEvaluation } from './evaluate.js';
+export { Tagger, type TagPrediction } from './tagger.js';
+export { type TagOptions, tagSchema, trainTagger } from './train.js';

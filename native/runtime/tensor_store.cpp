@@ -1,0 +1,126 @@
+#include "runtime/tensor_store.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstring>
+
+namespace bertmcn {
+namespace {
+
+class File {
+ public:
+  File(const std::string& path, int flags)
+      : path_(path), descriptor_(::open(path.c_str(), flags | O_CLOEXEC)) {
+    if (descriptor_ < 0) fail("open");
+  }
+  File(const File&) = delete;
+  ~File() { ::close(descriptor_); }
+
+  void read(const Tensor& tensor, int64_t offset) const { transfer(::pread, "read", tensor, offset); }
+  void write(const Tensor& tensor, int64_t offset) const { transfer(::pwrite, "write", tensor, offset); }
+
+ private:
+  template <typename Call>
+  void transfer(Call call, const char* action, const Tensor& tensor, int64_t offset) const {
+    auto* bytes = static_cast<char*>(tensor.data_ptr());
+    for (size_t done = 0; done < tensor.nbytes();) {
+      const ssize_t count = call(descriptor_, bytes + done, tensor.nbytes() - done, offset + done);
+      if (count == 0) throw Failure("BAD_CHECKPOINT", path_ + " is cut off. Get a fresh copy of it.");
+      if (count < 0 && errno != EINTR) fail(action);
+      if (count > 0) done += count;
+    }
+  }
+
+  [[noreturn]] void fail(const std::string& action) const {
+    throw Failure("FILE_ACCESS", "Cannot " + action + " " + path_ + ": " + std::strerror(errno) + ".");
+  }
+
+  const std::string path_;
+  const int descriptor_;
+};
+
+// Infinity and NaN are the numbers whose exponent has every bit set.
+template <typename Bits>
+bool noneHas(const Tensor& tensor, Bits exponent) {
+  const auto* values = static_cast<const Bits*>(tensor.const_data_ptr());
+  const int64_t count = tensor.numel();
+  Bits found = 0;
+#pragma omp simd reduction(| : found)
+  for (int64_t i = 0; i < count; ++i) found |= (values[i] & exponent) == exponent;
+  return found == 0;
+}
+
+template <typename T>
+bool allBelow(std::span<T> values, int64_t end) {
+  return std::ranges::all_of(values, [end](T value) { return value >= 0 && value < end; });
+}
+
+}  // namespace
+
+bool allFinite(const Tensor& tensor) {
+  switch (tensor.scalar_type()) {
+    case at::kHalf:
+      return noneHas<uint16_t>(tensor, 0x7c00);
+    case at::kBFloat16:
+      return noneHas<uint16_t>(tensor, 0x7f80);
+    case at::kFloat:
+      return noneHas<uint32_t>(tensor, 0x7f80'0000);
+    case at::kDouble:
+      return noneHas<uint64_t>(tensor, 0x7ff0'0000'0000'0000);
+    default:
+      return true;
+  }
+}
+
+bool allInRange(const Tensor& indices, int64_t rows) {
+  if (!indices.defined()) return true;
+  return indices.scalar_type() == at::kLong ? allBelow(elements<int64_t>(indices), rows)
+                                            : allBelow(elements<int32_t>(indices), rows);
+}
+
+Tensor TensorStore::get(const std::string& name) const {
+  const auto found = tensors_.find(name);
+  if (found == tensors_.end()) throw Failure("BAD_MODEL", "The tensor " + name + " is missing.");
+  return found->second;
+}
+
+Tensor TensorStore::get(const std::string& name, at::IntArrayRef shape) const {
+  Tensor tensor = get(name);
+  if (tensor.sizes() != shape) {
+    throw Failure("BAD_MODEL",
+                  c10::str("The tensor ", name, " has shape ", tensor.sizes(), ", not ", shape, "."));
+  }
+  return tensor;
+}
+
+void TensorStore::set(const std::string& name, const Tensor& tensor) {
+  tensors_[name] = tensor.to(placement.device).contiguous();
+}
+
+int64_t TensorStore::bytes() const {
+  int64_t total = 0;
+  for (const auto& [name, tensor] : tensors_) total += tensor.nbytes();
+  return total;
+}
+
+void TensorStore::read(const std::string& name, const TensorSource& source, at::ScalarType dtype) {
+  const auto refuse = [&](const char* cause) {
+    throw Failure("BAD_CHECKPOINT", source.file + ": " + name + cause + ". Get a fresh copy of it.");
+  };
+  if (at::isFloatingType(dtype) && !at::isFloatingType(source.dtype)) refuse(" holds integers, not weights");
+  const int64_t extent = at::detail::computeStorageNbytes(source.shape, source.strides, /*itemsize=*/1);
+  const Tensor stored = at::empty({extent}, source.dtype);
+  File(source.file, O_RDONLY).read(stored, source.offset);
+  const Tensor tensor = stored.as_strided(source.shape, source.strides).to(dtype).contiguous();
+  // One bad row of a table would otherwise fail only the batches that use it.
+  if (!allFinite(tensor)) refuse(" holds NaN or infinity");
+  set(name, tensor);
+}
+
+void TensorStore::write(const std::string& name, const std::string& file, int64_t offset) const {
+  File(file, O_WRONLY).write(get(name).cpu(), offset);
+}
+
+}  // namespace bertmcn
