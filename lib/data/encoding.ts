@@ -24,9 +24,7 @@ const BYTE_ORDER_MARKS = [
 /** A first line of plain ASCII rules out UTF-16, even if later cells contain NULs. */
 const PLAIN_FIRST_LINE = /^[ -~]+(\t[\t -~]*\r?\n|\r?\n[^\0])/;
 const NON_ASCII_RUNS = /[\x80-\xff]+/g;
-/**
- * Sequences that are almost certainly UTF-8. Validity is not enough: `ß“` in Windows-1252 is valid UTF-8 too.
- */
+/** Sequences that are almost certainly UTF-8. Validity is not enough: `ß“` in Windows-1252 is valid UTF-8 too. */
 const SURELY_UTF8 =
   /[\xc2-\xc5\xce][\x80-\xbf]|(?:\xe2|\xf0\x9f)[\x80-\xbf]{2}|(?:[\xc2-\xef][\x80-\xbf]{1,2}){2}/;
 /** Bytes that Windows-1252 leaves undefined, and more accented letters in a row than any word has. */
@@ -46,9 +44,7 @@ export function createDecoder(name: string, start: Buffer, requested?: string): 
   );
 }
 
-/**
- * Detects UTF-16 without a byte-order mark: its ASCII characters put zeros at only even or only odd offsets.
- */
+/** Detects UTF-16 without a byte-order mark: its ASCII characters put zeros at only even or only odd offsets. */
 function unmarkedUtf16(start: Buffer): string | undefined {
   if (PLAIN_FIRST_LINE.test(start.toString('latin1'))) return undefined;
   const zeros = [0, 0];
@@ -61,9 +57,7 @@ function unmarkedUtf16(start: Buffer): string | undefined {
   return odd > even ? 'utf-16le' : 'utf-16be';
 }
 
-/**
- * Decodes UTF-8 or Windows-1252. The first non-ASCII bytes decide which, and later bytes that disagree throw.
- */
+/** Decodes UTF-8 or Windows-1252. The first non-ASCII bytes decide which, and later bytes that disagree throw. */
 class DetectingDecoder implements Decoder {
   readonly #name: string;
   #encoding: 'utf-8' | 'windows-1252' | undefined;

@@ -51,9 +51,7 @@ interface ExampleOptions extends ColumnOptions, ProgressOptions {
   blankIsNone?: boolean;
 }
 
-/**
- * Adds an example and returns its concepts. A blank phrase is skipped without calling `ids`, which may throw.
- */
+/** Adds an example and returns its concepts. A blank phrase is skipped without calling `ids`, which may throw. */
 type Add = (line: number, text: string, ids: () => string[]) => string[] | undefined;
 
 const GROUPED_DIGITS = /^\d{1,3}([.'’\s]\d{3}){2,}$/;

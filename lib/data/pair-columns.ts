@@ -58,10 +58,7 @@ export function openPairTable(source: Source, options: PairColumnOptions & Progr
   });
 }
 
-/**
- * Guesses the columns of a table with no header. Of three columns, the one that varies least holds the
- * labels.
- */
+/** Guesses the columns of a table with no header. Of three columns, the one that varies least holds the labels. */
 function byContent({ columns, sample }: Table): Partial<Record<Role, number>> {
   if (columns.length === 2) return { first: 0, second: 1 };
   const variety = columns.map((_, column) => new Set(sample.map((row) => cellAt(row, column))).size);

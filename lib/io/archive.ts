@@ -5,9 +5,7 @@ import { limitError, requireExpansion } from './bounds.js';
 
 export const UNPACK_FIRST = 'If you trust it, unpack it first';
 
-/**
- * Lists a zip file's entries, within the limits. yauzl rejects an entry that is longer than its stated size.
- */
+/** Lists a zip file's entries, within the limits. yauzl rejects an entry that is longer than its stated size. */
 export async function zipEntries(zip: ZipFile, name: string, advice = UNPACK_FIRST): Promise<Entry[]> {
   if (zip.entryCount > LIMITS.archiveEntries)
     throw limitError(name, `it holds more than ${LIMITS.archiveEntries} files. ${advice}`);
@@ -22,10 +20,7 @@ export async function zipEntries(zip: ZipFile, name: string, advice = UNPACK_FIR
   return entries;
 }
 
-/**
- * Streams an entry and verifies its CRC, which yauzl does not. A corrupted id could otherwise pass as
- * another.
- */
+/** Streams an entry and verifies its CRC, which yauzl does not. A corrupted id could otherwise pass as another. */
 export async function* entryBytes(zip: ZipFile, entry: Entry): AsyncIterable<Buffer> {
   let checksum = 0;
   for await (const chunk of await zip.openReadStreamPromise(entry)) {

@@ -49,10 +49,7 @@ async function* chunksOf({ body }: HttpResponse): AsyncGenerator<Buffer> {
   }
 }
 
-/**
- * Writes at a position rather than appending, so a paused process that lost the lock only rewrites the same
- * bytes.
- */
+/** Writes at a position rather than appending, so a paused process that lost the lock only rewrites the same bytes. */
 async function writeAt(file: FileHandle, chunk: Buffer, position: number): Promise<void> {
   for (let done = 0; done < chunk.length; ) {
     done += (await file.write(chunk, done, chunk.length - done, position + done)).bytesWritten;

@@ -22,9 +22,7 @@ export interface FolderKind {
   marker: string;
   /** A pattern that the marker file must match, if a user's own file could have the same name. */
   signature?: RegExp;
-  /**
-   * Every relative path that the folder may contain. Anything else belongs to the user, and is never deleted.
-   */
+  /** Every relative path that the folder may contain. Anything else belongs to the user, and is never deleted. */
   entries: string[];
 }
 
@@ -45,10 +43,7 @@ export async function realFolder(path: string): Promise<string> {
   return target === undefined ? link : realFolder(resolve(parent, target));
 }
 
-/**
- * Returns the path to read a folder from. If `replaceFolder` crashed mid-swap, that is the old folder's
- * backup.
- */
+/** Returns the path to read a folder from. If `replaceFolder` crashed mid-swap, that is the old folder's backup. */
 export async function recoverFolder(path: string): Promise<string> {
   const aside = sibling(await realFolder(path), 'old');
   return !(await exists(path)) && (await exists(aside)) ? aside : path;
@@ -58,10 +53,7 @@ export function refuseOutput(path: string, cause: string): BertmcnError {
   return new BertmcnError('OUTPUT_REFUSED', `Will not write to ${path}: ${cause}.`);
 }
 
-/**
- * Finds the first entry that is not in `known`. Throws if the folder is not writable, as it could not be
- * deleted.
- */
+/** Finds the first entry that is not in `known`. Throws if the folder is not writable, as it could not be deleted. */
 async function findForeign(folder: string, known: string[], within = ''): Promise<string | undefined> {
   for (const entry of await readdir(join(folder, within), { withFileTypes: true })) {
     const path = join(within, entry.name);
@@ -103,9 +95,7 @@ function writeError(error: unknown, path: string): unknown {
   return systemCode(fault) ? fileError(fault, 'write', path) : error;
 }
 
-/**
- * Resolves `path` and runs `work` on it under a lock. The lock has a hidden name, to avoid the user's files.
- */
+/** Resolves `path` and runs `work` on it under a lock. The lock has a hidden name, to avoid the user's files. */
 async function locked(path: string, work: (folder: string) => Promise<void>): Promise<void> {
   const folder = await realFolder(path);
   await withLock(sibling(folder, 'swap'), () => work(folder)).catch((error: unknown) => {
@@ -129,10 +119,7 @@ function remove(path: string): Promise<void> {
   return rm(path, { recursive: true, force: true });
 }
 
-/**
- * Atomically replaces `path` with a new folder that `write` fills. A crash leaves either the old or the new
- * one.
- */
+/** Atomically replaces `path` with a new folder that `write` fills. A crash leaves either the old or the new one. */
 export function replaceFolder(
   path: string,
   kind: FolderKind,

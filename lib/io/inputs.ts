@@ -31,10 +31,7 @@ function holds(outer: string, inner: string): boolean {
   return inner.startsWith(outer.endsWith(sep) ? outer : outer + sep);
 }
 
-/**
- * Rejects an output folder that is an input, contains one, or lies inside an input folder. Links are
- * followed.
- */
+/** Rejects an output folder that is an input, contains one, or lies inside an input folder. Links are followed. */
 export async function requireApart(output: string, inputs: Inputs): Promise<void> {
   const folder = await realFolder(output);
   for (const [name, what] of Object.entries(INPUTS)) {

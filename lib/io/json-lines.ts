@@ -24,9 +24,7 @@ export function writeJsonLines(file: string, values: Iterable<unknown>): Promise
   return pipeline(jsonLineChunks(values), createWriteStream(file));
 }
 
-/**
- * Visits each line's value. If `visit` throws, its message is reported as `BAD_MODEL` with the file and line.
- */
+/** Visits each line's value. If `visit` throws, its message is reported as `BAD_MODEL` with the file and line. */
 export async function readJsonLines(
   file: string,
   visit: (value: unknown) => void,

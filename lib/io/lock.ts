@@ -22,9 +22,7 @@ function startTime(stat: string): string | undefined {
   return fields[0] === 'Z' ? undefined : fields[19];
 }
 
-/**
- * Identifies this thread as `scope_pid_tid_start`. Threads with the same scope can see each other in `/proc`.
- */
+/** Identifies this thread as `scope_pid_tid_start`. Threads with the same scope can see each other in `/proc`. */
 function identifyThread(): string {
   try {
     const scope = createHash('sha256')

@@ -1,9 +1,7 @@
 // These scanners use loops, because a regular expression overflows the stack on a string of several
 // megabytes.
 
-/**
- * The index of the quote that closes the one at `opening`, or -1. Backslashes escape, as in JSON and Python.
- */
+/** The index of the quote that closes the one at `opening`, or -1. Backslashes escape, as in JSON and Python. */
 export function closingQuote(text: string, opening: number): number {
   const quote = text[opening];
   for (let at = text.indexOf(quote, opening + 1); at >= 0; at = text.indexOf(quote, at + 1)) {
@@ -18,9 +16,7 @@ export function isEscaped(text: string, at: number): boolean {
   return (at - before) % 2 === 1;
 }
 
-/**
- * Visits the brackets, commas and colons outside strings in JSON text, each with the nesting depth after it.
- */
+/** Visits the brackets, commas and colons outside strings in JSON text, each with the nesting depth after it. */
 export function forEachJsonMark(
   json: string,
   visit: (mark: string, at: number, depth: number) => void,

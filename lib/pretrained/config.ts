@@ -133,9 +133,7 @@ function unsupported(file: string, what: string, name: string, supported: Iterab
   );
 }
 
-/**
- * Reads a sentence-transformers model's pooling mode, which is stated either by name or as one flag per mode.
- */
+/** Reads a sentence-transformers model's pooling mode, which is stated either by name or as one flag per mode. */
 export async function readPooling(
   source: ModelSource,
   options: ProgressOptions,

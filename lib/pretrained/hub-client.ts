@@ -43,10 +43,7 @@ export interface FileMetadata {
   commit?: string;
   /** SHA-256 for a large file, Git's SHA-1 for a small one. Undefined if the hub answered 404. */
   checksum?: string;
-  /**
-   * False for a 404 without an error code, as mirrors send: the whole model may be missing, not just the
-   * file.
-   */
+  /** False for a 404 without an error code, as mirrors send: the whole model may be missing, not just the file. */
   isConclusive: boolean;
 }
 

@@ -9,10 +9,7 @@ import { openSource } from './source.js';
 /** The files that affect an encoder's output. */
 const RELEVANT_FILE = /\.(json|txt|safetensors|bin|model)$/;
 
-/**
- * A stable id for an encoder: the commit of a hub model, which needs no download, or a hash of a folder's
- * files.
- */
+/** A stable id for an encoder: the commit of a hub model, which needs no download, or a hash of a folder's files. */
 export async function identifyEncoder(encoder: string, progress: ProgressOptions): Promise<string> {
   const { name, revision, listing } = await openSource(encoder, progress);
   if (revision) return `${name}@${revision}`;

@@ -34,10 +34,7 @@ export async function openPretrained(
   return resolveSemanticTypes(pretrained, source, options);
 }
 
-/**
- * Like `openPretrained`, but without loading the token table that semantic-type embeddings need in order to
- * run.
- */
+/** Like `openPretrained`, but without loading the token table that semantic-type embeddings need in order to run. */
 export async function openPretrainedWithoutTypes(
   encoder: string,
   options: TokenizerOptions,

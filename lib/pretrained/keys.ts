@@ -4,10 +4,7 @@ export const WORD_EMBEDDINGS = 'embeddings.word_embeddings.weight';
 export const SEMANTIC_TYPES = 'embeddings.tui_type_embeddings.weight';
 export const MASKED_LM_BIAS = 'cls.predictions.bias';
 
-/**
- * Maps parts of other models' tensor names to `BertModel`'s. `standardIn` marks those that are used for
- * saving.
- */
+/** Maps parts of other models' tensor names to `BertModel`'s. `standardIn` marks those that are used for saving. */
 const SPELLINGS: { ours: string; theirs: string; standardIn?: Architecture }[] = [
   { ours: '.attention.self.query.', theirs: '.attention.attn.q.', standardIn: 'mpnet' },
   { ours: '.attention.self.key.', theirs: '.attention.attn.k.', standardIn: 'mpnet' },
@@ -67,9 +64,7 @@ export function tensorShapes(config: EncoderConfig): Map<string, number[]> {
   return shapes;
 }
 
-/**
- * The shapes of the masked-LM head. Its output matrix is left out, because it is tied to the word embeddings.
- */
+/** The shapes of the masked-LM head. Its output matrix is left out, because it is tied to the word embeddings. */
 export function maskedLmShapes({ hiddenSize, vocabSize }: EncoderConfig): Map<string, number[]> {
   const part = 'cls.predictions.transform';
   return new Map([

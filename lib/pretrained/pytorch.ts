@@ -125,10 +125,7 @@ async function readLegacy(file: WeightFile): Promise<Archive> {
   return { root, storages };
 }
 
-/**
- * Reads the first `count` pickles. Their length is not stored, so it retries with more of the file until they
- * fit.
- */
+/** Reads the first `count` pickles. Their length is not stored, so it retries with more of the file until they fit. */
 async function leadingPickles(file: WeightFile, hooks: StateDictHooks, count: number) {
   const most = Math.min(file.size, LIMITS.tensorHeaderBytes);
   for (let length = FIRST_READ_BYTES; ; length *= 8) {

@@ -35,10 +35,7 @@ const headerSchema = z.record(
   z.object({ dtype: z.string(), shape: z.array(count), data_offsets: z.tuple([count, count]) }),
 );
 
-/**
- * Locates the tensors in a safetensors file. Tensors of unsupported types, such as boolean masks, are left
- * out.
- */
+/** Locates the tensors in a safetensors file. Tensors of unsupported types, such as boolean masks, are left out. */
 export function readSafetensors(file: string): Promise<Map<string, TensorSource>> {
   return withWeightFile(file, async (weights) => {
     const headerBytes = Number((await weights.read(0, LENGTH_BYTES)).readBigUInt64LE());

@@ -33,9 +33,7 @@ const indexSchema = z.object({
   ),
 });
 
-/**
- * Locates the encoder's tensors and checks them against the config. It sets `semanticTypes` from the weights.
- */
+/** Locates the encoder's tensors and checks them against the config. It sets `semanticTypes` from the weights. */
 export async function readWeights(
   source: ModelSource,
   stated: EncoderConfig,
@@ -78,10 +76,7 @@ async function readShards(source: ModelSource, index: string, read: Reader): Pro
   return tensors;
 }
 
-/**
- * Selects the encoder's tensors and strips their prefix, such as `bert.`, which the word embeddings' key
- * shows.
- */
+/** Selects the encoder's tensors and strips their prefix, such as `bert.`, which the word embeddings' key shows. */
 function encoderPart(file: string, stored: Tensors, { architecture }: EncoderConfig): Tensors {
   const prefixes = [...stored.keys()]
     .filter((key) => `.${key}`.endsWith(`.${WORD_EMBEDDINGS}`))

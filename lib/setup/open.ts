@@ -6,9 +6,7 @@ import { BertmcnError } from '../errors.js';
 import { findLibtorch, TORCH_VERSION } from './libtorch.js';
 import { hasNvidiaDriver } from './platform.js';
 
-/**
- * Node has no constant for this flag. It keeps a library loaded after Node closes it for not being an addon.
- */
+/** Node has no constant for this flag. It keeps a library loaded after Node closes it for not being an addon. */
 const RTLD_NODELETE = 0x1000;
 /** Symbols stay local, because libtorch exports protobuf, ONNX and MKL, which could clash with other addons. */
 const FLAGS = constants.dlopen.RTLD_LAZY | constants.dlopen.RTLD_LOCAL | RTLD_NODELETE;
@@ -21,9 +19,7 @@ try {
   parentPort.postMessage(message.includes('did not self-register') ? undefined : message);
 }`;
 
-/**
- * Loads a shared library and returns the error message, if any. A worker does it, as it takes half a second.
- */
+/** Loads a shared library and returns the error message, if any. A worker does it, as it takes half a second. */
 async function openLibrary(path: string): Promise<string | undefined> {
   const worker = new Worker(OPEN_LIBRARY, { eval: true, execArgv: [], workerData: { path, flags: FLAGS } });
   const [loadError] = await once(worker, 'message');

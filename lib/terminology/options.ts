@@ -96,10 +96,7 @@ export function optionError(option: keyof TerminologyOptions, cause: string): Be
   return new BertmcnError('INVALID_OPTION', `loadTerminology: option '${option}': ${cause}`);
 }
 
-/**
- * Rejects an option that the format does not support, because ignoring a filter would look as if it had
- * worked.
- */
+/** Rejects an option that the format does not support, because ignoring a filter would look as if it had worked. */
 export function rejectInapplicable(options: TerminologyOptions, format: TerminologyFormat | undefined): void {
   for (const [key, formats] of Object.entries(APPLIES_ONLY_TO)) {
     const option = key as keyof TerminologyOptions;

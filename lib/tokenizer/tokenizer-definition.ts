@@ -49,10 +49,7 @@ export const definitionSchema = z.looseObject({
 
 export type Definition = z.output<typeof definitionSchema>;
 
-/**
- * A parsed definition, or its JSON bytes. A large one stays as bytes, so that only the worker thread parses
- * it.
- */
+/** A parsed definition, or its JSON bytes. A large one stays as bytes, so that only the worker thread parses it. */
 export type DefinitionOrBytes = Definition | Uint8Array;
 
 export interface SpecialTokens {

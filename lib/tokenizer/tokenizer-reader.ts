@@ -71,9 +71,7 @@ export interface TokenizerSpec {
   inferredCasing?: Casing;
 }
 
-/**
- * Reads a tokenizer's files. If they are well formed but unusable, it throws a plain `Error` with the reason.
- */
+/** Reads a tokenizer's files. If they are well formed but unusable, it throws a plain `Error` with the reason. */
 export async function readTokenizerSpec(
   files: TokenizerFiles,
   stated: Settings,

@@ -13,10 +13,7 @@ export function rustTokenizers(): typeof Tokenizers {
   }
 }
 
-/**
- * Builds a Rust tokenizer that does not pad, truncate or add special tokens, and reads a typed `</s>` as
- * text.
- */
+/** Builds a Rust tokenizer that does not pad, truncate or add special tokens, and reads a typed `</s>` as text. */
 export function plainRustTokenizer(definition: Definition): Tokenizers.Tokenizer {
   const { added_tokens, model } = definition;
   const size = Array.isArray(model.vocab) ? model.vocab.length : Object.keys(model.vocab).length;

@@ -11,10 +11,7 @@ type Result<Job extends keyof Jobs> = Awaited<ReturnType<Jobs[Job]>>;
 
 let shared: TokenizerThread | undefined;
 
-/**
- * Runs slow tokenizer jobs on a worker thread. The worker keeps the process alive only while a reply is
- * pending.
- */
+/** Runs slow tokenizer jobs on a worker thread. The worker keeps the process alive only while a reply is pending. */
 class TokenizerThread {
   readonly #worker = startWorker();
   readonly #waiting: ((reply: Reply) => void)[] = [];

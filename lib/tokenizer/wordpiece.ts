@@ -1,10 +1,7 @@
 import { type Definition, forEachToken } from './tokenizer-definition.js';
 import { rustTokenizers } from './tokenizer-rust.js';
 
-/**
- * Splits text into chunks that no BERT word crosses: a CJK ideograph, an ASCII punctuation mark, or another
- * run.
- */
+/** Splits text into chunks that no BERT word crosses: a CJK ideograph, an ASCII punctuation mark, or another run. */
 const CHUNK = /[\u4e00-\u9fff!-/:-@[-`{-~]|[^ \t\n\r\u4e00-\u9fff!-/:-@[-`{-~]+/g;
 const PRINTABLE_ASCII = /^[!-~]+$/;
 const CACHED_CHUNKS = 50_000;

@@ -7,10 +7,7 @@ import type { AnnotatedText, Collector, Entity } from './types.js';
 
 const CDATA = '<![CDATA[';
 
-/**
- * Reads the 2006 layout: many records per file, with `<PHI TYPE="...">` around each mention, even inside a
- * word.
- */
+/** Reads the 2006 layout: many records per file, with `<PHI TYPE="...">` around each mention, even inside a word. */
 async function readInline(file: string, xml: string, collector: Collector): Promise<void> {
   const lineAt = lineCounter(xml);
   let record: AnnotatedText | undefined;

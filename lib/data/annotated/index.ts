@@ -48,10 +48,7 @@ const STANDALONE_FILE = /\.(xml|conll\w*|iob2?|bio|tsv|txt|pubtator|jsonl)(\.gz)
 const extensionOf = (file: string) => extname(file).toLowerCase();
 const stemOf = (file: string) => basename(file, extname(file));
 
-/**
- * Finds the text of a standoff file: beside it, or else the nearest in `texts`, or else in a sibling `txt`
- * folder.
- */
+/** Finds the text of a standoff file: beside it, or else the nearest in `texts`, or else in a sibling `txt` folder. */
 async function textFileOf(file: string, texts: Map<string, string[]>): Promise<string> {
   const name = `${stemOf(file)}.txt`;
   const distance = (other: string) => relative(dirname(file), other).split(sep).length;

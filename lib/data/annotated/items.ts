@@ -4,10 +4,7 @@ import { requireShallowJson } from '../../io/bounds.js';
 import { forEachLine } from '../text.js';
 import type { Collector } from './types.js';
 
-/**
- * Two lower-case letters around an offset suggest that it counts code points, as Python does, not UTF-16
- * units.
- */
+/** Two lower-case letters around an offset suggest that it counts code points, as Python does, not UTF-16 units. */
 const IN_WORD = /^\p{Ll}{2}$/u;
 
 const itemSchema = z.object({

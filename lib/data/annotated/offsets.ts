@@ -4,29 +4,20 @@ import type { Collector, Span } from './types.js';
 
 /** How many characters from its stated offset a mention's text is searched for. */
 const SEARCH_RADIUS = 100;
-/**
- * The units that annotation tools count offsets in: code points or UTF-16 units, with CRLF as two or as one.
- */
+/** The units that annotation tools count offsets in: code points or UTF-16 units, with CRLF as two or as one. */
 const UNITS = [/./gsu, /./gs, /\r\n|./gsu, /\r\n|./gs];
 
-/**
- * Removes what may differ between a quoted mention and the text: case, spaces, quotation marks and XML
- * escapes.
- */
+/** Removes what may differ between a quoted mention and the text: case, spaces, quotation marks and XML escapes. */
 function normalizeQuote(text: string): string {
   return text.toLowerCase().replace(/&(apos|quot|amp|lt|gt);|[\s"'&<>]/g, '');
 }
 
-/**
- * Whether a span is short enough to match `quoted`. This keeps each mention from comparing a whole document.
- */
+/** Whether a span is short enough to match `quoted`. This keeps each mention from comparing a whole document. */
 export function couldQuote(quoted: string, length: number): boolean {
   return length <= 10 * quoted.length + SEARCH_RADIUS;
 }
 
-/**
- * Converts an annotation tool's offsets to UTF-16 indices, and checks them against the mention's quoted text.
- */
+/** Converts an annotation tool's offsets to UTF-16 indices, and checks them against the mention's quoted text. */
 export class SpanLocator {
   readonly #isPlain: boolean;
   readonly #places: number[][] = [];

@@ -63,10 +63,7 @@ function wordsByLine(text: string): Span[][] {
   ]);
 }
 
-/**
- * Reads i2b2 2010's `c="chest pain" 16:2 16:3||t="problem"`. Lines count from 1, words from 0, ends
- * inclusive.
- */
+/** Reads i2b2 2010's `c="chest pain" 16:2 16:3||t="problem"`. Lines count from 1, words from 0, ends inclusive. */
 export function readI2b2Concepts(file: string, textFile: string, collector: Collector): Promise<void> {
   return readMentions([file, textFile], collector, (text) => {
     const words = wordsByLine(text);

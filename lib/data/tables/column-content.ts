@@ -4,19 +4,14 @@ import { cellAt, type Row } from './row.js';
 import type { Table } from './table.js';
 
 const KIND_ROWS = 300;
-/**
- * The share of repeated concepts whose name may vary, because real tables sometimes spell a name in two ways.
- */
+/** The share of repeated concepts whose name may vary, because real tables sometimes spell a name in two ways. */
 const MAX_INCONSISTENT_SHARE = 0.05;
 
 export function isEmptyColumn({ sample }: Table, column: number): boolean {
   return sample.every((row) => cellAt(row, column) === '');
 }
 
-/**
- * Splits columns into those that hold ids and those that hold words. Empty columns and row numbers are left
- * out.
- */
+/** Splits columns into those that hold ids and those that hold words. Empty columns and row numbers are left out. */
 export function splitByContent(table: Table, columns: number[]): { ids: number[]; words: number[] } {
   const rows = table.sample.slice(0, KIND_ROWS);
   const used = columns.filter((at) => !isEmptyColumn(table, at) && !isCounter(table.sample, at));

@@ -1,9 +1,6 @@
 import { headerKey } from './header.js';
 
-/**
- * Parses lists of header names, one list per priority. A name in an earlier list wins over one in a later
- * list.
- */
+/** Parses lists of header names, one list per priority. A name in an earlier list wins over one in a later list. */
 function ranked(...lines: string[]): string[][] {
   return lines.map((line) => line.split(',').map(headerKey));
 }

@@ -14,9 +14,7 @@ export interface Dialect {
   quotes: 'strict' | 'lenient' | 'none';
 }
 
-/**
- * An incomplete row is parsed again with each batch. Past this size, the parser waits for it to double first.
- */
+/** An incomplete row is parsed again with each batch. Past this size, the parser waits for it to double first. */
 const LONG_ROW = 2 ** 18;
 
 const CLOSE_IT = 'Close it, and write a quote inside a cell twice ("")';

@@ -15,10 +15,7 @@ export function formatOfPath(path: string): TableFormat | undefined {
   return EXTENSIONS[extname(path).toLowerCase()];
 }
 
-/**
- * Signatures of the formats that users mistake for tables or text. They match the first bytes read as
- * Latin-1.
- */
+/** Signatures of the formats that users mistake for tables or text. They match the first bytes read as Latin-1. */
 const OTHER_FORMATS: [RegExp, string][] = [
   [/^\xd0\xcf.\xe0/, 'an old Excel workbook (.xls) or one with a password'],
   [/^(\xef\xbb\xbf)?\s*<(\?xml|!doctype|html|table)/i, 'XML or HTML'],

@@ -71,9 +71,7 @@ function contentAboveIds(row: Row, body: Row[]): 'words' | 'ids' | 'nothing' {
   return cells.filter(looksLikeId).length * 2 > cells.length ? 'ids' : 'words';
 }
 
-/**
- * The first data row of a table with no header. A leading `#` line is a comment unless it is a complete row.
- */
+/** The first data row of a table with no header. A leading `#` line is a comment unless it is a complete row. */
 export function firstAfterComments(rows: Row[]): Row {
   const width = mostCommon(rows.slice(0, BODY_ROWS).map(countFilled));
   return rows.find((row) => !row.cells[0].startsWith('#') || countFilled(row) >= width) ?? rows[0];

@@ -36,9 +36,7 @@ function members(json: string): string[] {
   return parts.filter((part) => part !== '');
 }
 
-/**
- * Converts a JSON value to a cell: a string is unquoted, `null` is empty, and anything else stays as written.
- */
+/** Converts a JSON value to a cell: a string is unquoted, `null` is empty, and anything else stays as written. */
 function cellOf(json: string): string {
   return json.startsWith('"') ? JSON.parse(json) : json === 'null' || json === 'NaN' ? '' : json;
 }

@@ -20,10 +20,7 @@ const CELL_BYTES = 8;
 /** How many rows a loop handles before it lets the event loop run. */
 export const ROWS_PER_TURN = 512;
 
-/**
- * Rejects a very sparse table. Rows store their empty cells too, so it would need far more memory than its
- * file.
- */
+/** Rejects a very sparse table. Rows store their empty cells too, so it would need far more memory than its file. */
 export function requireDense(cells: number, characters: number, name: string): void {
   requireExpansion(
     cells * CELL_BYTES,

@@ -9,9 +9,7 @@ function looksLikeFormula(text: string): boolean {
   return sign >= 0 && '=+-@＝＋－＠'.includes(text[sign]) && !HARMLESS.test(text.replace(/^'+/, ''));
 }
 
-/**
- * Prefixes a formula with `'`. Text that looks escaped already gets another, so that escaping is reversible.
- */
+/** Prefixes a formula with `'`. Text that looks escaped already gets another, so that escaping is reversible. */
 export function escapeFormula(text: string): string {
   return looksLikeFormula(text) ? `'${text}` : text;
 }
@@ -29,10 +27,7 @@ export function isQuoted(field: string): boolean {
   );
 }
 
-/**
- * Removes the quotes that a spreadsheet added to a field of an unquoted format, if the content matches
- * `reason`.
- */
+/** Removes the quotes that a spreadsheet added to a field of an unquoted format, if the content matches `reason`. */
 export function unquoted(field: string, reason: RegExp): string {
   return isQuoted(field) && reason.test(field.slice(1, -1))
     ? field.slice(1, -1).replaceAll('""', '"')

@@ -138,10 +138,7 @@ async function openText(bytes: Bytes, options: TableOptions, headerKeys: Set<str
   return { name, format: dialect.delimiter === '\t' ? 'tsv' : 'csv', delimiter: dialect.delimiter, ...rows };
 }
 
-/**
- * Opens the sheet in `options.sheet`, or else the one with most known column names, or else the first
- * non-empty one.
- */
+/** Opens the sheet in `options.sheet`, or else the one with most known column names, or else the first non-empty one. */
 async function openSheet(
   source: Source,
   bytes: Bytes,

@@ -26,10 +26,7 @@ export function localName(iri: string): string {
   return iri.slice(Math.max(...['/', '#', ':'].map((mark) => iri.lastIndexOf(mark))) + 1);
 }
 
-/**
- * Collects an ontology's terms. The OBO and OBO Graphs JSON readers share it, as both describe the same
- * model.
- */
+/** Collects an ontology's terms. The OBO and OBO Graphs JSON readers share it, as both describe the same model. */
 export class Ontology {
   readonly #options: TerminologyOptions;
   readonly #terms = new Map<string, Term>();

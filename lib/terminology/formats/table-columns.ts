@@ -26,10 +26,7 @@ export const LIST_COLUMNS = ['synonyms', 'relatedNames', 'parents', 'types', 'xr
 
 type Role = keyof typeof NAMES;
 
-/**
- * The column indices of a concept's fields. A list can span several columns, such as `synonym 1` and `synonym
- * 2`.
- */
+/** The column indices of a concept's fields. A list can span several columns, such as `synonym 1` and `synonym 2`. */
 export type Layout = { id: number; name: number } & Record<(typeof LIST_COLUMNS)[number], number[]>;
 
 const OPTIONS = {
@@ -68,9 +65,7 @@ function stemOf(column: string): string {
   return headerKey(column).replace(/\d+$/, '');
 }
 
-/**
- * The list field that a column with this name belongs to, unless an option already chose that field's column.
- */
+/** The list field that a column with this name belongs to, unless an option already chose that field's column. */
 export function listCalled(
   column: string,
   options: TerminologyOptions,

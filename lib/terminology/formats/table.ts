@@ -70,9 +70,7 @@ function conceptOf(row: Row, table: Table, layout: Layout, hasDottedCodes: boole
   return concept;
 }
 
-/**
- * Returns a row's surplus cells as synonyms if `|` separates both columns and synonyms, and otherwise throws.
- */
+/** Returns a row's surplus cells as synonyms if `|` separates both columns and synonyms, and otherwise throws. */
 function overflowOf(row: Row, { columns, delimiter, name }: Table, layout: Layout): string[] {
   const extra = row.json ? [] : row.cells.slice(columns.length).filter((cell) => cell.trim());
   if (extra.length === 0 || (delimiter === '|' && layout.synonyms.includes(columns.length - 1))) return extra;
@@ -107,10 +105,7 @@ function quotedItems(cell: string): string[] | undefined {
   );
 }
 
-/**
- * Reports which columns were guessed or ignored, and warns of synonyms that seem to be separated by
- * semicolons.
- */
+/** Reports which columns were guessed or ignored, and warns of synonyms that seem to be separated by semicolons. */
 function reportLayout(table: Table, layout: Layout, options: TerminologyOptions): void {
   const used = Object.values(layout).flat();
   const filled = (index: number) => table.sample.map((row) => cellAt(row, index)).filter(Boolean);
