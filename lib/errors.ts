@@ -1,3 +1,9 @@
+// Errors, and the messages that they share with notices.
+//
+// Code and the command line spell an option differently: `batchSize` and `--batch-size`. A message that mentions
+// options is therefore built from parts, as in msg`Lower ${option('batchSize')}.`. The `message` of an error or a
+// notice spells them as code does, and the CLI renders the same parts as flags. Any other message is a plain string.
+
 /** What went wrong, for programs to branch on. Codes never change meaning; new ones may be added. */
 export type ErrorCode =
   /** An option or argument is unknown, of the wrong type or out of range. */
@@ -43,15 +49,83 @@ export type ErrorCode =
   /** libtorch failed for another reason. */
   | 'NATIVE_FAILURE';
 
+/** Literal text, or a name whose `text` is how code spells it. */
+export type MessagePart =
+  | string
+  | { type: 'caller'; text: string }
+  | { type: 'option'; text: string; name: string; value?: string | boolean };
+
+/** Text that may mention options. Nest it in `msg`: an ordinary template would flatten it to a string. */
+export type Message = string | { readonly parts: readonly MessagePart[] };
+
+function partsOf(message: Message | number): readonly MessagePart[] {
+  return typeof message === 'object' ? message.parts : [String(message)];
+}
+
+/** The template tag that joins text, options and other messages. */
+export function msg(literals: TemplateStringsArray, ...values: (Message | number)[]): Message {
+  return { parts: literals.flatMap((literal, index) => [literal, ...partsOf(values[index] ?? '')]) };
+}
+
+/** Mentions an option, with a value if one is given: `batchSize`, `resume: false`, `head 'concept'`. */
+export function option(name: string, value?: string | boolean): Message {
+  const setting = typeof value === 'string' ? ` '${value}'` : value === undefined ? '' : `: ${value}`;
+  return { parts: [{ type: 'option', text: name + setting, name, value }] };
+}
+
+/** Mentions an option whose name could be read as an ordinary word: `'data'`, or `option 'data'` with a prefix. */
+export function quotedOption(path: string, prefix = ''): Message {
+  return { parts: [{ type: 'option', text: `${prefix}'${path}'`, name: path.split('.')[0] }] };
+}
+
+/** The message as code spells it. */
+export function textOf(message: Message): string {
+  return partsOf(message)
+    .map((part) => (typeof part === 'string' ? part : part.text))
+    .join('');
+}
+
+// The parts are kept here, so that they are no property of the errors and notices that users see.
+const sources = new WeakMap<object, Message>();
+
+/** Records the message that an error or a notice was built from. */
+export function withSource<Holder extends object>(holder: Holder, message: Message): Holder {
+  sources.set(holder, message);
+  return holder;
+}
+
+/** The message of an error or a notice in parts, to be rendered or nested in another. */
+export function sourceOf(holder: { message: string }): Exclude<Message, string> {
+  return { parts: partsOf(sources.get(holder) ?? holder.message) };
+}
+
 /** Every failure of this library. The message says what to do next. */
 export class BertmcnError extends Error {
   override readonly name = 'BertmcnError';
   readonly code: ErrorCode;
+  /** The option at fault, as code spells it: `batchSize`. It is absent where no option is at fault. */
+  declare readonly option?: string;
 
-  constructor(code: ErrorCode, message: string, options?: ErrorOptions) {
-    super(message, options);
+  /** Unless `options` names the option at fault, that of an `INVALID_OPTION` is the first that its message mentions. */
+  constructor(code: ErrorCode, message: Message, options?: ErrorOptions & { option?: string }) {
+    super(textOf(message), options);
     this.code = code;
+    const mentioned = partsOf(message).find((part) => typeof part === 'object' && part.type === 'option');
+    const atFault = options?.option ?? (code === 'INVALID_OPTION' ? mentioned?.name : undefined);
+    if (atFault !== undefined) this.option = atFault;
+    withSource(this, message);
   }
+}
+
+/** A wrong call of the public function `caller`, as `caller: cause`. The CLI leaves the function's name out. */
+export function invalidCall(caller: string, cause: Message, atFault?: string): BertmcnError {
+  const parts = [{ type: 'caller', text: `${caller}: ` } as const, ...partsOf(cause)];
+  return new BertmcnError('INVALID_OPTION', { parts }, { option: atFault });
+}
+
+/** A wrong value of one option, as `caller: option 'name': cause`. */
+export function invalidOption(caller: string, name: string, cause: Message): BertmcnError {
+  return invalidCall(caller, msg`${quotedOption(name, 'option ')}: ${cause}`);
 }
 
 export function messageOf(error: unknown): string {
@@ -72,8 +146,8 @@ export function throwIfAborted(signal: AbortSignal | undefined): void {
 }
 
 /** A fault in a user's data, as `file:line: cause`. Lines count from 1. */
-export function dataError(file: string, line: number | undefined, cause: string): BertmcnError {
-  return new BertmcnError('BAD_DATA', `${file}${line === undefined ? '' : `:${line}`}: ${cause}`);
+export function dataError(file: string, line: number | undefined, cause: Message): BertmcnError {
+  return new BertmcnError('BAD_DATA', msg`${file}${line === undefined ? '' : `:${line}`}: ${cause}`);
 }
 
 const FILE_FAULTS: Record<string, string> = {

@@ -1,7 +1,7 @@
 import { inspect } from 'node:util';
 import { closest } from 'fastest-levenshtein';
 import { z } from 'zod';
-import { BertmcnError } from './errors.js';
+import { invalidCall, invalidOption } from './errors.js';
 import type { Progress } from './progress.js';
 
 export const signalSchema = z.instanceof(AbortSignal, { error: 'expected an AbortSignal' });
@@ -36,22 +36,19 @@ export function parseOptions<Schema extends z.ZodObject>(
   if (issue.code === 'unrecognized_keys' && issue.path.length === 0) {
     const [unknown] = issue.keys;
     const nearest = closest(unknown, Object.keys(schema.shape));
-    throw new BertmcnError(
-      'INVALID_OPTION',
-      `${caller}: unknown option '${unknown}'. Did you mean '${nearest}'?`,
-    );
+    throw invalidCall(caller, `unknown option '${unknown}'. Did you mean '${nearest}'?`, unknown);
   }
-  const subject = issue.path.length === 0 ? 'the options' : `option '${issue.path.join('.')}'`;
   const accepted = issue.message.replace(/^(Invalid \w+|Too \w+): /, '').replace(/, received \w+$/, '');
-  throw new BertmcnError(
-    'INVALID_OPTION',
-    `${caller}: ${subject}: ${accepted}, but got ${describe(issue.input)}.`,
-  );
+  const cause = `${accepted}, but got ${describe(issue.input)}.`;
+  if (issue.path.length === 0) throw invalidCall(caller, `the options: ${cause}`);
+  throw invalidOption(caller, issue.path.join('.'), cause);
 }
 
-export function requirePath(caller: string, path: unknown): string {
+/** Checks a path that is an argument of `caller`, or else its option `name`. */
+export function requirePath(caller: string, path: unknown, name?: string): string {
   if (typeof path === 'string' && path !== '' && !path.includes('\0')) return path;
-  throw new BertmcnError('INVALID_OPTION', `${caller}: expected a path, but got ${describe(path)}.`);
+  const cause = `expected a path, but got ${describe(path)}.`;
+  throw name === undefined ? invalidCall(caller, cause) : invalidOption(caller, name, cause);
 }
 
 export function isIterable(value: unknown): value is Iterable<unknown> | AsyncIterable<unknown> {

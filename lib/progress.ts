@@ -1,3 +1,5 @@
+import { type Message, textOf, withSource } from './errors.js';
+
 /** A file is being downloaded or unpacked. */
 export interface DownloadProgress {
   type: 'download';
@@ -60,6 +62,10 @@ export interface ProgressOptions {
   signal?: AbortSignal;
   /** Called with each progress event and notice. The library itself prints nothing. */
   onProgress?: (event: Progress) => void;
+}
+
+export function notice(level: Notice['level'], message: Message): Notice {
+  return withSource({ type: 'notice', level, message: textOf(message) }, message);
 }
 
 /** Passes every event on, and keeps the epochs of the model that is returned in `history`. */
