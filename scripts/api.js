@@ -1,4 +1,6 @@
-// `npm run api` rewrites the report on each entry point's types in .ci/api. With --check, it fails if one would change.
+// `npm run api` rewrites what is generated from the public types: a report on each entry point in .ci/api, and
+// the reference in docs/api. With --check, it changes nothing, and fails if either is out of date.
+import { spawnSync } from 'node:child_process';
 import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -7,7 +9,7 @@ import { ENTRY_POINTS, root } from './entry-points.js';
 
 const check = process.argv.includes('--check');
 const reportFolder = join(root, '.ci', 'api');
-const reportTempFolder = mkdtempSync(join(tmpdir(), 'bertmcn-api-'));
+const scratch = mkdtempSync(join(tmpdir(), 'bertmcn-api-'));
 mkdirSync(reportFolder, { recursive: true });
 
 for (const { name, folder } of ENTRY_POINTS) {
@@ -23,7 +25,7 @@ for (const { name, folder } of ENTRY_POINTS) {
         enabled: true,
         reportFileName: name.replace('/', '-'),
         reportFolder,
-        reportTempFolder,
+        reportTempFolder: scratch,
         includeForgottenExports: true,
       },
       messages: { compilerMessageReporting: { default: { logLevel: ExtractorLogLevel.Error } } },
@@ -47,4 +49,18 @@ for (const { name, folder } of ENTRY_POINTS) {
   }
   if (!succeeded) process.exitCode = 1;
 }
-rmSync(reportTempFolder, { recursive: true });
+
+/**
+ * Runs a program in the clone, and tells whether it succeeded.
+ * @param {string} program
+ * @param {string[]} args
+ */
+const succeeds = (program, args) => spawnSync(program, args, { cwd: root, stdio: 'inherit' }).status === 0;
+
+const reference = check ? join(scratch, 'reference') : 'docs/api';
+if (!succeeds('npx', ['--no', '--', 'typedoc', '--out', reference])) process.exitCode = 1;
+else if (check && !succeeds('diff', ['--recursive', '--unified=0', 'docs/api', reference])) {
+  console.error('docs/api differs from the comments in lib/. Run "npm run api" and commit it.');
+  process.exitCode = 1;
+}
+rmSync(scratch, { recursive: true });

@@ -178,12 +178,19 @@ run('an install from git compiles the addon once, on first use', async (t) => {
   await mkdir(repository);
   await commitWorkingTree(repository);
   const address = `git+${pathToFileURL(repository)}`;
-  const project = await newProject('from-git', { BERTMCN_CACHE: app.env.BERTMCN_CACHE });
+  const project = await newProject('from-git', {
+    BERTMCN_CACHE: app.env.BERTMCN_CACHE,
+    CMAKE_CXX_COMPILER_LAUNCHER: packagePath('test/install/reuse-objects.sh'),
+    CHECKOUT_BUILD: packagePath('build'),
+  });
   await succeed([...INSTALL, address], project);
   t.false(await exists(join(project.cwd, 'node_modules/bertmcn/build')));
   const first = await succeed(PREDICT, project);
   t.regex(first.stderr, /Compiling the addon/);
   t.regex(first.stdout, ANSWER);
+  // The checkout's object files may stand in only if the package holds exactly the same sources.
+  const sourcesHash = (root: string) => readFile(join(root, 'build/sources.sha256'), 'utf8');
+  t.is(await sourcesHash(join(project.cwd, 'node_modules/bertmcn')), await sourcesHash(packagePath()));
   t.notRegex((await succeed(PREDICT, project)).stderr, /Compiling/);
   t.deepEqual(await answers(project), ['Insomnia', 'Insomnia']);
 

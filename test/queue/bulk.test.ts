@@ -8,10 +8,13 @@ import { addressOf } from '../../lib/queue/options.js';
 import { bertmcn, results } from '../cli/support.js';
 import { collect, scratchFile, scratchFolder } from '../data/support.js';
 import { setEnv } from '../io/sandbox.js';
+import { findProgram } from '../programs.js';
 import { labelledPairs, TINY, taggedTexts } from '../tasks/labelling/support.js';
 import { confidenceGap, fails, largestGap, ONE_CORE } from '../tasks/support.js';
 import { FOLDER, model, OTHER_FOLDER, other } from './models.js';
 import { launch, MARK, phrases, startRedis, tableOf, until, workerOn } from './support.js';
+
+const withRedis = findProgram('redis') ? test.serial : test.serial.skip;
 
 /** The texts are equal, but that a score may differ in its last digits with the batch that it was in. */
 function alike(t: ExecutionContext, actual: string, expected: string): void {
@@ -21,7 +24,7 @@ function alike(t: ExecutionContext, actual: string, expected: string): void {
   t.true(largestGap(found, wanted) < 0.011);
 }
 
-test.serial('predict and annotate write what one process does, and Redis never has the text', async (t) => {
+withRedis('predict and annotate write what one process does, and Redis never has the text', async (t) => {
   const redis = await startRedis(t, '--appendonly', 'yes', '--slowlog-log-slower-than', '0');
   const workers = [await workerOn(t, redis.url, { model }), await workerOn(t, redis.url, { model })];
   const input = tableOf([...phrases(120), '', `no headache but nausea ${MARK}`]);
@@ -49,7 +52,7 @@ test.serial('predict and annotate write what one process does, and Redis never h
   t.notRegex(everything + workers.flatMap(({ notices }) => notices()), new RegExp(`${MARK}|Headache`));
 });
 
-test.serial('the library keeps ids, order and odd text, and reads only so far ahead', async (t) => {
+withRedis('the library keeps ids, order and odd text, and reads only so far ahead', async (t) => {
   const redis = await startRedis(t);
   await workerOn(t, redis.url, { model });
   const texts = [...phrases(50), '', '\ud800', 'a\0b', 'é'.repeat(60_000), 'rash'];
@@ -80,7 +83,7 @@ test.serial('the library keeps ids, order and odd text, and reads only so far ah
   await until(async () => (await redis.leftovers()).length === 0);
 });
 
-test.serial('taggers and classifiers of pairs work too, and annotating needs the same tagger', async (t) => {
+withRedis('taggers and classifiers of pairs work too, and annotating needs the same tagger', async (t) => {
   const redis = await startRedis(t);
   const [tags, pairs] = [scratchFile('tagger'), scratchFile('pairs')];
   await using tagger = await train({
@@ -116,7 +119,7 @@ test.serial('taggers and classifiers of pairs work too, and annotating needs the
   for (const worker of workers) await worker.close();
 });
 
-test.serial('a worker with another model or precision is refused, and both sides say so', async (t) => {
+withRedis('a worker with another model or precision is refused, and both sides say so', async (t) => {
   const redis = await startRedis(t);
   const predict = (...flags) => bertmcn(['predict', FOLDER, ...phrases(60), '--redis', redis.url, ...flags]);
   t.like(await predict('--wait', '0'), {
@@ -145,7 +148,7 @@ test.serial('a worker with another model or precision is refused, and both sides
   ]);
 });
 
-test.serial(
+withRedis(
   'the address comes from the environment for bulk work, and its password is never shown',
   async (t) => {
     const redis = await startRedis(t, '--requirepass', 'right horse');
@@ -185,7 +188,7 @@ test.serial(
   },
 );
 
-test.serial('wrong calls are refused by name', async (t) => {
+withRedis('wrong calls are refused by name', async (t) => {
   const { url: redis } = await startRedis(t);
   const predicting = (items, options) => collect(predictOnWorkers(FOLDER, items, options));
   await fails(t, predicting(['a'], {}), 'INVALID_OPTION', /BERTMCN_REDIS_URL/);
@@ -202,7 +205,7 @@ test.serial('wrong calls are refused by name', async (t) => {
   t.like(await bertmcn(['worker', '--precision', 'int8', '--redis', redis]), { status: 2 });
 });
 
-test.serial('without the optional packages, it names the command that installs them', async (t) => {
+withRedis('without the optional packages, it names the command that installs them', async (t) => {
   const hook = `export const resolve = (name, context, next) => next(name === 'bullmq' ? 'not-installed' : name, context)`;
   const hooks = `import { register } from 'node:module'; register(${JSON.stringify(`data:text/javascript,${encodeURIComponent(hook)}`)});`;
   const words = ['predict', FOLDER, 'rash', '--redis', `unix://${scratchFile('none.sock')}`];

@@ -7,9 +7,12 @@ import { predictOnWorkers } from '../../lib/queue/index.js';
 import { bertmcn, results } from '../cli/support.js';
 import { collect, scratchFile } from '../data/support.js';
 import { recorder } from '../io/sandbox.js';
+import { findProgram } from '../programs.js';
 import { fails, ONE_CORE } from '../tasks/support.js';
 import { FOLDER, model } from './models.js';
 import { launch, MARK, phrases, startRedis, tableOf, until, workerOn } from './support.js';
+
+const withRedis = findProgram('redis') ? test.serial : test.serial.skip;
 
 const INPUT = tableOf(phrases(400));
 /** Each row's id, phrase and concept. */
@@ -53,7 +56,7 @@ async function meddling(t: ExecutionContext, before: (items: string[]) => unknow
   return meddled;
 }
 
-test.serial('killing one of three workers in the middle of a shard changes nothing', async (t) => {
+withRedis('killing one of three workers in the middle of a shard changes nothing', async (t) => {
   const redis = await startRedis(t);
   // Each holds its shard until all three have one.
   const workers = [1, 2, 3].map(() => workerProcess(t, redis.url, '2'));
@@ -99,7 +102,7 @@ for (const kept of ['nothing', 'an append-only file', 'an older dump']) {
   });
 }
 
-test.serial('a shard is tried again, and one that always fails ends the job with its cause', async (t) => {
+withRedis('a shard is tried again, and one that always fails ends the job with its cause', async (t) => {
   const redis = await startRedis(t, '--appendonly', 'yes');
   let [tries, failures] = [0, QUEUE_LIMITS.attempts - 1];
   const faulty = await meddling(t, (items) => {
@@ -119,7 +122,7 @@ test.serial('a shard is tried again, and one that always fails ends the job with
   t.notRegex((await redis.everything()) + worker.notices(), new RegExp(MARK));
 });
 
-test.serial('a shard whose worker is lost every time ends the job', async (t) => {
+withRedis('a shard whose worker is lost every time ends the job', async (t) => {
   const redis = await startRedis(t);
   const limits = { ...QUEUE_LIMITS };
   t.teardown(() => void Object.assign(QUEUE_LIMITS, limits));
@@ -143,7 +146,7 @@ test.serial('a shard whose worker is lost every time ends the job', async (t) =>
   t.is(drops, 3);
 });
 
-test.serial('a job ends with the cause when Redis stays away or is full', async (t) => {
+withRedis('a job ends with the cause when Redis stays away or is full', async (t) => {
   const redis = await startRedis(t);
   const { notices, onProgress } = recorder();
   const predicting = () =>
@@ -158,7 +161,7 @@ test.serial('a job ends with the cause when Redis stays away or is full', async 
   t.regex(notices().at(-1), /connection is lost\. Waiting for up to 0\.5 s/);
 });
 
-test.serial('an aborted job is removed, and that of a killed submitter expires', async (t) => {
+withRedis('an aborted job is removed, and that of a killed submitter expires', async (t) => {
   const redis = await startRedis(t);
   const stop = new AbortController();
   let meddle: () => unknown = () => stop.abort();

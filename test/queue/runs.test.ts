@@ -7,9 +7,12 @@ import { bertmcn } from '../cli/support.js';
 import { scratchFile, scratchFolder } from '../data/support.js';
 import { CLASSIFIER } from '../experiments/support.js';
 import { recorder } from '../io/sandbox.js';
+import { findProgram } from '../programs.js';
 import { labelledPairs } from '../tasks/labelling/support.js';
 import { CONCEPTS, fails, ONE_CORE, TINY_BERT, TRAINING } from '../tasks/support.js';
 import { launch, MARK, startRedis, until, workerOn } from './support.js';
+
+const withRedis = findProgram('redis') ? test.serial : test.serial.skip;
 
 const ROWS = TRAINING.map(({ text, concept }) => ({ text: `${text} ${MARK}`, concept }));
 const timeless = (report: object) =>
@@ -19,7 +22,7 @@ const predictionsIn = (output: string) =>
     .filter((name) => name.endsWith('.csv'))
     .map((name) => [name, readFileSync(join(output, 'runs', name), 'utf8')]);
 
-test.serial("workers give an experiment the report of one process, from the submitter's data", async (t) => {
+withRedis("workers give an experiment the report of one process, from the submitter's data", async (t) => {
   const redis = await startRedis(t, '--appendonly', 'yes');
   const workers = [await workerOn(t, redis.url), await workerOn(t, redis.url)];
   const overrides = scratchFile('overrides.csv', `text,concept\n${ROWS[0].text},S7\n`);
@@ -68,7 +71,7 @@ test.serial("workers give an experiment the report of one process, from the subm
   );
 });
 
-test.serial('a worker with other files takes no run', async (t) => {
+withRedis('a worker with other files takes no run', async (t) => {
   const redis = await startRedis(t);
   const [own, elsewhere] = [0, 1].map(() => scratchFolder({}));
   for (const folder of [own, elsewhere]) cpSync(TINY_BERT, join(folder, 'encoder'), { recursive: true });
@@ -96,7 +99,7 @@ test.serial('a worker with other files takes no run', async (t) => {
   t.notRegex(wrong.log(), /Started/);
 });
 
-test.serial('a worker that is stopped hands its run to another', async (t) => {
+withRedis('a worker that is stopped hands its run to another', async (t) => {
   const redis = await startRedis(t);
   const seen: string[] = [];
   const first = await workerOn(t, redis.url, {

@@ -1,20 +1,17 @@
 // The review page, in a real Chromium.
-import { existsSync, readFileSync } from 'node:fs';
-import { delimiter, join } from 'node:path';
+import { readFileSync } from 'node:fs';
 import test, { type ExecutionContext } from 'ava';
 import Fastify from 'fastify';
-import { chromium, type Page } from 'playwright-core';
+import { type Browser, chromium, type Page } from 'playwright-core';
 import { openTable } from '../../lib/data/tables/table.js';
 import { fastifyBertmcn } from '../../lib/server/index.js';
 import { collect, scratchFile, WORKBOOK } from '../data/support.js';
+import { findProgram } from '../programs.js';
 import { CONCEPTS, indexTiny } from '../tasks/support.js';
 
-const onPath = (name: string) => process.env.PATH.split(delimiter).map((folder) => join(folder, name));
-const executablePath =
-  process.env.CHROMIUM ?? ['chromium', 'chromium-browser', 'google-chrome'].flatMap(onPath).find(existsSync);
-if (!executablePath)
-  throw new Error('These tests need Chromium: "sudo apt install chromium", or set CHROMIUM.');
-const browser = await chromium.launch({ executablePath, args: ['--disable-gpu', '--disable-quic'] });
+const executablePath = findProgram('chromium');
+const withChromium = executablePath ? test.serial : test.serial.skip;
+let browser: Browser;
 
 const MARKUP = '<img src=x onerror="window.broken=1">';
 const base = await indexTiny({ terminology: [...CONCEPTS, { id: '007', name: `Cough ${MARKUP}` }] });
@@ -22,7 +19,10 @@ const base = await indexTiny({ terminology: [...CONCEPTS, { id: '007', name: `Co
 const UNSURE = ['tummy pain', 'sore knee', '=pain(1)', 'rash, "red"'];
 const model = await base.update({ overrides: UNSURE.map((text) => ({ text, concept: null })) });
 
-test.after.always(() => browser.close());
+test.before(async () => {
+  browser = await chromium.launch({ executablePath, args: ['--disable-gpu', '--disable-quic'] });
+});
+test.after.always(() => browser?.close());
 
 const TABLE = `id;Verbatim;status
 1;sore knee;new
@@ -81,7 +81,7 @@ async function downloaded(page: Page, kind: string) {
   return { file, records };
 }
 
-test.serial(
+withChromium(
   'a dropped table is reviewed by keyboard, survives reloads, and gives its three files',
   async (t) => {
     const { page, faults } = await opened(t);
@@ -158,7 +158,7 @@ test.serial(
   },
 );
 
-test.serial(
+withChromium(
   'a pasted post shows its mentions as text, and earlier work stays until it is deleted',
   async (t) => {
     const { page, faults } = await opened(t, { apiKey: 'key' });
@@ -198,7 +198,7 @@ test.serial(
   },
 );
 
-test.serial(
+withChromium(
   'an unclear table asks for its column, and coding carries on after the server was away',
   async (t) => {
     const { page, faults } = await opened(t);
