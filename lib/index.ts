@@ -4,25 +4,30 @@ export type { LabelledPair, Pair } from './data/pairs.js';
 export { BertmcnError, type ErrorCode } from './errors.js';
 export type { Precision } from './model/types.js';
 export type { Progress } from './progress.js';
-export type { AnnotateOptions, Cues, Mention } from './tasks/annotate/index.js';
-export { type Bundle, toFhirBundle } from './tasks/annotate/index.js';
+export {
+  type AnnotateOptions,
+  type Bundle,
+  type Cues,
+  type Mention,
+  toFhirBundle,
+} from './tasks/annotate/index.js';
 export { type DistillOptions, distill } from './tasks/distill/index.js';
 export { load } from './tasks/load.js';
-export type {
-  CalibrateOptions,
-  EvaluateOptions,
-  Evaluation,
-  Model,
-  ModelInfo,
-  Predictor,
-  TrainOptions,
-  UpdateOptions,
-  UpdateReport,
+export {
+  type CalibrateOptions,
+  type EvaluateOptions,
+  type Evaluation,
+  loadTorchScript,
+  type Model,
+  type ModelInfo,
+  type Predictor,
+  type TorchScriptOptions,
+  type TrainOptions,
+  type UpdateOptions,
+  type UpdateReport,
 } from './tasks/normalize/index.js';
-export { loadTorchScript, type TorchScriptOptions } from './tasks/normalize/index.js';
 export type { PairClassifier, PairEvaluation, PairPrediction, PairsOptions } from './tasks/pairs/index.js';
-export type { PretrainOptions } from './tasks/pretrain/index.js';
-export { type Pretrained, pretrain } from './tasks/pretrain/index.js';
+export { type Pretrained, type PretrainOptions, pretrain } from './tasks/pretrain/index.js';
 export { type CodeableConcept, toCodeableConcept } from './tasks/shared/fhir.js';
 export type { LabellerInfo } from './tasks/shared/labelling/state.js';
 export type { LoadOptions } from './tasks/shared/options.js';

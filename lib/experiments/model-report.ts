@@ -3,8 +3,12 @@ import { refuseSameFile } from '../data/tables/write.js';
 import { BertmcnError } from '../errors.js';
 import { describe, requirePath } from '../options.js';
 import { PACKAGE } from '../package.js';
-import type { Evaluation } from '../tasks/normalize/index.js';
-import { type EvaluateOptions, Predictor, scorePredictions } from '../tasks/normalize/index.js';
+import {
+  type EvaluateOptions,
+  type Evaluation,
+  Predictor,
+  scorePredictions,
+} from '../tasks/normalize/index.js';
 import type { Examples } from '../tasks/shared/options.js';
 import { analyse } from './metrics/analysis.js';
 import { outcomesOf } from './metrics/outcomes.js';

@@ -1,6 +1,5 @@
 import { z } from 'zod';
-import type { RecipeOptions, TrainOptions } from '../../tasks/normalize/index.js';
-import { trainSchema } from '../../tasks/normalize/index.js';
+import { type RecipeOptions, type TrainOptions, trainSchema } from '../../tasks/normalize/index.js';
 
 const BASELINES = ['dnorm', 'logistic', 'cnn', 'char-cnn', 'gru', 'bert'] as const;
 export type Baseline = (typeof BASELINES)[number];

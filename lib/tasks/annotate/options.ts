@@ -4,8 +4,7 @@ import { columnsCalled } from '../../data/tables/column-options.js';
 import { cellAt, isBlank } from '../../data/tables/row.js';
 import { openTable } from '../../data/tables/table.js';
 import { dataError } from '../../errors.js';
-import type { PredictOptions } from '../shared/prediction.js';
-import { predictSchema } from '../shared/prediction.js';
+import { type PredictOptions, predictSchema } from '../shared/prediction.js';
 import { type Cues, cuesSchema } from './cues.js';
 
 /** The interface that `annotate` needs of a tagger. A model from `train({ task: 'tag' })` implements it. */

@@ -36,7 +36,7 @@ export class Catalog {
     return catalog;
   }
 
-  /** Builds it faster from an index's rows, which already have every name's fingerprint. The examples' do no harm. */
+  /** Builds the catalog faster, from the fingerprints in an index. Those of examples do no harm: `named` checks each hit. */
   static async ofRows(
     terminology: Terminology,
     { keys, concepts: owners }: Pick<RowFacts, 'keys' | 'concepts'>,

@@ -35,7 +35,7 @@ export async function resolvePhrases(set: ExampleSet, catalog: Catalog): Promise
   return phrases;
 }
 
-/** The same, for examples to learn from: every id must be a live concept. */
+/** Like `resolvePhrases`, but for examples to learn from, so every id must be a live concept. */
 export async function resolveKnownPhrases(set: ExampleSet, catalog: Catalog): Promise<Phrase[]> {
   const phrases = await resolvePhrases(set, catalog);
   const faulty = phrases.filter(({ unknown }) => unknown.length > 0);
@@ -73,7 +73,7 @@ export function labelsOf({ concepts }: Phrase): number[] {
   return concepts.length > 0 ? concepts : [NO_CONCEPT];
 }
 
-/** All the rows that have one spelling, and how much of them each label has. */
+/** The rows that share one spelling. Each row has one vote, which it splits evenly among its labels. */
 export interface MergedPhrase {
   text: string;
   key: number;
@@ -102,7 +102,7 @@ export async function mergePhrases(phrases: Phrase[], by: 'text' | 'key' | 'line
   return [...merged.values()];
 }
 
-/** Of the labelled rows in their order, whatever file they came from. */
+/** A hash of the labelled rows in their order, whatever file they came from. */
 export function hashExamples({ examples }: ExampleSet): Promise<string> {
   return hashItems(examples, ({ text, concepts }) => [text, concepts]);
 }

@@ -2,7 +2,7 @@ import type { MaskedLmTargets } from '../../model/heads.js';
 import type { Tokens } from '../../model/types.js';
 import type { Random } from '../../training/random.js';
 
-export interface Masking {
+interface Masking {
   boundaryIds: readonly number[];
   maskId: number;
   /** The tokens that a chosen one may be replaced by. */

@@ -22,7 +22,7 @@ const recordSchema = z.object({
   history: z.array(z.object({ step: z.int(), loss: z.number() })),
 });
 
-export type RunRecord = z.output<typeof recordSchema>;
+type RunRecord = z.output<typeof recordSchema>;
 
 /** The record of the encoder in `path`, if a run with this identity made it. */
 export async function readRecord(path: string, run: RunIdentity): Promise<RunRecord | undefined> {

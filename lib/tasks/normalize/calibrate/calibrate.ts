@@ -26,7 +26,7 @@ import { type Choice, fitChoices } from './conditional-logit.js';
 import { type Answer, chooseThreshold, minAnswers, RISK } from './threshold.js';
 
 /** A labelled phrase, as ranked by a model that was not trained on it. */
-export interface CalibrationSample {
+interface CalibrationSample {
   phrase: Phrase;
   ranked: RankedCandidates;
   context: Omit<DecisionContext, 'scoring'>;
@@ -89,7 +89,7 @@ export async function rankSamples(
   return samples;
 }
 
-/** The shortlist as other weights would rank it. It keeps its share of the softmax. */
+/** Re-ranks a sample's shortlist under other weights. The shortlist as a whole keeps its share of the softmax. */
 function reranked({ ranked }: CalibrationSample, weights: Features): RankedCandidates {
   const shares = rescore(ranked.matches, weights);
   const mass = ranked.matches.reduce((sum, { probability }) => sum + probability, 0);

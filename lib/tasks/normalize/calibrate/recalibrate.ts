@@ -7,7 +7,7 @@ import { hashExamples, type Phrase, resolvePhrases, warnOfUnknown } from '../phr
 import { calibrationOf, decisionContextOf, type ModelState } from '../state.js';
 import { fitCalibrations, rankSamples, requireEnough } from './calibrate.js';
 
-export interface CalibrationSet {
+interface CalibrationSet {
   phrases: Phrase[];
   maxErrorRate?: number;
 }

@@ -1,7 +1,7 @@
 /** The bound fails for at most this share of calibration sets. */
 export const RISK = 0.1;
 
-/** Thresholds tried, spread evenly over the answers. */
+/** How many thresholds are tried, spread evenly over the answers. */
 const STEPS = 100;
 
 export interface Answer {

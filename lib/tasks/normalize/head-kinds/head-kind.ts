@@ -10,7 +10,7 @@ import type { ModelInfo } from '../types.js';
 export type HeadName = ModelInfo['head'];
 
 /** What a head starts from: the number of its rows, and the training texts of each row. */
-export interface HeadInit extends ProgressOptions {
+interface HeadInit extends ProgressOptions {
   labels: number;
   examples: { text: string; row: number }[];
   seed: number;

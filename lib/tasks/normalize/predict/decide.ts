@@ -32,7 +32,7 @@ interface Choice {
   key?: number;
 }
 
-export interface Decision {
+interface Decision {
   status: Status;
   /** The best first. */
   choices: Choice[];

@@ -12,7 +12,7 @@ export interface ExactTables {
   overrides: Map<number, { text: string; concepts: string[] }>;
   /** Examples given to `update`. */
   corrections: Map<number, string[]>;
-  /** Names that the examples use for another concept, or choose among. The model decides these. */
+  /** Names that the examples give to another concept, or that several concepts share. The model decides these. */
   contested: Set<number>;
 }
 

@@ -21,7 +21,7 @@ import { NormalizerTrainer } from './trainer.js';
 const MAX_NAMES_TO_REINDEX = 10_000;
 
 /** What all the models of one run are trained from. */
-export interface FitContext {
+interface FitContext {
   kind: HeadKind;
   data: TrainingData;
   /** Texts that are known to be no concept. */

@@ -14,7 +14,7 @@ import type { TrainSettings } from './options.js';
 /** Concepts that resemble each other go into a batch together, so that they are each other's hard negatives. */
 const GROUP = 8;
 const NEIGHBOURS = 24;
-/** Bounds the time that finding neighbours takes. */
+/** The most concepts to learn names of, which bounds the time that finding their neighbours takes. */
 const MAX_POOL = 20_000;
 
 /** A concept's names, less those that only reorder another's words: there is nothing to learn from them. */

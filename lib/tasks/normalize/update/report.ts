@@ -98,7 +98,7 @@ export async function affectedCodings(
 }
 
 /** The terminologies on either side of an update. */
-export interface Transition {
+interface Transition {
   before: Terminology;
   after: Terminology;
   successorOf: Successor;
