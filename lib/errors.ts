@@ -58,7 +58,7 @@ export type MessagePart =
 /** Text that may mention options. Nest it in `msg`: an ordinary template would flatten it to a string. */
 export type Message = string | { readonly parts: readonly MessagePart[] };
 
-function partsOf(message: Message | number): readonly MessagePart[] {
+export function partsOf(message: Message | number): readonly MessagePart[] {
   return typeof message === 'object' ? message.parts : [String(message)];
 }
 
@@ -75,7 +75,9 @@ export function option(name: string, value?: string | boolean): Message {
 
 /** Mentions an option whose name could be read as an ordinary word: `'data'`, or `option 'data'` with a prefix. */
 export function quotedOption(path: string, prefix = ''): Message {
-  return { parts: [{ type: 'option', text: `${prefix}'${path}'`, name: path.split('.')[0] }] };
+  // An index is left out of the name: the option at fault in `types.0` is `types`.
+  const name = path.replace(/\.\d+\b/g, '');
+  return { parts: [{ type: 'option', text: `${prefix}'${path}'`, name }] };
 }
 
 /** The message as code spells it. */
@@ -111,7 +113,8 @@ export class BertmcnError extends Error {
     super(textOf(message), options);
     this.code = code;
     const mentioned = partsOf(message).find((part) => typeof part === 'object' && part.type === 'option');
-    const atFault = options?.option ?? (code === 'INVALID_OPTION' ? mentioned?.name : undefined);
+    const atFault =
+      options?.option ?? (code === 'INVALID_OPTION' ? mentioned?.name.split('.')[0] : undefined);
     if (atFault !== undefined) this.option = atFault;
     withSource(this, message);
   }

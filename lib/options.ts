@@ -1,7 +1,7 @@
 import { inspect } from 'node:util';
 import { closest } from 'fastest-levenshtein';
 import { z } from 'zod';
-import { invalidCall, invalidOption } from './errors.js';
+import { BertmcnError, invalidCall, invalidOption, messageOf } from './errors.js';
 import type { Progress } from './progress.js';
 
 export const signalSchema = z.instanceof(AbortSignal, { error: 'expected an AbortSignal' });
@@ -42,6 +42,15 @@ export function parseOptions<Schema extends z.ZodObject>(
   const cause = `${accepted}, but got ${describe(issue.input)}.`;
   if (issue.path.length === 0) throw invalidCall(caller, `the options: ${cause}`);
   throw invalidOption(caller, issue.path.join('.'), cause);
+}
+
+/** Checks options that were read from a file. An error names the file, and the CLI does not show them as flags. */
+export function parseFileOptions<Schema extends z.ZodObject>(file: string, schema: Schema, options: unknown) {
+  try {
+    return parseOptions(file, schema, options);
+  } catch (error) {
+    throw new BertmcnError('INVALID_OPTION', messageOf(error));
+  }
 }
 
 /** Checks a path that is an argument of `caller`, or else its option `name`. */

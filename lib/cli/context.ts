@@ -1,8 +1,8 @@
 import { type Readable, Writable } from 'node:stream';
-import { BertmcnError, fileError } from '../errors.js';
+import { fileError } from '../errors.js';
 import type { ProgressOptions } from '../progress.js';
-import { type Output, Reporter } from './reporter.js';
-import { escapeControls } from './text.js';
+import { type Output, Reporter } from './terminal/reporter.js';
+import { escapeControls } from './terminal/text.js';
 
 export interface Streams {
   stdin: Readable & { isTTY?: boolean };
@@ -10,27 +10,11 @@ export interface Streams {
   stderr: Output;
 }
 
-export function wrongCall(message: string): BertmcnError {
-  return new BertmcnError('INVALID_OPTION', message);
-}
-
-/** Takes the values of `names` out of a command's flags, and gives them and the rest. */
-export function split<Flags extends object, Name extends keyof Flags>(
-  flags: Flags,
-  names: readonly Name[],
-): [Pick<Flags, Name>, Omit<Flags, Name>] {
-  const [taken, rest]: Record<string, unknown>[] = [{}, {}];
-  for (const [name, value] of Object.entries(flags)) {
-    (names.includes(name as Name) ? taken : rest)[name] = value;
-  }
-  return [taken as Pick<Flags, Name>, rest as Omit<Flags, Name>];
-}
-
-/** What a command has of the world around it. */
+/** A command's streams, progress display and abort signal. Tests supply their own streams. */
 export class Context {
   readonly streams: Streams;
   readonly reporter: Reporter;
-  /** For the library's long operations. */
+  /** The signal and the callback to pass to the library's long operations. */
   readonly progress: ProgressOptions;
 
   constructor(streams: Streams, signal?: AbortSignal) {
@@ -39,12 +23,12 @@ export class Context {
     this.progress = { signal, onProgress: (event) => this.reporter.show(event) };
   }
 
-  /** Writes lines of results, and waits until they are taken. */
+  /** Writes lines to standard output, and waits until they are flushed. */
   print(lines: string[]): Promise<void> {
     return this.#write(`${lines.join('\n')}\n`);
   }
 
-  /** Standard output as a stream. On a terminal it takes only text. */
+  /** Standard output as a stream. On a terminal it accepts only text, and escapes control characters. */
   results(): Writable {
     if (!this.streams.stdout.isTTY) return this.streams.stdout;
     return new Writable({

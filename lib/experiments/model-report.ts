@@ -3,13 +3,13 @@ import { refuseSameFile } from '../data/tables/write.js';
 import { BertmcnError } from '../errors.js';
 import { describe, requirePath } from '../options.js';
 import { PACKAGE } from '../package.js';
+import type { Examples } from '../tasks/index.js';
 import {
   type EvaluateOptions,
   type Evaluation,
   Predictor,
   scorePredictions,
 } from '../tasks/normalize/index.js';
-import type { Examples } from '../tasks/shared/options.js';
 import { analyse } from './metrics/analysis.js';
 import { outcomesOf } from './metrics/outcomes.js';
 import { wilsonInterval } from './metrics/statistics.js';

@@ -4,8 +4,8 @@ import { PRECISIONS } from '../model/precision.js';
 import type { Precision } from '../model/types.js';
 import { describe, isIterable, parseOptions, requirePath } from '../options.js';
 import { type AnnotateOptions, annotateSchema, type Mention } from '../tasks/annotate/index.js';
+import { type Prediction, type PredictOptions, predictSchema } from '../tasks/index.js';
 import { textOf } from '../tasks/normalize/index.js';
-import { type Prediction, type PredictOptions, predictSchema } from '../tasks/shared/prediction.js';
 import { type QueueOptions, queueShape } from './options.js';
 import { inShards, rangeOf } from './shards.js';
 

@@ -4,8 +4,8 @@ import { exists } from '../io/files.js';
 import { recoverFolder } from '../io/folder.js';
 import type { Precision } from '../model/types.js';
 import type { ProgressOptions } from '../progress.js';
+import { MANIFEST_FILE, readManifestAs, type Task } from '../tasks/index.js';
 import { starterFolder } from '../tasks/normalize/index.js';
-import { MANIFEST_FILE, readManifestAs, type Task } from '../tasks/shared/store.js';
 
 const MODEL_ID = /^([0-9a-f]{16})(-int8|-fp16)?$/;
 

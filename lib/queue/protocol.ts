@@ -4,7 +4,7 @@
 import { BertmcnError, type ErrorCode, messageOf } from '../errors.js';
 import type { RunResult } from '../experiments/run/types.js';
 import { PACKAGE } from '../package.js';
-import type { Task } from '../tasks/shared/store.js';
+import type { Task } from '../tasks/index.js';
 
 export interface Ticket {
   job: string;

@@ -2,7 +2,7 @@ import { throwIfAborted } from '../errors.js';
 import { QUEUE_LIMITS } from '../limits.js';
 import type { Precision } from '../model/types.js';
 import { mapAhead } from '../serving/map-ahead.js';
-import type { Task } from '../tasks/shared/store.js';
+import type { Task } from '../tasks/index.js';
 import { Job } from './job.js';
 import { modelIdOf } from './model-id.js';
 import type { QueueOptions } from './options.js';

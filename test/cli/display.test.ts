@@ -1,7 +1,8 @@
 import test from 'ava';
-import { asFlags } from '../../lib/cli/messages.js';
-import { Reporter } from '../../lib/cli/reporter.js';
-import { align, excerpt } from '../../lib/cli/text.js';
+import { asFlags } from '../../lib/cli/terminal/messages.js';
+import { Reporter } from '../../lib/cli/terminal/reporter.js';
+import { align, excerpt } from '../../lib/cli/terminal/text.js';
+import { invalidCall, invalidOption, msg, option, quotedOption, sourceOf } from '../../lib/errors.js';
 import type { Progress } from '../../lib/progress.js';
 import { Screen } from './support.js';
 
@@ -67,19 +68,19 @@ test('columns line up with wide and combining characters', (t) => {
 });
 
 test("options in messages become flags, and users' own words do not", (t) => {
-  const changed = {
-    "train: 'maxErrorRate' picks 'minConfidence'.": '--max-error-rate picks --min-confidence.',
-    "predict: option 'types.0': expected text, but got 'data'.": "--types: expected text, but got 'data'.",
-    'Lower learningRate and headLearningRate, or': 'Lower --learning-rate and --head-learning-rate, or',
-    'pass header: false (--no-header).': 'pass --no-header.',
-    "Or use device 'cpu'.": 'Or use --device cpu.',
-  };
-  for (const [message, expected] of Object.entries(changed)) t.is(asFlags(message), expected);
-  for (const message of [
-    "maxTokens.csv has no column 'data'.",
-    'Cannot read headAche: it does not exist.',
-    'Reading minData.',
-  ]) {
+  const picks = invalidCall(
+    'train',
+    msg`${quotedOption('maxErrorRate')} picks ${quotedOption('minConfidence')}.`,
+  );
+  t.is(asFlags(sourceOf(picks)), '--max-error-rate picks --min-confidence.');
+  const types = invalidOption('predict', 'types.0', "expected text, but got 'data'.");
+  t.is(asFlags(sourceOf(types)), "--types: expected text, but got 'data'.");
+  t.is(asFlags(msg`Lower ${option('learningRate')}, or`), 'Lower --learning-rate, or');
+  t.is(asFlags(msg`pass ${option('header', false)}.`), 'pass --no-header.');
+  t.is(asFlags(msg`Or use ${option('device', 'cpu')}.`), 'Or use --device cpu.');
+  t.is(asFlags(msg`Give ${quotedOption('data')}.`, ['data']), 'Give DATA.');
+  t.is(asFlags(quotedOption('dataSets.0.task')), "'dataSets.0.task'");
+  for (const message of ["maxTokens.csv has no column 'data'.", "train: option 'seed' (--seed) batchSize."]) {
     t.is(asFlags(message), message);
   }
 });

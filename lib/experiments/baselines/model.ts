@@ -4,8 +4,8 @@ import { EncoderTrainer } from '../../model/encoder-trainer.js';
 import { type Head, LinearHead, type LinearTargets } from '../../model/heads.js';
 import type { Trainer } from '../../model/trainer.js';
 import { openPretrained } from '../../pretrained/index.js';
+import { DEFAULT_ENCODER } from '../../tasks/index.js';
 import { resolveTrainOptions } from '../../tasks/normalize/index.js';
-import { DEFAULT_ENCODER } from '../../tasks/shared/options.js';
 import { overCharacters, overTfIdf, overWords } from './inputs.js';
 import type { BaselineContext, BaselineRunSettings, Encode } from './types.js';
 

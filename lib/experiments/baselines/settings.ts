@@ -1,5 +1,5 @@
 import { BertmcnError } from '../../errors.js';
-import { DEFAULT_ENCODER } from '../../tasks/shared/options.js';
+import { DEFAULT_ENCODER } from '../../tasks/index.js';
 import { resolveStepOptions } from '../../training/options.js';
 import type { Baseline, RunOptions } from '../study/run-options.js';
 

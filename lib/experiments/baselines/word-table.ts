@@ -2,7 +2,7 @@ import { basename } from 'node:path';
 import { dataError } from '../../errors.js';
 import { EmbeddingTable } from '../../model/embedding-table.js';
 import { openPretrained } from '../../pretrained/index.js';
-import { DEFAULT_ENCODER } from '../../tasks/shared/options.js';
+import { DEFAULT_ENCODER } from '../../tasks/index.js';
 import type { BaselineContext } from './types.js';
 import { readWordVectors } from './vector-file.js';
 

@@ -8,8 +8,7 @@ import {
   readPairs,
 } from '../../data/pairs.js';
 import type { ProgressOptions } from '../../progress.js';
-import type { Examples } from '../../tasks/shared/options.js';
-import type { Task } from '../../tasks/shared/store.js';
+import type { Examples, Task } from '../../tasks/index.js';
 
 /** What `train` takes as data, for any task. */
 export type Rows = Examples | TaggedTexts | LabelledPairs;

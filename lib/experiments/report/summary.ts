@@ -1,6 +1,6 @@
 import { PACKAGE } from '../../package.js';
 import type { EpochRecord } from '../../progress.js';
-import type { Task } from '../../tasks/shared/store.js';
+import type { Task } from '../../tasks/index.js';
 import { measureOverlap, type Overlap } from '../data/folds.js';
 import { type Analysis, accuracyOf, analyse } from '../metrics/analysis.js';
 import { type MeanAndDeviation, meanAndDeviation, meanOf } from '../metrics/statistics.js';

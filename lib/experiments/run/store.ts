@@ -5,7 +5,7 @@ import { writeTable } from '../../data/tables/write.js';
 import { BertmcnError, fileError } from '../../errors.js';
 import { exists, readJson, replaceFile, statIfExists } from '../../io/files.js';
 import type { ProgressOptions } from '../../progress.js';
-import { historySchema } from '../../tasks/shared/store.js';
+import { historySchema } from '../../tasks/index.js';
 import type { Run, RunResult } from './types.js';
 
 const RUNS = 'runs';

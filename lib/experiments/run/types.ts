@@ -1,6 +1,6 @@
 import type { EpochRecord } from '../../progress.js';
+import type { LabellingOptions } from '../../tasks/index.js';
 import type { Catalog, TrainOptions } from '../../tasks/normalize/index.js';
-import type { LabellingOptions } from '../../tasks/shared/labelling/options.js';
 import type { BaselineSettings } from '../baselines/settings.js';
 import type { Fold } from '../data/folds.js';
 import type { RowSet } from '../data/rows.js';

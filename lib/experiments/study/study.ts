@@ -5,7 +5,7 @@ import { BertmcnError } from '../../errors.js';
 import { readJson, statIfExists } from '../../io/files.js';
 import { packagePath } from '../../io/paths.js';
 import { parseOptions } from '../../options.js';
-import { seedSchema } from '../../tasks/shared/options.js';
+import { seedSchema } from '../../tasks/index.js';
 import { type DataSet, dataSetsSchema } from '../data/data-sets.js';
 import type { RunOptions } from './run-options.js';
 

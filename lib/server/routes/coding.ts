@@ -2,8 +2,8 @@ import { z } from 'zod';
 import { BertmcnError } from '../../errors.js';
 import { SERVER_LIMITS } from '../../limits.js';
 import { annotateSchema } from '../../tasks/annotate/index.js';
+import { predictSchema } from '../../tasks/index.js';
 import { Model } from '../../tasks/normalize/index.js';
-import { predictSchema } from '../../tasks/shared/prediction.js';
 import { route } from '../route.js';
 import { mentionSchema, predictionSchema } from '../schemas.js';
 

@@ -4,7 +4,7 @@ import { BertmcnError } from '../../errors.js';
 import type { Predictor } from '../../index.js';
 import { parseOptions } from '../../options.js';
 import { PACKAGE } from '../../package.js';
-import { codingOf } from '../../tasks/shared/fhir.js';
+import { codingOf } from '../../tasks/index.js';
 import { FHIR_JSON } from '../errors.js';
 import { type RequestContext, route } from '../route.js';
 import { noInput } from '../schemas.js';

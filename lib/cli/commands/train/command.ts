@@ -1,0 +1,73 @@
+import type { Option } from 'commander';
+import { group, number, text, toggle, toNumber } from '../../flags/builders.js';
+import * as shared from '../../flags/groups.js';
+import type { CommandDefinition } from '../definition.js';
+
+/** A flag that takes a value, or `off` for `false`. */
+function orOff(flag: string, help: string, parse: (value: string) => unknown): Option {
+  return text(flag, help).argParser((value) => !/^(off|false|none)$/i.test(value) && parse(value));
+}
+
+export const train: CommandDefinition = {
+  description: 'train a model on labelled phrases, a terminology, or both',
+  arguments: { '[data]': `${shared.LABELLED_DATA}; or annotated text, or pairs` },
+  flags: [
+    shared.outputFolder(),
+    group(
+      'Data',
+      text('--data <file>', 'the same as the argument'),
+      text('--validation <file>', 'labelled phrases for early stopping and calibration'),
+      text('--overrides <file>', 'phrases whose concept is fixed'),
+      toggle('--keep-examples', "save the examples' text in the model"),
+    ),
+    group(
+      'Model',
+      text('--task <task>', 'normalize, tag (find entities) or pairs (default: normalize)'),
+      text('--recipe <name>', "bertmcn (the paper's) or accurate; other flags win over it"),
+      text('--encoder <source>', 'a preset, a hub id or a folder (default: minilm)'),
+      text('--head <head>', 'concept or classifier (default: concept)'),
+      text('--pooling <pooling>', 'cls or mean (default: as the encoder says)'),
+      orOff('--highway <gate>', 'softmax, sigmoid or off (default: softmax for a classifier)', String),
+      toggle(
+        '--semantic-types',
+        "require UmlsBERT's type embeddings (default: used if the encoder has them)",
+        'drop them',
+      ),
+      text('--token-table <file>', "their token|CUI|TUI table, if it is not in the encoder's folder"),
+      shared.casing(),
+      number('--max-tokens <n>', 'cut longer phrases (default: 64; 128 for a window or a pair)'),
+    ),
+    group(
+      'Training',
+      orOff('--freeze <n>', 'freeze the embeddings and n layers; none trains all', toNumber),
+      number('--epochs <n>', '0 only indexes the names and examples'),
+      number('--batch-size <n>', 'phrases in a step'),
+      number('--learning-rate <rate>', "the encoder's peak rate"),
+      number('--head-learning-rate <rate>', 'the peak rate of the head and the highway layer'),
+      number('--warmup <fraction>', 'the share of steps over which the rates rise'),
+      number('--weight-decay <rate>', "on the linear layers' weights"),
+      number('--max-gradient-norm <norm>', 'clip gradients to this'),
+      number('--holdout <fraction>', 'the share of the data that stands in for --validation'),
+      number('--patience <n>', 'stop after this many epochs without progress'),
+      number('--synonyms-per-epoch <n>', "how many of the terminology's names an epoch learns"),
+      number('--seed <n>', 'the same seed, CPU and threads give the same model'),
+      toggle('--no-dropout', 'switch dropout off'),
+      number('--noise <fraction>', 'the share of examples that get a typing slip, and that lose a word'),
+      toggle('--no-merge-repeats', 'train on every repeat of a phrase'),
+      toggle('--no-mixed-precision', 'train in fp32 on CUDA, not bf16'),
+    ),
+    shared.resumeFlags(),
+    group(
+      'Answers',
+      shared.maxErrorRate(),
+      number('--fold-count <n>', 'extra models that measure it, with no --validation'),
+      number('--min-confidence <fraction>', 'a threshold with no guarantee, instead'),
+      toggle('--no-exact-match', "let the model score even a concept's own name"),
+    ),
+    shared.terminologyFlags('the concepts to answer with'),
+    shared.columnFlags({ labelled: true }),
+    shared.labellerFlags({ labelled: true }),
+  ],
+  runsModel: true,
+  load: () => import('./action.js'),
+};

@@ -1,0 +1,63 @@
+// What the commands print after they have saved a model.
+import type { LabellerInfo, ModelInfo } from '../../index.js';
+import { align, counted, grouped, percent, printable } from '../terminal/text.js';
+
+/** Quotes a path for a command that the user can copy. */
+export function shellWord(path: string): string {
+  const word = path.startsWith('-') ? `./${path}` : path;
+  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+}
+
+function calibrationRows({ calibration, minConfidence }: ModelInfo): string[][] {
+  const threshold = `from a confidence of ${percent(minConfidence)}`;
+  if (!calibration || calibration.stale) {
+    const state = calibration
+      ? 'stale: the model has changed since it was measured'
+      : 'none: confidences are estimates';
+    return [
+      ['Calibration', state],
+      ['Answers', threshold],
+    ];
+  }
+  const { examples, source, maxErrorRate, coverage, errorRate } = calibration;
+  const bound = maxErrorRate === undefined ? '' : `, for at most ${percent(maxErrorRate)} wrong answers`;
+  const wrong = errorRate === null ? '' : `, ${percent(errorRate)} of them wrongly`;
+  return [
+    ['Calibration', `on ${counted(examples, `${source} phrase`)}${bound}`],
+    ['Answers', minConfidence < 1 ? threshold : 'only exact matches'],
+    ['Measured', `${percent(coverage)} of those phrases answered${wrong}`],
+  ];
+}
+
+export function savedSummary(info: ModelInfo, folder: string): string[] {
+  const source = printable([info.terminology.name, info.terminology.version].join(' '));
+  const path = shellWord(folder);
+  const next = info.calibration?.stale
+    ? `bertmcn calibrate ${path} DATA --output ${path}`
+    : `bertmcn predict ${path} "a phrase"`;
+  return align([
+    ['Saved', `${folder} (model ${info.modelId})`],
+    ['Concepts', grouped(info.concepts) + (source && ` (${source})`)],
+    ...calibrationRows(info),
+    ['Next', next],
+  ]);
+}
+
+export function labellerSummary(
+  { task, modelId, labels, parameters, history, training }: LabellerInfo,
+  folder: string,
+): string[] {
+  const names =
+    task === 'tag' ? labels.filter((tag) => tag.startsWith('B-')).map((tag) => tag.slice(2)) : labels;
+  const kept = history.find(({ epoch }) => epoch === training.bestEpoch)?.validation;
+  const score =
+    kept &&
+    `${kept.f1 === undefined ? 'accuracy' : 'F1'} ${percent(kept.f1 ?? kept.accuracy)}, at epoch ${training.bestEpoch}`;
+  return align([
+    ['Saved', `${folder} (model ${modelId})`],
+    [task === 'tag' ? 'Types' : 'Labels', printable(names.join(', '))],
+    ['Parameters', grouped(parameters)],
+    ...(score ? [['Validation', score]] : []),
+    ['Next', `bertmcn predict ${shellWord(folder)} ${task === 'tag' ? '"a text"' : '"a text" "another"'}`],
+  ]);
+}
