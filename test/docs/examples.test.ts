@@ -47,7 +47,8 @@ function terminal(t: ExecutionContext, cwd: string) {
     return ready.exec(started.output)[0];
   }
 
-  return async function enter({ language, code }: Example): Promise<void> {
+  return async function enter({ language, code, file }: Example): Promise<void> {
+    if (file) return writeFileSync(join(cwd, file), code);
     if (code.includes('redis://')) addresses['redis://localhost:6379'] ||= (await startRedis(t)).url;
     let text = code.replace(/^npx /, '').replace(/^curl /, "curl --fail-with-body --noproxy '*' ");
     for (const [address, own] of Object.entries(addresses)) text = text.replaceAll(address, own);

@@ -78,7 +78,7 @@ withRedis('killing one of three workers in the middle of a shard changes nothing
 });
 
 for (const kept of ['nothing', 'an append-only file', 'an older dump']) {
-  test.serial(`restarting Redis in the middle of a job, from ${kept}, changes nothing`, async (t) => {
+  withRedis(`restarting Redis in the middle of a job, from ${kept}, changes nothing`, async (t) => {
     const redis = await startRedis(t, '--appendonly', kept.includes('append') ? 'yes' : 'no');
     const worker = workerProcess(t, redis.url, '8');
     await worker.reported(/takes shards/);
