@@ -9,8 +9,8 @@ const LAYERS = [
   ['training/', 'serving/'],
   ['model/'],
   ['pretrained/', 'terminology/', 'tokenizer/'],
-  ['data/', 'io/', 'setup/'],
-  ['errors.ts', 'limits.ts', 'options.ts', 'package.ts', 'progress.ts'],
+  ['data/', 'io/', 'setup/', 'package.ts'],
+  ['errors.ts', 'limits.ts', 'options.ts', 'progress.ts'],
 ];
 
 const patterns = (layers) => layers.flat().map((path) => `^lib/${path}`);

@@ -1,4 +1,4 @@
-// Finds and links the diseases in NCBI-disease's whole abstracts. See docs/annotation.md.
+// Finds and links the diseases in NCBI-disease's whole abstracts. See docs/results/annotation.md.
 //   npx tsx scripts/bench/abstracts.ts DATA_FOLDER [--work FOLDER] [--options JSON] [--tagger JSON] [--tune] [--link-only]
 // --options are the linking model's, and --tagger the tagger's. --tune scores the development abstracts instead.
 import { createHash } from 'node:crypto';

@@ -1,4 +1,4 @@
-// Trains on each fold of a public data set and scores its test part. See docs/accuracy.md.
+// Trains on each fold of a public data set and scores its test part. See docs/results/accuracy.md.
 //   npx tsx scripts/bench/accuracy.ts DATA_FOLDER SET [--folds 0,1] [--options JSON] [--work FOLDER]
 // --tune scores validation data instead. --int8 predicts in int8. --distill JSON scores a student with these options.
 // Each fold's model is saved under --work, so a run that was interrupted carries on.

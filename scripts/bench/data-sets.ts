@@ -1,4 +1,4 @@
-// The public data sets of docs/accuracy.md, as folds to train and test on.
+// The public data sets of docs/results/accuracy.md, as folds to train and test on.
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { readExamples } from '../../lib/data/examples.js';

@@ -1,4 +1,4 @@
-// Scores `annotate` on the model-labelled sentences in test/fixtures/posts. See docs/annotation.md.
+// Scores `annotate` on the model-labelled sentences in test/fixtures/posts. See docs/results/annotation.md.
 //   npx tsx scripts/bench/mentions.ts [FILE...] [--errors] [--options JSON]
 import { readFile } from 'node:fs/promises';
 import { parseArgs } from 'node:util';

@@ -37,7 +37,9 @@ function examplesOf(page: string): Example[] {
   );
 }
 
-const docs = readdirSync(packagePath('docs'), { recursive: true, encoding: 'utf8' }).filter((name) => name.endsWith('.md') && !name.startsWith('api/'));
+const docs = readdirSync(packagePath('docs'), { recursive: true, encoding: 'utf8' }).filter(
+  (name) => name.endsWith('.md') && !name.startsWith('api/'),
+);
 export const PAGES = new Map(
   ['README.md', ...docs.map((name) => `docs/${name}`)].map((page) => [page, examplesOf(page)]),
 );

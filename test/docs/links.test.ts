@@ -28,7 +28,9 @@ test('every link in the docs leads to a file, and to a heading in it', (t) => {
 
 test('every source file that the docs name exists', (t) => {
   for (const page of PAGES.keys()) {
-    for (const [, file] of read(packagePath(page)).matchAll(/`((?:lib|native|models|scripts|test)\/[\w./-]*)`/g))
+    for (const [, file] of read(packagePath(page)).matchAll(
+      /`((?:lib|native|models|scripts|test)\/[\w./-]*)`/g,
+    ))
       t.true(existsSync(packagePath(file)), `${page}: ${file}`);
   }
 });
