@@ -32,6 +32,7 @@ import { spreadLayers, trainStudent } from './train-student.js';
 
 /** The student is trained on the teacher's device, and predicts at its precision. */
 export interface DistillOptions extends ColumnOptions, ResumeOptions, ProgressOptions {
+  /** A model from `train` or `load`. The student is trained on its device, and has its precision. */
   teacher: Model;
   /** Phrases like those to come, with no labels needed: a table's path, or any iterable of strings or `{ text }`. */
   phrases?: Phrases;
@@ -39,11 +40,11 @@ export interface DistillOptions extends ColumnOptions, ResumeOptions, ProgressOp
   validation?: Examples;
   /** Picks `minConfidence` from `validation`. Default: the teacher's, if it has one. */
   maxErrorRate?: number;
-  /** How many of the teacher's layers the student keeps. Default: a sixth. */
+  /** How many of the teacher's layers the student keeps: the last, and others evenly spaced. Default: a sixth. */
   layers?: number;
   /** The teacher takes the phrases whose best concept gets less than this from the student. `0` drops the teacher. Default 0.5. */
   handOffBelow?: number;
-  /** Training steps, of 64 phrases each. Default 1000. */
+  /** Steps of 64 phrases. Raise it for a large terminology, or most names are never seen. Default 1000. */
   steps?: number;
   /** Default 1.5e-3, and a third of that above 512 hidden units. */
   learningRate?: number;

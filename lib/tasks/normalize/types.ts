@@ -6,7 +6,10 @@ import type { Prediction } from '../shared/prediction.js';
 
 /** Fractions, from 0 to 1. One with nothing to count is `null`. */
 export interface Scores {
-  /** How often the first candidate is right, whether or not it was given as the answer. */
+  /**
+   * How often the first candidate is right, whether or not it was given as the answer. A phrase labelled `none` is
+   * right when it gets no answer.
+   */
   accuracy: number;
   /** The share of phrases that got an answer: `exact` or `predicted`. */
   coverage: number;
@@ -16,6 +19,7 @@ export interface Scores {
   calibrationError: number;
 }
 
+/** A model's scores on labelled phrases, as fractions. */
 export interface Evaluation extends Scores {
   examples: number;
   topK: number;
@@ -23,7 +27,7 @@ export interface Evaluation extends Scores {
   topKAccuracy: number;
   /** Over the concepts that are expected or ranked first. */
   macroF1: number;
-  /** Phrases that the model was trained on, and the others. Unknown for a TorchScript model. */
+  /** The training phrases, ignoring case and spacing; `unseen` is the others. Unknown for a TorchScript model. */
   seen?: { examples: number; accuracy: number | null };
   unseen?: { examples: number; accuracy: number | null };
   /** MedDRA: the same scores at PT. */

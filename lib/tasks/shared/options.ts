@@ -111,6 +111,9 @@ export function checkEncoderLimits(
 export interface LoadOptions extends DeviceOptions, ProgressOptions {
   /** `'int8'` on a CPU and `'fp16'` on CUDA are faster, and very nearly as accurate. Default `'fp32'`. */
   precision?: Precision;
-  /** How many recent phrases a model of concepts answers from memory when they come again. `0` is none. Default 10,000. */
+  /**
+   * How many recent phrases a model of concepts ranks from memory when they repeat, at about 4 kB each. Calls with
+   * `types`, `subtree`, a `topK` above 20 or a phrase of over 256 characters bypass it. `0` is none. Default 10,000.
+   */
   cache?: number;
 }

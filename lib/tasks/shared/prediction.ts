@@ -51,7 +51,7 @@ export interface Prediction {
 export interface Scope {
   /** Only concepts that have one of these semantic types. */
   types?: string[];
-  /** Only these concepts and their descendants. */
+  /** Only these concepts and their descendants. The id of a MedDRA SOC, HLGT, HLT or PT works too. */
   subtree?: string[];
 }
 
@@ -60,8 +60,9 @@ export interface PredictOptions extends Scope {
   topK?: number;
   /** Below this a prediction is `unsure`. Default: `info.minConfidence`. */
   minConfidence?: number;
-  /** Whether a concept's own name is answered outright. Default: as the model was trained. */
+  /** Whether a concept's own name is answered outright. Overrides always are. Default: as the model was trained. */
   exactMatch?: boolean;
+  /** Drops the phrases that have not started, and rejects with `ABORTED`. */
   signal?: AbortSignal;
 }
 

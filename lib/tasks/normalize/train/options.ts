@@ -24,34 +24,52 @@ import { headKindOf } from '../head-kinds/by-name.js';
 /** The encoder that a model of concepts starts from unless it is given one. */
 export const DEFAULT_CONCEPT_ENCODER = 'minilm';
 
-/** The options that a recipe may set. Where two defaults are given, they are the concept head's and the classifier's. */
+/** The options that a recipe may set. */
 export interface RecipeOptions extends StepOptions {
   /** A preset, a hub id or a folder. Default `'minilm'`, which is all-MiniLM-L6-v2. */
   encoder?: string;
   /** `'concept'`, the default, scores names and examples by cosine. `'classifier'` is the paper's. */
   head?: 'concept' | 'classifier';
-  /** Default: what the encoder states, else `'mean'` or `'cls'`. */
+  /**
+   * How token vectors become one. Default: what the encoder states, else `'mean'`, or `'cls'` for the classifier.
+   */
   pooling?: 'cls' | 'mean';
-  /** The highway layer's gate. Default `false` or `'softmax'`. */
+  /**
+   * The highway layer's gate: `'softmax'`, `'sigmoid'` or `false`. Default `false`, or `'softmax'` for the
+   * classifier.
+   */
   highway?: Highway;
-  /** Freezes the embeddings and this many layers; `false` trains all. Default: half of the layers, or `false`. */
+  /**
+   * Freezes the embeddings and this many layers: `0` is the embeddings alone, and `false` trains all. Frozen layers
+   * have no dropout, and run once for each distinct text. Default: half of the layers, or `false` for the
+   * classifier.
+   */
   freeze?: number | false;
-  /** `0` only indexes the names and examples. Default 6, or 10 and at least 150 steps. */
+  /** `0` only indexes the names and examples. Default 6; for the classifier 10, or enough for 150 steps. */
   epochs?: number;
-  /** The encoder's peak rate. Default 2e-4 or 1e-4, and half of that above 512 hidden units. */
+  /** The encoder's peak rate. Default 2e-4, or 1e-4 for the classifier; half of that above 512 hidden units. */
   learningRate?: number;
   /** The peak rate of the head and the highway layer. Default 1e-3. */
   headLearningRate?: number;
 
-  /** The share of examples that get a typing slip each time they are seen, and the share that lose a word. Default 0.25 or 0. */
+  /**
+   * The share of examples that get a typing slip each time they are seen, and the share that lose one of four or
+   * more words. Default 0.25, or 0 for the classifier.
+   */
   noise?: number;
   /** Trains on a repeated phrase once an epoch, with the weight 1 + ln(repeats). Default `true`. */
   mergeRepeats?: boolean;
-  /** With no `validation`, the share of `data` that stands in for it, and is learnt last. Default 0.1. */
+  /**
+   * With no `validation`, the share of `data` that stands in for it, and is learnt last: 20 to 2,000 rows, or none.
+   * Default 0.1.
+   */
   holdout?: number;
-  /** Training stops after this many epochs without progress on validation. Default 3. */
+  /**
+   * Training stops after this many epochs with no new best in validation accuracy or loss, and keeps the last epoch
+   * that had one. Default 3.
+   */
   patience?: number;
-  /** How many of the terminology's names the concept head learns from in each epoch. Default 4000. */
+  /** How many names the concept head learns in each epoch, which bounds a large terminology's time. Default 4000. */
   synonymsPerEpoch?: number;
   /** Longer phrases are cut, and flagged `truncated`. Default 64. */
   maxTokens?: number;
@@ -59,6 +77,7 @@ export interface RecipeOptions extends StepOptions {
   exactMatch?: boolean;
 }
 
+/** The options of `train` for a model that maps phrases to concepts. */
 export interface TrainOptions
   extends RecipeOptions,
     Omit<EncoderTrainingOptions, 'encoder'>,
@@ -81,7 +100,7 @@ export interface TrainOptions
   maxErrorRate?: number;
   /** How many extra models give the out-of-fold predictions. Default 3. */
   foldCount?: number;
-  /** A threshold with no guarantee, instead of `maxErrorRate`. Default 0.5 or 0. */
+  /** A threshold with no guarantee, instead of `maxErrorRate`. Default 0.5, or 0 for the classifier. */
   minConfidence?: number;
   /** Saves the examples' text, and shows it as `matched`. Default `false`: only vectors and hashes are kept. */
   keepExamples?: boolean;

@@ -9,13 +9,16 @@ import { type Examples, examplesSchema, terminologySchema } from '../../shared/o
 export interface UpdateOptions extends ColumnOptions, ProgressOptions {
   /** The terminology's next release. Your own added concepts, synonyms and retirements carry over. */
   terminology?: TerminologySource;
-  /** Concepts of your own. */
+  /** Concepts of your own, whose parents may be the model's. One that the model has gains only the names. */
   add?: TerminologySource;
-  /** The ids of concepts that are no longer to be answered. */
+  /** The ids of concepts that are never to be answered or offered again. Their children move up to their parents. */
   retire?: string[];
-  /** More names, as `{ text, concept }`. */
+  /** More names, as a table or `{ text, concept }`. One for a retired or unknown concept is refused. */
   synonyms?: Examples;
-  /** New or corrected examples. Each replaces what was learnt for its phrase, which is answered so from now on. */
+  /**
+   * New or corrected examples. Each replaces what was indexed for its phrase, draws similar phrases, and is answered
+   * as `exact` from then on.
+   */
   examples?: Examples;
   /** More overrides. Each replaces an earlier one for its phrase. */
   overrides?: Examples;
@@ -23,7 +26,10 @@ export interface UpdateOptions extends ColumnOptions, ProgressOptions {
   removeOverrides?: string[];
   /** Phrases that were coded earlier, such as the output of `bertmcn predict`, for the report to check. */
   codings?: Examples;
-  /** Moves a retired concept's examples, synonyms and overrides to its replacement, where it has just one. Default `false`. */
+  /**
+   * Moves a retired concept's examples, synonyms and overrides to its replacement, where it has just one. A merged
+   * concept counts as replaced. Default `false`.
+   */
   followReplacements?: boolean;
 }
 
