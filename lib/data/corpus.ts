@@ -1,30 +1,30 @@
 import { SaxesParser } from 'saxes';
-import { BertmcnError, dataError, messageOf, throwIfAborted } from '../errors.js';
+import { BertmcnError, dataError, messageOf } from '../errors.js';
 import { limitError, requireNesting } from '../io/bounds.js';
 import { LIMITS } from '../limits.js';
 import type { ProgressOptions } from '../progress.js';
 import { filesUnder } from './files-under.js';
-import { textsOf } from './phrases.js';
+import { itemTexts, textsOf } from './phrases.js';
 import { truncate } from './strings.js';
 import type { ColumnOptions } from './tables/column-options.js';
 import { formatOfPath } from './tables/format.js';
 import { readLines, readText } from './text.js';
 import { refuseOtherFormat } from './whole-file.js';
 
-type Item = string | { text: string };
-
 /** A file or a folder of plain text, tables or XML; or any iterable of documents' texts. */
-export type Corpus = string | Iterable<Item> | AsyncIterable<Item>;
+export type Corpus = string | Iterable<string | { text: string }> | AsyncIterable<string | { text: string }>;
 
 /** Batches of consecutive passages of text. `null` marks the end of a document. */
 type Passages = AsyncIterable<(string | null)[]>;
+
+type Options = ColumnOptions & ProgressOptions;
 
 /** The elements that hold the text in MedQuAD, i2b2 and PubMed files. */
 const XML_ELEMENTS = ['Answer', 'TEXT', 'AbstractText'];
 const PLAIN = /\.(txt|text|md)(\.gz)?$/i;
 const XML = /\.xml(\.gz)?$/i;
 
-async function* xmlPassages(file: string, options: ColumnOptions & ProgressOptions): Passages {
+async function* xmlPassages(file: string, options: Options): Passages {
   const wanted = options.textColumn === undefined ? XML_ELEMENTS : [String(options.textColumn)];
   const found: (string | null)[] = [];
   const parser = new SaxesParser();
@@ -56,19 +56,13 @@ async function* xmlPassages(file: string, options: ColumnOptions & ProgressOptio
     parser.close();
   } catch (error) {
     if (error instanceof BertmcnError) throw error;
-    throw dataError(
-      file,
-      parser.line,
-      `it is not well-formed XML (${truncate(messageOf(error)).replace(/^[\d:]+ /, '')}). Repair it, or give its text as a .txt file.`,
-    );
+    const reason = truncate(messageOf(error)).replace(/^[\d:]+ /, '');
+    const cause = `it is not well-formed XML (${reason}). Repair it, or give its text as a .txt file.`;
+    throw dataError(file, parser.line, cause);
   }
 }
 
-async function* filePassages(
-  file: string,
-  inFolder: boolean,
-  options: ColumnOptions & ProgressOptions,
-): Passages {
+async function* filePassages(file: string, inFolder: boolean, options: Options): Passages {
   if (XML.test(file)) yield* xmlPassages(file, options);
   else if (formatOfPath(file) || (!inFolder && options.textColumn !== undefined)) {
     for await (const { text } of textsOf(file, options)) yield [text, null];
@@ -80,21 +74,14 @@ async function* filePassages(
 }
 
 /** Streams a corpus. In plain text a blank line ends a document; in a table each row is one. */
-export async function* readCorpus(corpus: Corpus, options: ColumnOptions & ProgressOptions): Passages {
+export async function* readCorpus(corpus: Corpus, options: Options): Passages {
   if (typeof corpus === 'string') {
     const { files, isFolder } = await filesUnder(corpus);
     for (const file of files) {
       if (!isFolder || PLAIN.test(file) || XML.test(file) || formatOfPath(file))
         yield* filePassages(file, isFolder, options);
     }
-    return;
-  }
-  let count = 0;
-  for await (const item of corpus) {
-    throwIfAborted(options.signal);
-    const text: unknown = typeof item === 'string' ? item : Object(item).text;
-    count++;
-    if (typeof text !== 'string') throw dataError('the corpus', count, 'expected a string, or { text }.');
-    yield [text, null];
+  } else {
+    for await (const { text } of itemTexts(corpus, 'the corpus', options.signal)) yield [text, null];
   }
 }

@@ -3,7 +3,7 @@
 
 import { isAscii, isUtf8 } from 'node:buffer';
 import iconv from 'iconv-lite';
-import { BertmcnError, dataError } from '../errors.js';
+import { BertmcnError, dataError, msg, option } from '../errors.js';
 import { rowTooLong } from '../io/bounds.js';
 import { LIMITS } from '../limits.js';
 
@@ -35,23 +35,17 @@ export function createDecoder(name: string, start: Buffer, requested?: string): 
   const signature = start.toString('hex', 0, 4);
   const marked = BYTE_ORDER_MARKS.find(([mark]) => signature.startsWith(mark))?.[1];
   const encoding = requested ?? marked ?? unmarkedUtf16(start);
-  if (encoding === undefined) return new DetectingDecoder(name, undefined);
+  if (encoding === undefined) return new DetectingDecoder(name);
   if (/^utf-?8(-?(sig|bom))?$/i.test(encoding)) return new DetectingDecoder(name, 'utf-8');
   if (iconv.encodingExists(encoding)) return iconv.getDecoder(encoding);
-  throw new BertmcnError(
-    'INVALID_OPTION',
-    `Unknown encoding '${encoding}'. Pass one such as utf-8, utf-16le, windows-1252 or shift_jis as encoding (--encoding).`,
-  );
+  const advice = msg`Pass one such as utf-8, utf-16le, windows-1252 or shift_jis as ${option('encoding')}.`;
+  throw new BertmcnError('INVALID_OPTION', msg`Unknown encoding '${encoding}'. ${advice}`);
 }
 
 /** Detects UTF-16 without a byte-order mark: its ASCII characters put zeros at only even or only odd offsets. */
 function unmarkedUtf16(start: Buffer): string | undefined {
   if (PLAIN_FIRST_LINE.test(start.toString('latin1'))) return undefined;
-  const zeros = [0, 0];
-  start.forEach((byte, index) => {
-    if (byte === 0) zeros[index % 2]++;
-  });
-  const [even, odd] = zeros;
+  const [even, odd] = [0, 1].map((side) => start.filter((byte, at) => byte === 0 && at % 2 === side).length);
   const most = Math.max(even, odd);
   if (most < Math.max(2, start.length / 20) || most < 4 * Math.min(even, odd)) return undefined;
   return odd > even ? 'utf-16le' : 'utf-16be';
@@ -59,22 +53,20 @@ function unmarkedUtf16(start: Buffer): string | undefined {
 
 /** Decodes UTF-8 or Windows-1252. The first non-ASCII bytes decide which, and later bytes that disagree throw. */
 class DetectingDecoder implements Decoder {
-  readonly #name: string;
-  #encoding: 'utf-8' | 'windows-1252' | undefined;
   #held: Buffer = Buffer.alloc(0);
   #line = 1;
 
-  constructor(name: string, encoding: 'utf-8' | undefined) {
-    this.#name = name;
-    this.#encoding = encoding;
-  }
+  constructor(
+    private readonly name: string,
+    private encoding?: 'utf-8' | 'windows-1252',
+  ) {}
 
   write(chunk: Buffer): string {
     // Cutting the chunk after an ASCII byte never splits a multi-byte character.
     const cut = chunk.findLastIndex((byte) => byte < 0x80) + 1;
     if (cut === 0) {
       this.#held = Buffer.concat([this.#held, chunk]);
-      if (this.#held.length > LIMITS.rowBytes) throw rowTooLong(this.#name, this.#line);
+      if (this.#held.length > LIMITS.rowBytes) throw rowTooLong(this.name, this.#line);
       return '';
     }
     const whole = chunk.subarray(0, cut);
@@ -90,19 +82,16 @@ class DetectingDecoder implements Decoder {
 
   #decode(bytes: Buffer): string {
     if (isAscii(bytes)) return bytes.toString('latin1');
-    if (this.#encoding !== 'windows-1252' && isUtf8(bytes)) {
-      this.#encoding = 'utf-8';
+    if (this.encoding !== 'windows-1252' && isUtf8(bytes)) {
+      this.encoding = 'utf-8';
       return bytes.toString('utf8');
     }
     const raw = bytes.toString('latin1');
     for (const { 0: run, index } of raw.matchAll(NON_ASCII_RUNS)) {
       const fault = this.#faultIn(run);
       if (!fault) continue;
-      throw dataError(
-        this.#name,
-        this.#line + countLineBreaks(raw.slice(0, index)),
-        `${fault}. Save the file as UTF-8, or pass its encoding as encoding (--encoding).`,
-      );
+      const cause = msg`${fault}. Save the file as UTF-8, or pass its encoding as ${option('encoding')}.`;
+      throw dataError(this.name, this.#line + countLineBreaks(raw.slice(0, index)), cause);
     }
     return iconv.decode(bytes, 'windows-1252');
   }
@@ -110,8 +99,8 @@ class DetectingDecoder implements Decoder {
   #faultIn(run: string): string | undefined {
     const isValid = isUtf8(Buffer.from(run, 'latin1'));
     const isSurelyUtf8 = isValid && SURELY_UTF8.test(run);
-    this.#encoding ??= isSurelyUtf8 ? 'utf-8' : 'windows-1252';
-    if (this.#encoding === 'utf-8') {
+    this.encoding ??= isSurelyUtf8 ? 'utf-8' : 'windows-1252';
+    if (this.encoding === 'utf-8') {
       return isValid ? undefined : 'this line has bytes that are not UTF-8, in a file read as UTF-8';
     }
     if (isSurelyUtf8) return 'this line is UTF-8 but earlier text is not, so the file mixes encodings';

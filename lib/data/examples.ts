@@ -1,7 +1,7 @@
-import { setImmediate } from 'node:timers/promises';
-import { BertmcnError, dataError, throwIfAborted } from '../errors.js';
+import { BertmcnError, dataError } from '../errors.js';
 import { inform, warn } from '../io/notices.js';
-import { forEachPaced } from '../io/pace.js';
+import { forEachPaced, numbered } from '../io/pace.js';
+import { isIterable } from '../options.js';
 import type { ProgressOptions } from '../progress.js';
 import {
   isDottedCode,
@@ -14,9 +14,9 @@ import {
 } from './ids.js';
 import { truncate } from './strings.js';
 import { type ColumnOptions, phraseTableOptions } from './tables/column-options.js';
-import { type ExampleColumns, findExampleColumns } from './tables/columns.js';
+import { findExampleColumns } from './tables/columns.js';
 import { arrayCells } from './tables/jsonl.js';
-import { cellAt, isBlank, ROWS_PER_TURN, type Row } from './tables/row.js';
+import { cellAt, isBlank, type Row } from './tables/row.js';
 import { openTable, repeatsHeader, requireRowFits, type Table } from './tables/table.js';
 
 export { type ColumnOptions, tableOptionsShape } from './tables/column-options.js';
@@ -64,11 +64,8 @@ export async function readExamples(
   options: ExampleOptions = {},
 ): Promise<ExampleSet> {
   if (source instanceof ReadExamples) return source.set;
-  const set: ExampleSet = {
-    source: typeof source === 'string' ? source : ITERABLE,
-    examples: [],
-    names: new Map(),
-  };
+  const name = typeof source === 'string' ? source : ITERABLE;
+  const set: ExampleSet = { source: name, examples: [], names: new Map() };
   const skipped: number[] = [];
   const add: Add = (line, text, ids) => {
     if (text.trim() === '') return void skipped.push(line);
@@ -102,25 +99,16 @@ function checkConcepts(cells: string[], source: string, line: number, options: E
   return concepts;
 }
 
-async function readItems(
-  source: Iterable<unknown> | AsyncIterable<unknown>,
-  add: Add,
-  signal?: AbortSignal,
-): Promise<void> {
-  if (!(Symbol.iterator in Object(source) || Symbol.asyncIterator in Object(source))) {
+async function readItems(source: unknown, add: Add, signal?: AbortSignal): Promise<void> {
+  if (!isIterable(source)) {
     throw new BertmcnError('INVALID_OPTION', 'Examples must be a path, or an iterable of { text, concept }.');
   }
-  let line = 0;
-  for await (const item of source) {
-    if (++line % ROWS_PER_TURN === 0) await setImmediate();
-    throwIfAborted(signal);
+  for await (const [item, line] of numbered(source, signal)) {
     const { text, concept }: { text?: unknown; concept?: unknown } = Object(item);
     if (typeof text !== 'string' || concept === undefined) {
-      throw dataError(
-        ITERABLE,
-        line,
-        'expected { text, concept }, where text is a string and concept is an id, an array of ids or null.',
-      );
+      const cause =
+        'expected { text, concept }, where text is a string and concept is an id, an array of ids or null.';
+      throw dataError(ITERABLE, line, cause);
     }
     const ids: unknown[] = [concept ?? []].flat();
     add(line, text, () => (ids.length === 0 ? ['none'] : ids.map((id) => idOfValue(id, line))));
@@ -129,11 +117,8 @@ async function readItems(
 
 function idOfValue(id: unknown, line: number): string {
   if (typeof id === 'string' || typeof id === 'bigint' || Number.isSafeInteger(id)) return String(id);
-  const cause =
-    typeof id === 'number'
-      ? `the id ${id} is a number that may have been rounded`
-      : `an id is of type ${typeof id}`;
-  throw dataError(ITERABLE, line, `${cause}. Give ids as strings.`);
+  const rounded = typeof id === 'number' && `the id ${id} is a number that may have been rounded`;
+  throw dataError(ITERABLE, line, `${rounded || `an id is of type ${typeof id}`}. Give ids as strings.`);
 }
 
 async function readTable(set: ExampleSet, add: Add, options: ExampleOptions): Promise<void> {
@@ -158,7 +143,12 @@ async function readTable(set: ExampleSet, add: Add, options: ExampleOptions): Pr
     hasDottedCodes ||= cellAt(row, columns.concept).split('|').some(isDottedCode);
   });
   const addRow = (row: Row) => {
-    checkShape(table, row, columns);
+    const key = table.columns[columns.text];
+    if (/^[[{]/.test(row.json?.get(key) ?? '')) {
+      const cause = `'${truncate(key)}' is not a string. Give one phrase on each line.`;
+      throw dataError(table.name, row.line, cause);
+    }
+    requireRowFits(table, row);
     const concepts = add(row.line, cellAt(row, columns.text), () => {
       const ids = idsOfCell(table, row, columns.concept);
       return hasDottedCodes ? ids : ids.map(withoutZeroFraction);
@@ -166,15 +156,6 @@ async function readTable(set: ExampleSet, add: Add, options: ExampleOptions): Pr
     if (concepts && columns.name !== undefined) addNames(set.names, concepts, cellAt(row, columns.name));
   };
   await forEachPaced(rows, addRow, options.signal);
-}
-
-function checkShape(table: Table, row: Row, { text }: ExampleColumns): void {
-  const { name, columns } = table;
-  if (/^[[{]/.test(row.json?.get(columns[text]) ?? '')) {
-    const cause = `'${truncate(columns[text])}' is not a string. Give one phrase on each line.`;
-    throw dataError(name, row.line, cause);
-  }
-  requireRowFits(table, row);
 }
 
 function idsOfCell(table: Table, row: Row, column: number): string[] {
@@ -189,11 +170,8 @@ function idsOfCell(table: Table, row: Row, column: number): string[] {
     }
     const parts = id.split(/[,;]/).map((part) => part.trim());
     if (GROUPED_DIGITS.test(id) || (parts.length > 1 && parts.every(looksLikeId))) {
-      throw dataError(
-        table.name,
-        row.line,
-        `'${truncate(id)}' is not one id. Separate several ids with |, and write each without separators.`,
-      );
+      const cause = `'${truncate(id)}' is not one id. Separate several ids with |, and write each without separators.`;
+      throw dataError(table.name, row.line, cause);
     }
     return id;
   });

@@ -18,11 +18,10 @@ export async function filesUnder(root: string): Promise<{ files: string[]; isFol
       const real = await realpath(path);
       if (folders.has(real)) return;
       folders.add(real);
-      if (depth > LIMITS.folderDepth)
-        throw limitError(
-          root,
-          `its folders go more than ${LIMITS.folderDepth} levels deep. Name the data's own folder`,
-        );
+      if (depth > LIMITS.folderDepth) {
+        const cause = `its folders go more than ${LIMITS.folderDepth} levels deep. Name the data's own folder`;
+        throw limitError(root, cause);
+      }
       const names = (await readdir(path)).filter((name) => !IGNORED.test(name)).sort();
       for (const name of names) await visit(join(path, name), depth + 1);
     } catch (error) {

@@ -22,11 +22,8 @@ export function isMissing(cell: string): boolean {
 /** Refuses an id that went through a floating-point number, such as `9.00E+17`, and so lost digits. */
 export function refuseRoundedId(id: string, file: string, line: number | undefined): void {
   if (!EXPONENT.test(id) && !(WHOLE_FLOAT.test(id) && Number(id) > Number.MAX_SAFE_INTEGER)) return;
-  throw dataError(
-    file,
-    line,
-    `the id ${truncate(id)} was stored as a number and rounded, as spreadsheets do beyond 15 digits. Format the column as text, then fill it again from the original ids.`,
-  );
+  const cause = `the id ${truncate(id)} was stored as a number and rounded, as spreadsheets do beyond 15 digits. Format the column as text, then fill it again from the original ids.`;
+  throw dataError(file, line, cause);
 }
 
 /** Undoes the two ways to make a spreadsheet keep digits as text: `'007` and `="007"`. Full-width digits become ASCII. */
@@ -46,19 +43,14 @@ export function isDottedCode(id: string): boolean {
 }
 
 /** Reads a cell that holds one id, undoing the number formatting of spreadsheets and pandas. */
-export function idOfCell(
-  cell: string,
-  file: string,
-  line: number,
-  { hasDottedCodes }: { hasDottedCodes: boolean },
-): string {
+export function idOfCell(cell: string, file: string, line: number, column: { hasDottedCodes: boolean }) {
   const id = unwrapId(cell);
   refuseRoundedId(id, file, line);
   if (THOUSANDS.test(id)) {
     const cause = `the id ${truncate(id)} was formatted as a number. Write it without separators.`;
     throw dataError(file, line, cause);
   }
-  return hasDottedCodes ? id : withoutZeroFraction(id);
+  return column.hasDottedCodes ? id : withoutZeroFraction(id);
 }
 
 /** Whether a cell is a code, a number or a date rather than words. */

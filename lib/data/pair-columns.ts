@@ -1,4 +1,4 @@
-import { dataError } from '../errors.js';
+import { dataError, msg, option } from '../errors.js';
 import type { ProgressOptions } from '../progress.js';
 import type { Source } from './bytes.js';
 import { truncate } from './strings.js';
@@ -6,8 +6,9 @@ import {
   type ColumnOptions,
   chosenNames,
   columnsCalled,
+  fileOptionsShape,
   nameOrNumber,
-  tableOptionsShape,
+  phraseTableOptions,
 } from './tables/column-options.js';
 import { cellAt } from './tables/row.js';
 import { openTable, type Table } from './tables/table.js';
@@ -20,15 +21,11 @@ export interface PairColumnOptions
   labelColumn?: string | number;
 }
 
-const { delimiter, encoding, sheet, header } = tableOptionsShape;
 export const pairOptionsShape = {
   firstColumn: nameOrNumber,
   secondColumn: nameOrNumber,
   labelColumn: nameOrNumber,
-  delimiter,
-  encoding,
-  sheet,
-  header,
+  ...fileOptionsShape,
 };
 
 /** Header names for each column, in order of priority. */
@@ -40,22 +37,9 @@ const NAMES = {
 type Role = keyof typeof NAMES;
 
 export function openPairTable(source: Source, options: PairColumnOptions & ProgressOptions): Promise<Table> {
-  const { firstColumn, secondColumn, labelColumn, delimiter, encoding, sheet, header, signal, onProgress } =
-    options;
-  const headerNames = [
-    ...chosenNames([firstColumn, secondColumn, labelColumn]),
-    ...Object.values(NAMES).flat(),
-  ];
-  return openTable(source, {
-    delimiter,
-    encoding,
-    sheet,
-    header,
-    signal,
-    onProgress,
-    headerNames,
-    severalColumns: true,
-  });
+  const chosen = chosenNames([options.firstColumn, options.secondColumn, options.labelColumn]);
+  const headerNames = [...chosen, ...Object.values(NAMES).flat()];
+  return openTable(source, { ...phraseTableOptions(options), headerNames, severalColumns: true });
 }
 
 /** Guesses the columns of a table with no header. Of three columns, the one that varies least holds the labels. */
@@ -78,9 +62,8 @@ export function findPairColumns(
   const listing = `Its columns are: ${truncate(table.columns.join(', '), 1000)}.`;
   function find(role: Role): number {
     const chosen = options[`${role}Column`];
-    const named = (chosen === undefined ? NAMES[role] : [chosen]).flatMap((name) =>
-      columnsCalled(table.columns, name),
-    );
+    const names = chosen === undefined ? NAMES[role] : [chosen];
+    const named = names.flatMap((name) => columnsCalled(table.columns, name));
     const column = named[0] ?? (chosen === undefined ? guessed[role] : undefined);
     if (column !== undefined || (role === 'label' && !labelled)) return column ?? -1;
     const what = role === 'label' ? 'the labels' : `the ${role} texts`;
@@ -89,7 +72,7 @@ export function findPairColumns(
     throw dataError(
       table.name,
       undefined,
-      `${cause}. ${listing} Name one with ${role}Column (--${role}-column).`,
+      msg`${cause}. ${listing} Name one with ${option(`${role}Column`)}.`,
     );
   }
   const found = { first: find('first'), second: find('second'), label: find('label') };

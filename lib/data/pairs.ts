@@ -1,6 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
 import { BertmcnError, dataError, throwIfAborted } from '../errors.js';
 import { warn } from '../io/notices.js';
+import { numbered } from '../io/pace.js';
 import { requireLength } from '../limits.js';
 import { describe, isIterable } from '../options.js';
 import type { ProgressOptions } from '../progress.js';
@@ -30,6 +31,7 @@ export interface PairRow extends Pair {
   line: number;
 }
 
+type Options = PairColumnOptions & ProgressOptions;
 type Rows = AsyncIterable<Omit<PairRow, 'source'>>;
 
 const ITERABLE = 'the pairs';
@@ -44,20 +46,17 @@ export function labelKey(label: LabelledPair['label']): string {
     .replace(/(?<=\p{L})\.$/u, '');
 }
 
-async function* tableRows(file: string, options: PairColumnOptions & ProgressOptions): Rows {
+async function* tableRows(file: string, options: Options): Rows {
   const table = await openPairTable(file, options);
   try {
     if (table.sample.length === 0) return;
-    const { first, second, label } = findPairColumns(table, options, true);
+    const found = findPairColumns(table, options, true);
+    const columns = [found.first, found.second, found.label];
     for await (const row of table.rows) {
       if (isBlank(row) || repeatsHeader(table, row)) continue;
       requireRowFits(table, row);
-      yield {
-        first: cellAt(row, first),
-        second: cellAt(row, second),
-        label: cellAt(row, label),
-        line: row.line,
-      };
+      const [first, second, label] = columns.map((column) => cellAt(row, column));
+      yield { first, second, label, line: row.line };
     }
   } finally {
     await table.close();
@@ -65,7 +64,7 @@ async function* tableRows(file: string, options: PairColumnOptions & ProgressOpt
 }
 
 /** Reads RQE's XML: `<pair value="true"><chq>...</chq><faq>...</faq></pair>`. */
-async function* rqeRows(file: string, options: PairColumnOptions & ProgressOptions): Rows {
+async function* rqeRows(file: string, options: Options): Rows {
   const xml = await readWhole(file, options);
   const lineAt = lineCounter(xml);
   let pair: Omit<PairRow, 'source'> | undefined;
@@ -87,28 +86,21 @@ async function* rqeRows(file: string, options: PairColumnOptions & ProgressOptio
 }
 
 async function* itemRows(items: Iterable<unknown> | AsyncIterable<unknown>): Rows {
-  let line = 0;
-  for await (const item of items) {
+  for await (const [item, line] of numbered(items)) {
     const { first, second, label }: Record<string, unknown> = Object(item);
-    line++;
-    if (
-      typeof first !== 'string' ||
-      typeof second !== 'string' ||
-      !['string', 'number', 'boolean'].includes(typeof label)
-    ) {
+    const isLabel = ['string', 'number', 'boolean'].includes(typeof label);
+    if (typeof first !== 'string' || typeof second !== 'string' || !isLabel) {
       throw dataError(ITERABLE, line, 'expected { first, second, label }, where the first two are strings.');
     }
     yield { first, second, label: String(label), line };
   }
 }
 
-async function rowsOf(source: LabelledPairs, options: PairColumnOptions & ProgressOptions): Promise<Rows> {
+async function rowsOf(source: LabelledPairs, options: Options): Promise<Rows> {
   if (isIterable(source)) return itemRows(source);
   if (typeof source !== 'string') {
-    throw new BertmcnError(
-      'INVALID_OPTION',
-      `Pairs must be a path, or an iterable of { first, second, label }, but got ${describe(source)}.`,
-    );
+    const message = `Pairs must be a path, or an iterable of { first, second, label }, but got ${describe(source)}.`;
+    throw new BertmcnError('INVALID_OPTION', message);
   }
   const isXml =
     !/\.xlsx$/i.test(source) && /^\s*<[\s\S]*<pair\b/.test(await readStart(source, options).catch(() => ''));
@@ -116,10 +108,7 @@ async function rowsOf(source: LabelledPairs, options: PairColumnOptions & Progre
 }
 
 /** Reads and validates labelled pairs. Variants of a label all get the spelling that appears first. */
-export async function readPairs(
-  source: LabelledPairs,
-  options: PairColumnOptions & ProgressOptions,
-): Promise<PairRow[]> {
+export async function readPairs(source: LabelledPairs, options: Options): Promise<PairRow[]> {
   const name = typeof source === 'string' ? source : ITERABLE;
   const [pairs, skipped] = [[] as PairRow[], [] as number[]];
   const spellings = new Map<string, string>();

@@ -1,19 +1,17 @@
-import { setImmediate } from 'node:timers/promises';
 import { BertmcnError, dataError, throwIfAborted } from '../errors.js';
+import { numbered } from '../io/pace.js';
 import { LIMITS, requireLength } from '../limits.js';
 import type { ProgressOptions } from '../progress.js';
-import { type Source, sourceName } from './bytes.js';
+import type { Source } from './bytes.js';
 import { type ColumnOptions, phraseTableOptions } from './tables/column-options.js';
 import { findTextColumn } from './tables/columns.js';
-import { ROWS_PER_TURN, type TextAt } from './tables/row.js';
+import type { TextAt } from './tables/row.js';
 import { openTable } from './tables/table.js';
 
 type Item = string | { text: string };
 
 /** Phrases with no labels: a table's path, or any iterable of them. */
 export type Phrases = string | Iterable<Item> | AsyncIterable<Item>;
-
-const ITERABLE = 'the phrases';
 
 /** Yields the phrase of every row of a table, including blank ones. */
 export async function* textsOf(
@@ -29,12 +27,11 @@ export async function* textsOf(
   }
 }
 
-async function* itemsOf(items: Iterable<unknown> | AsyncIterable<unknown>): AsyncIterable<TextAt> {
-  let line = 0;
-  for await (const item of items) {
-    if (++line % ROWS_PER_TURN === 0) await setImmediate();
+/** Yields the text of each string or `{ text }` that a caller gave. `name` is what errors call the items. */
+export async function* itemTexts(items: Exclude<Phrases, string>, name: string, signal?: AbortSignal) {
+  for await (const [item, line] of numbered(items, signal)) {
     const text: unknown = typeof item === 'string' ? item : Object(item).text;
-    if (typeof text !== 'string') throw dataError(ITERABLE, line, 'expected a string, or { text }.');
+    if (typeof text !== 'string') throw dataError(name, line, 'expected a string, or { text }.');
     yield { text, line };
   }
 }
@@ -45,18 +42,15 @@ export async function readPhrases(
   options: ColumnOptions & ProgressOptions,
 ): Promise<string[]> {
   const isTable = typeof source === 'string';
-  const name = isTable ? sourceName(source) : ITERABLE;
+  const name = isTable ? source : 'the phrases';
   const phrases = new Set<string>();
-  for await (const { text, line } of isTable ? textsOf(source, options) : itemsOf(source)) {
+  for await (const { text, line } of isTable ? textsOf(source, options) : itemTexts(source, name)) {
     throwIfAborted(options.signal);
     requireLength(text, `${name}:${line}: the phrase`);
     if (text.trim() !== '') phrases.add(text.trim());
-    if (phrases.size > LIMITS.unlabelledPhrases) {
-      throw new BertmcnError(
-        'LIMIT_EXCEEDED',
-        `${name} has more than ${LIMITS.unlabelledPhrases} distinct phrases. Give a sample of them.`,
-      );
-    }
+    if (phrases.size <= LIMITS.unlabelledPhrases) continue;
+    const message = `${name} has more than ${LIMITS.unlabelledPhrases} distinct phrases. Give a sample of them.`;
+    throw new BertmcnError('LIMIT_EXCEEDED', message);
   }
   if (phrases.size === 0)
     throw dataError(name, undefined, 'found no phrases. Give at least one, or leave it out.');

@@ -3,7 +3,7 @@ import { LIMITS } from '../limits.js';
 import { type Bytes, openBytes, type Source } from './bytes.js';
 import { createDecoder } from './encoding.js';
 
-interface TextOptions {
+export interface TextOptions {
   /** Any name that iconv-lite knows. By default it is detected. */
   encoding?: string;
   signal?: AbortSignal;

@@ -3,13 +3,10 @@ import { statIfExists } from '../io/files.js';
 import { LIMITS } from '../limits.js';
 import { openBytes } from './bytes.js';
 import { otherFormat } from './tables/format.js';
-import { readText } from './text.js';
+import { readText, type TextOptions } from './text.js';
 
 /** Reads a whole file as text. Line endings are left as they are, because annotation offsets count them. */
-export async function readWhole(
-  file: string,
-  options: { encoding?: string; signal?: AbortSignal },
-): Promise<string> {
+export async function readWhole(file: string, options: TextOptions): Promise<string> {
   let whole = '';
   for await (const chunk of readText(file, options)) {
     whole += chunk;
@@ -21,10 +18,7 @@ export async function readWhole(
 }
 
 /** Reads the first few thousand characters of a file, for detecting its format. */
-export async function readStart(
-  file: string,
-  options: { encoding?: string; signal?: AbortSignal },
-): Promise<string> {
+export async function readStart(file: string, options: TextOptions): Promise<string> {
   for await (const chunk of readText(file, options)) return chunk.slice(0, 8192);
   return '';
 }
@@ -35,9 +29,8 @@ export async function refuseOtherFormat(file: string, signal?: AbortSignal): Pro
   const bytes = await openBytes(file, signal);
   await bytes.close();
   const signature = bytes.start.toString('latin1');
-  const other = signature.startsWith('PK\x03\x04')
-    ? 'an archive or an Office document'
-    : otherFormat(signature);
+  const isZip = signature.startsWith('PK\x03\x04');
+  const other = isZip ? 'an archive or an Office document' : otherFormat(signature);
   if (other) throw dataError(file, undefined, `this is ${other}. Save its text as a .txt file.`);
 }
 

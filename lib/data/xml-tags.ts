@@ -1,14 +1,11 @@
 // A tolerant scanner for XML tags. Clinical data sets often have bare ampersands, which XML parsers reject.
 
 const NAMED_ENTITIES: Record<string, string> = { amp: '&', lt: '<', gt: '>', quot: '"', apos: "'" };
+const ENTITY = /&(?:(amp|lt|gt|quot|apos)|#(\d{1,6})|#x([\da-f]{1,5}));/gi;
 
 export function unescapeXml(text: string): string {
-  return text.replace(
-    /&(?:(amp|lt|gt|quot|apos)|#(\d{1,6})|#x([\da-f]{1,5}));/gi,
-    (all, name, decimal, hex) =>
-      name
-        ? (NAMED_ENTITIES[name] ?? all)
-        : String.fromCodePoint(decimal ? Number(decimal) : Number.parseInt(hex, 16)),
+  return text.replace(ENTITY, (all, name, decimal, hex) =>
+    name ? (NAMED_ENTITIES[name] ?? all) : String.fromCodePoint(Number(decimal ?? `0x${hex}`)),
   );
 }
 

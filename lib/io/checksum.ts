@@ -1,4 +1,4 @@
-import { createHash, type Hash } from 'node:crypto';
+import { createHash } from 'node:crypto';
 import { createReadStream } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import { fileError, throwIfAborted } from '../errors.js';
@@ -22,7 +22,7 @@ export async function matchesChecksum(path: string, sums: Checksums, signal?: Ab
 export async function hashFile(
   path: string,
   signal?: AbortSignal,
-  hash: Hash = createHash('sha256'),
+  hash = createHash('sha256'),
 ): Promise<string> {
   try {
     for await (const chunk of createReadStream(path, { highWaterMark: 2 ** 20 })) {

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { Stats } from 'node:fs';
-import { readFile, rename, rm, stat } from 'node:fs/promises';
+import { open, readFile, rename, rm, stat } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import type { z } from 'zod';
 import { BertmcnError, type ErrorCode, fileError, messageOf, systemCode } from '../errors.js';
@@ -19,15 +19,31 @@ export async function exists(path: string): Promise<boolean> {
   return (await statIfExists(path)) !== undefined;
 }
 
+/** A `catch` handler that rethrows a failed file operation as a `BertmcnError` that names the path. */
+export function failedTo(action: 'read' | 'write', path: string): (error: unknown) => never {
+  return (error) => {
+    throw fileError(error, action, path);
+  };
+}
+
+export function removeTree(path: string): Promise<void> {
+  return rm(path, { recursive: true, force: true });
+}
+
+/** Reads at most `length` bytes from the start of a file. */
+export async function readHead(path: string, length: number): Promise<Buffer> {
+  await using handle = await open(path);
+  const { buffer, bytesRead } = await handle.read(Buffer.alloc(length));
+  return buffer.subarray(0, bytesRead);
+}
+
 /** Reads a small JSON file and validates it. A failure is thrown with `code` and the file's name. */
 export async function readJson<Schema extends z.ZodType>(
   path: string,
   schema: Schema,
   code: ErrorCode,
 ): Promise<z.output<Schema>> {
-  const text = await readFile(path, 'utf8').catch((error: unknown) => {
-    throw fileError(error, 'read', path);
-  });
+  const text = await readFile(path, 'utf8').catch(failedTo('read', path));
   let value: unknown;
   try {
     value = JSON.parse(text.replace(/^\uFEFF/, ''));

@@ -1,19 +1,8 @@
 import { constants } from 'node:fs';
-import {
-  access,
-  mkdir,
-  open,
-  readdir,
-  readFile,
-  readlink,
-  realpath,
-  rename,
-  rm,
-  stat,
-} from 'node:fs/promises';
+import { access, mkdir, open, readdir, readFile, readlink, realpath, rename, stat } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
 import { BertmcnError, fileError, messageOf, systemCode } from '../errors.js';
-import { exists, statIfExists } from './files.js';
+import { exists, removeTree, statIfExists } from './files.js';
 import { withLock } from './lock.js';
 
 /** Describes a kind of output folder, so that an earlier output can be recognized and safely replaced. */
@@ -77,8 +66,8 @@ async function requireReplaceable(folder: string, kind: FolderKind): Promise<voi
   if (!found.isDirectory()) throw refuseOutput(folder, 'it is a file. Name a folder');
   const foreign = await findForeign(folder, (await isMarked(folder, kind)) ? kind.entries : []);
   if (foreign) {
-    const remedy = 'Name a new or empty folder, or move them';
-    throw refuseOutput(folder, `it holds other files, such as ${foreign}. ${remedy}`);
+    const cause = `it holds other files, such as ${foreign}. Name a new or empty folder, or move them`;
+    throw refuseOutput(folder, cause);
   }
   if (found.dev !== (await stat(dirname(folder))).dev || folder === process.cwd()) {
     const cause = 'a mount point or the working folder cannot be replaced in one step';
@@ -115,10 +104,6 @@ async function flush(...paths: string[]): Promise<void> {
   }
 }
 
-function remove(path: string): Promise<void> {
-  return rm(path, { recursive: true, force: true });
-}
-
 /** Atomically replaces `path` with a new folder that `write` fills. A crash leaves either the old or the new one. */
 export function replaceFolder(
   path: string,
@@ -130,23 +115,22 @@ export function replaceFolder(
     const old = sibling(folder, 'old');
     try {
       await requireReplaceable(folder, kind);
-      await remove(fresh);
+      await removeTree(fresh);
       await mkdir(fresh);
       await write(fresh);
       await flush(fresh, ...(await readdir(fresh, { recursive: true })).map((name) => join(fresh, name)));
       // The user may have added a file to the folder while `write` ran.
       await requireReplaceable(folder, kind);
       if (await exists(folder)) {
-        await remove(old);
+        await removeTree(old);
         await rename(folder, old);
       }
       await rename(fresh, folder);
-      // The swap should reach the disk before the old folder is deleted. The parent may not be readable,
-      // though.
+      // The swap should reach the disk before the old folder is deleted. Its parent may be unreadable.
       await flush(dirname(folder)).catch(() => {});
-      await remove(old);
+      await removeTree(old);
     } catch (error) {
-      await remove(fresh).catch(() => {});
+      await removeTree(fresh).catch(() => {});
       throw error;
     }
   });
@@ -158,9 +142,9 @@ export function removeFolder(path: string, kind: FolderKind): Promise<void> {
     await requireReplaceable(folder, kind);
     const doomed = sibling(folder, 'new');
     for (const whole of [sibling(folder, 'old'), folder]) {
-      await remove(doomed);
+      await removeTree(doomed);
       if (await exists(whole)) await rename(whole, doomed);
     }
-    await remove(doomed);
+    await removeTree(doomed);
   });
 }

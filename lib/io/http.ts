@@ -39,7 +39,7 @@ export class RequestError extends Error {
   constructor(
     message: string,
     /** `unreachable` is retried only once some bytes have arrived, so an offline machine fails at once. */
-    readonly kind: 'transient' | 'unreachable' | 'permanent',
+    readonly kind: 'transient' | 'unreachable' | 'permanent' = 'permanent',
     readonly waitMs?: number,
   ) {
     super(message);
@@ -64,12 +64,11 @@ export function connectionError(error: unknown): RequestError {
   if (/CERT|SIGNATURE/.test(code)) {
     const remedy =
       "Behind a proxy that inspects TLS, name its authority's certificate in NODE_EXTRA_CA_CERTS";
-    return new RequestError(`the server's certificate was refused (${code}). ${remedy}`, 'permanent');
+    return new RequestError(`the server's certificate was refused (${code}). ${remedy}`);
   }
   if (/^Proxy .*\b407\b/.test(messageOf(error))) {
     return new RequestError(
       'the proxy wants a password. Write its address as http://user:password@host:port',
-      'permanent',
     );
   }
   const detail = code === '' || code.startsWith('UND_') ? messageOf(error) : code;
@@ -92,10 +91,7 @@ function proxyFrom(variable: string): string {
   const value = process.env[variable.toLowerCase()] || process.env[variable] || '';
   const address = value === '' || value.includes('://') ? value : `http://${value}`;
   if (address === '' || httpUrl(address)) return address;
-  throw new RequestError(
-    `${variable} is not an HTTP proxy's address. Write it as http://host:port`,
-    'permanent',
-  );
+  throw new RequestError(`${variable} is not an HTTP proxy's address. Write it as http://host:port`);
 }
 
 async function followRedirects(agent: Dispatcher, start: URL, request: Request): Promise<HttpResponse> {
@@ -120,14 +116,11 @@ async function followRedirects(agent: Dispatcher, start: URL, request: Request):
     body.destroy();
     const next = httpUrl(header(headers, 'location') ?? '', url);
     if (!next || (url.protocol === 'https:' && next.protocol !== 'https:')) {
-      throw new RequestError(
-        'it redirects to an insecure or invalid address. Check the address',
-        'permanent',
-      );
+      throw new RequestError('it redirects to an insecure or invalid address. Check the address');
     }
     url = next;
   }
-  throw new RequestError('it redirects in a loop. Check the address', 'permanent');
+  throw new RequestError('it redirects in a loop. Check the address');
 }
 
 /** Makes one request, through the environment's proxy, and closes its connections once `read` is done. */
@@ -138,7 +131,7 @@ export async function sendRequest<Result>(
 ): Promise<Result> {
   const { signal, stallMs = STALL_MS } = request;
   const url = httpUrl(address);
-  if (!url) throw new RequestError('that is not an HTTP address. Start it with https://', 'permanent');
+  if (!url) throw new RequestError('that is not an HTTP address. Start it with https://');
   const { EnvHttpProxyAgent } = await import('undici');
   throwIfAborted(signal);
   const agent = new EnvHttpProxyAgent({

@@ -94,11 +94,8 @@ export async function withLock<Result>(
     throwIfAborted(options.signal);
   }
   const claimPath = join(folder, claim);
-  const heartbeat = setInterval(
-    () => utimes(claimPath, new Date(), new Date()).catch(() => {}),
-    HEARTBEAT_MS,
-  );
-  heartbeat.unref();
+  const touchClaim = () => utimes(claimPath, new Date(), new Date()).catch(() => {});
+  const heartbeat = setInterval(touchClaim, HEARTBEAT_MS).unref();
   const assertLockHeld = async () => {
     if (await exists(claimPath)) return;
     const message = `Another process took over ${path} while this one was paused. Try again.`;
@@ -122,12 +119,10 @@ export async function makeOnce(
   progress?: ProgressOptions,
 ): Promise<void> {
   if (await isMade()) return;
+  const makeIfMissing = async (assertHeld: AssertLockHeld) =>
+    (await isMade()) ? undefined : make(assertHeld);
   try {
-    await withLock(
-      path,
-      async (assertLockHeld) => ((await isMade()) ? undefined : make(assertLockHeld)),
-      progress,
-    );
+    await withLock(path, makeIfMissing, progress);
   } catch (error) {
     throwIfAborted(progress?.signal);
     // Locking fails in a read-only folder, but another process may have finished the work there meanwhile.

@@ -36,6 +36,20 @@ export function pacer(signal?: AbortSignal): () => Promise<void> {
   };
 }
 
+/** Yields a caller's items with their numbers from 1, and lets the event loop run in between. */
+export async function* numbered<Item>(
+  items: Iterable<Item> | AsyncIterable<Item>,
+  signal?: AbortSignal,
+): AsyncIterable<[Item, number]> {
+  const pace = pacer(signal);
+  let count = 0;
+  for await (const item of items) {
+    throwIfAborted(signal);
+    yield [item, ++count];
+    await pace();
+  }
+}
+
 /** Like `forEachPaced`, but also accepts an async iterable. */
 export async function forEachItem<Item>(
   items: Iterable<Item> | AsyncIterable<Item>,
@@ -43,10 +57,5 @@ export async function forEachItem<Item>(
   signal?: AbortSignal,
 ): Promise<void> {
   if (Symbol.iterator in items) return forEachPaced(items, visit, signal);
-  const pace = pacer(signal);
-  for await (const item of items) {
-    throwIfAborted(signal);
-    visit(item);
-    await pace();
-  }
+  for await (const [item] of numbered(items, signal)) visit(item);
 }

@@ -8,19 +8,11 @@ const FIRST_BACKOFF_MS = 500;
 const LONGEST_WAIT_MS = 300_000;
 const RETRIES = 4;
 
-function downloadError(address: string, name: string, failure: RequestError): BertmcnError {
-  // Only the origin is shown, because the rest of a URL may hold a password or a signature.
-  const source = httpUrl(address)?.origin ?? address;
-  const remedy = {
-    transient: '. Try again later',
-    unreachable: '. Check the network, and set HTTPS_PROXY if you need a proxy',
-    permanent: '',
-  }[failure.kind];
-  return new BertmcnError(
-    'DOWNLOAD_FAILED',
-    `Cannot download ${name} from ${source}: ${failure.message}${remedy}.`,
-  );
-}
+const REMEDIES = {
+  transient: '. Try again later',
+  unreachable: '. Check the network, and set HTTPS_PROXY if you need a proxy',
+  permanent: '',
+};
 
 /**
  * Retries `attempt` after transient failures, waiting for the server's `Retry-After` or else with exponential
@@ -29,8 +21,7 @@ function downloadError(address: string, name: string, failure: RequestError): Be
 export async function withRetries<Result>(
   address: string,
   options: HttpOptions,
-  attempt: () => Promise<Result>,
-  furthest = () => 0,
+  { attempt, furthest = () => 0 }: { attempt(): Promise<Result>; furthest?(): number },
 ): Promise<Result> {
   const { name, signal } = options;
   let bytesBefore = 0;
@@ -50,6 +41,9 @@ export async function withRetries<Result>(
     return await pRetry(attempt, { retries: RETRIES, minTimeout: 0, shouldRetry, shouldConsumeRetry });
   } catch (error) {
     throwIfAborted(signal);
-    throw error instanceof RequestError ? downloadError(address, name, error) : error;
+    if (!(error instanceof RequestError)) throw error;
+    // Only the origin is shown, because the rest of a URL may hold a password or a signature.
+    const message = `Cannot download ${name} from ${httpUrl(address)?.origin ?? address}: ${error.message}`;
+    throw new BertmcnError('DOWNLOAD_FAILED', `${message}${REMEDIES[error.kind]}.`);
   }
 }

@@ -1,5 +1,4 @@
-// These scanners use loops, because a regular expression overflows the stack on a string of several
-// megabytes.
+// These scanners use loops, because a regular expression overflows the stack on a very long string.
 
 /** The index of the quote that closes the one at `opening`, or -1. Backslashes escape, as in JSON and Python. */
 export function closingQuote(text: string, opening: number): number {
@@ -17,10 +16,7 @@ export function isEscaped(text: string, at: number): boolean {
 }
 
 /** Visits the brackets, commas and colons outside strings in JSON text, each with the nesting depth after it. */
-export function forEachJsonMark(
-  json: string,
-  visit: (mark: string, at: number, depth: number) => void,
-): void {
+export function forEachJsonMark(json: string, visit: (mark: string, at: number, depth: number) => void) {
   let depth = 0;
   for (let at = 0; at < json.length; at++) {
     const mark = json[at];

@@ -58,10 +58,9 @@ const configSchema = z.looseObject({
 export async function readConfig(source: ModelSource): Promise<{ config: EncoderConfig; document: object }> {
   const file = (await source.file('config.json')) ?? (await source.file('bert_config.json'));
   if (!file) {
-    throw pretrainedError(
-      source.name,
-      'it has neither config.json nor bert_config.json. Name the folder that holds the config and the weights',
-    );
+    const cause =
+      'it has neither config.json nor bert_config.json. Name the folder that holds the config and the weights';
+    throw pretrainedError(source.name, cause);
   }
   const [modelType, { architecture, className }] = await readModelType(file);
   const stated = await readJson(file, configSchema, 'BAD_CHECKPOINT');
@@ -101,9 +100,8 @@ function encoderConfig(
     const cause = `${num_attention_heads} heads do not divide hidden_size ${hidden_size}. Correct it`;
     throw pretrainedError(file, cause);
   }
-  const positionOffset = { bert: 0, roberta: (stated.pad_token_id ?? 1) + 1, mpnet: MPNET.padId + 1 }[
-    architecture
-  ];
+  const padId = architecture === 'mpnet' ? MPNET.padId : (stated.pad_token_id ?? 1);
+  const positionOffset = architecture === 'bert' ? 0 : padId + 1;
   if (stated.max_position_embeddings - positionOffset < 3) {
     throw pretrainedError(file, 'max_position_embeddings leaves no room for a phrase. Correct it');
   }
@@ -127,24 +125,18 @@ function encoderConfig(
 }
 
 function unsupported(file: string, what: string, name: string, supported: Iterable<string>) {
-  return pretrainedError(
-    file,
-    `the ${what} '${name}' is not supported. Choose a model with: ${[...supported].join(', ')}`,
-  );
+  const choices = [...supported].join(', ');
+  return pretrainedError(file, `the ${what} '${name}' is not supported. Choose a model with: ${choices}`);
 }
 
 /** Reads a sentence-transformers model's pooling mode, which is stated either by name or as one flag per mode. */
-export async function readPooling(
-  source: ModelSource,
-  options: ProgressOptions,
-): Promise<Pooling | undefined> {
+export async function readPooling(source: ModelSource, options: ProgressOptions) {
   const file = await source.file(POOLING_FILE);
   if (!file) return undefined;
   const stated = await readJson(file, z.record(z.string(), z.unknown()), 'BAD_CHECKPOINT');
   const flags = Object.keys(stated).filter((key) => key.startsWith('pooling_mode_') && stated[key] === true);
-  const mode = String(
-    stated.pooling_mode ?? flags.map((key) => key.replace(/^pooling_mode_|_tokens?$/g, '')),
-  );
+  const flagged = flags.map((key) => key.replace(/^pooling_mode_|_tokens?$/g, ''));
+  const mode = String(stated.pooling_mode ?? flagged);
   if (mode === 'cls' || mode === 'mean') return mode;
   const message = `${source.name} pools by '${mode}', which is not supported, so its vectors will differ from Python's.`;
   warn(options, message);

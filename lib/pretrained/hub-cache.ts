@@ -1,17 +1,10 @@
 import { access, constants, copyFile, mkdir, readdir, readFile, symlink, writeFile } from 'node:fs/promises';
 import { dirname, join, relative } from 'node:path';
-import { fileError } from '../errors.js';
-import { exists, replaceFile } from '../io/files.js';
+import { exists, failedTo, replaceFile } from '../io/files.js';
 import { COMMIT, hubCache } from './hub-client.js';
 
-async function makeFolder(path: string): Promise<void> {
-  await mkdir(path, { recursive: true }).catch((error: unknown) => {
-    throw fileError(error, 'write', path);
-  });
-}
-
 async function put(path: string, write: (temporary: string) => Promise<void>): Promise<void> {
-  await makeFolder(dirname(path));
+  await mkdir(dirname(path), { recursive: true }).catch(failedTo('write', dirname(path)));
   await replaceFile(path, write);
 }
 
@@ -40,7 +33,8 @@ export class RepoCache {
 
   async writeRef(revision: string, commit: string): Promise<void> {
     // huggingface_hub treats a ref without a snapshot folder as a corrupt cache.
-    await makeFolder(this.snapshotPath(commit));
+    const snapshot = this.snapshotPath(commit);
+    await mkdir(snapshot, { recursive: true }).catch(failedTo('write', snapshot));
     if (revision !== commit)
       await put(join(this.folder, 'refs', revision), (path) => writeFile(path, commit));
   }

@@ -57,12 +57,10 @@ export class HubClient {
   async fetchMetadata(revision: string, file: string): Promise<FileMetadata> {
     const url = this.address(revision, file);
     const options = await this.httpOptions(file, 'HF_HUB_ETAG_TIMEOUT');
-    // A large file redirects to a storage server, and only the redirect itself carries the commit and the
-    // hash.
+    // A large file redirects to a storage server, and only the redirect carries the commit and the hash.
     const stopAt = (headers: IncomingHttpHeaders) => 'x-linked-etag' in headers && 'x-repo-commit' in headers;
-    const { status, headers } = await withRetries(url, options, () =>
-      sendRequest(url, { ...options, method: 'HEAD', stopAt }, async (reply) => reply),
-    );
+    const attempt = () => sendRequest(url, { ...options, method: 'HEAD', stopAt }, async (reply) => reply);
+    const { status, headers } = await withRetries(url, options, { attempt });
     const reason = header(headers, 'x-error-code');
     const commit = COMMIT.exec(header(headers, 'x-repo-commit') ?? '')?.[0];
     if (status === 404 && (reason === undefined || reason === 'EntryNotFound')) {
@@ -71,11 +69,9 @@ export class HubClient {
     if (status >= 400) throw this.statusError(revision, status, reason, options.headers !== undefined);
     const checksum = CHECKSUM.exec(header(headers, 'x-linked-etag') ?? header(headers, 'etag') ?? '')?.[1];
     if (commit === undefined || checksum === undefined) {
-      throw new BertmcnError(
-        'DOWNLOAD_FAILED',
-        `Cannot download ${options.name}: the answer from ${new URL(url).origin} names no commit or checksum, ` +
-          'so it is not from a model hub. Check HF_ENDPOINT, and whether the network wants you to sign in.',
-      );
+      const cause = `the answer from ${new URL(url).origin} names no commit or checksum, so it is not from a model hub`;
+      const advice = 'Check HF_ENDPOINT, and whether the network wants you to sign in.';
+      throw new BertmcnError('DOWNLOAD_FAILED', `Cannot download ${options.name}: ${cause}. ${advice}`);
     }
     return { commit, checksum, isConclusive: true };
   }
@@ -107,11 +103,9 @@ export class HubClient {
       const remedy = `Check the spelling. If it is private, ${token}.`;
       return new BertmcnError('NOT_FOUND', `There is no model ${wanted} at ${hub}. ${remedy}`);
     }
-    return new BertmcnError(
-      'DOWNLOAD_FAILED',
-      `Cannot download ${repo} from ${hub}: ${describeStatus(status)}. If the model is private or gated, ${token}. ` +
-        'If this network blocks it, download it elsewhere and name its folder.',
-    );
+    const cause = `Cannot download ${repo} from ${hub}: ${describeStatus(status)}.`;
+    const remedy = `If the model is private or gated, ${token}. If this network blocks it, download it elsewhere and name its folder.`;
+    return new BertmcnError('DOWNLOAD_FAILED', `${cause} ${remedy}`);
   }
 
   private address(revision: string, file: string): string {

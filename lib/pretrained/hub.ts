@@ -23,80 +23,58 @@ function staysInside(path: string): boolean {
 }
 
 function offlineError(wanted: string, cache: RepoCache): BertmcnError {
-  return new BertmcnError(
-    'DOWNLOAD_FAILED',
-    `${wanted} is not in ${cache.folder}, and HF_HUB_OFFLINE is set. Unset it for one run, or copy that folder ` +
-      'from a machine that has the model.',
-  );
+  const advice = 'Unset it for one run, or copy that folder from a machine that has the model.';
+  const message = `${wanted} is not in ${cache.folder}, and HF_HUB_OFFLINE is set. ${advice}`;
+  return new BertmcnError('DOWNLOAD_FAILED', message);
 }
 
-class Snapshot implements HubRepo {
+/** Opens a model at one commit. `reached` says whether the hub has just shown that it has this commit. */
+function openSnapshot(id: string, commit: string, progress: ProgressOptions, reached: boolean): HubRepo {
+  const cache = new RepoCache(id);
+  const client = new HubClient(id, progress);
   /** Set after the hub has failed once, so that later files do not wait for it again. */
-  private cacheOnly = false;
+  let cacheOnly = false;
 
-  constructor(
-    readonly id: string,
-    readonly commit: string,
-    private readonly cache: RepoCache,
-    private readonly client: HubClient,
-    private readonly progress: ProgressOptions,
-    /** Whether the hub has shown, since opening, that it has this commit. */
-    private reached: boolean,
-  ) {}
-
-  readonly file = async (name: string): Promise<string | undefined> => {
-    const { cache, commit } = this;
-    throwIfAborted(this.progress.signal);
+  async function file(name: string): Promise<string | undefined> {
+    throwIfAborted(progress.signal);
     if (!staysInside(name)) {
-      const message = `${this.id} names a file outside itself, ${JSON.stringify(name)}. Use another model.`;
+      const message = `${id} names a file outside itself, ${JSON.stringify(name)}. Use another model.`;
       throw new BertmcnError('BAD_CHECKPOINT', message);
     }
     const path = cache.snapshotPath(commit, name);
     if (await exists(path)) return path;
-    if (this.cacheOnly || (await cache.isMarkedAbsent(commit, name))) return undefined;
+    if (cacheOnly || (await cache.isMarkedAbsent(commit, name))) return undefined;
 
-    let metadata: FileMetadata;
-    try {
-      metadata = await this.fetchMetadata(name);
-    } catch (error) {
-      return this.assumeAbsent(name, error);
-    }
+    const metadata = await fetchMetadata(name).catch((error: unknown) => assumeAbsent(name, error));
+    if (!metadata) return undefined;
     if (metadata.checksum === undefined) {
       await cache.markAbsent(commit, name);
       return undefined;
     }
-    await this.client.fetch(commit, name, metadata.checksum, cache.blobPath(metadata.checksum));
+    await client.fetch(commit, name, metadata.checksum, cache.blobPath(metadata.checksum));
     await cache.link(commit, name, metadata.checksum);
     return path;
-  };
+  }
 
-  private async fetchMetadata(name: string): Promise<FileMetadata> {
-    const { cache, client, commit } = this;
-    if (isOffline()) throw offlineError(`${name} of ${this.id}`, cache);
+  async function fetchMetadata(name: string): Promise<FileMetadata> {
+    if (isOffline()) throw offlineError(`${name} of ${id}`, cache);
     if (!(await cache.isWritable())) {
-      throw new BertmcnError(
-        'FILE_ACCESS',
-        `${name} of ${this.id} is not in ${cache.folder}, which is read-only. Load the model once while it is ` +
-          'writable, or set HF_HUB_CACHE to another folder.',
-      );
+      const cause = `${name} of ${id} is not in ${cache.folder}, which is read-only.`;
+      const advice = 'Load the model once while it is writable, or set HF_HUB_CACHE to another folder.';
+      throw new BertmcnError('FILE_ACCESS', `${cause} ${advice}`);
     }
     const metadata = await client.fetchMetadata(commit, name);
     if (metadata.commit !== undefined && metadata.commit !== commit) {
-      throw new BertmcnError(
-        'DOWNLOAD_FAILED',
-        `The hub offers ${name} of ${this.id} from commit ${metadata.commit}, not ${commit}. Delete ${cache.folder} ` +
-          'and try again.',
-      );
+      const cause = `The hub offers ${name} of ${id} from commit ${metadata.commit}, not ${commit}.`;
+      throw new BertmcnError('DOWNLOAD_FAILED', `${cause} Delete ${cache.folder} and try again.`);
     }
-    // A wrong endpoint answers 404 to everything. Check a file that must exist before caching this one as
-    // absent.
-    if (!metadata.isConclusive && !this.reached) {
-      const [known = 'config.json'] = (await cache.list(commit)).filter((file) =>
-        file.endsWith('config.json'),
-      );
+    // A wrong endpoint answers 404 to everything, so a file that must exist is checked before this one is marked.
+    if (!metadata.isConclusive && !reached) {
+      const known =
+        (await cache.list(commit)).find((entry) => entry.endsWith('config.json')) ?? 'config.json';
       if (!(await client.fetchMetadata(commit, known)).isConclusive) throw client.statusError(commit, 404);
     }
-    this.reached = true;
+    reached = true;
     return metadata;
   }
 
@@ -104,17 +82,18 @@ class Snapshot implements HubRepo {
    * Treats a file as absent when the hub is unavailable but the weights are cached, and otherwise rethrows. A
    * cache that Python filled has no record of the files that Python never asked for.
    */
-  private async assumeAbsent(name: string, error: unknown): Promise<undefined> {
-    const hasWeights = (await this.cache.list(this.commit)).some((file) => WEIGHTS.test(file));
-    if (this.reached || !hasWeights || !(error instanceof BertmcnError) || error.code === 'ABORTED')
-      throw error;
-    if (!this.cacheOnly) {
-      this.cacheOnly = true;
-      const message = `Using only the cached files of ${this.id}, and taking others, such as ${name}, to be absent.`;
-      warn(this.progress, `${message} ${error.message}`);
+  async function assumeAbsent(name: string, error: unknown): Promise<undefined> {
+    const hasWeights = (await cache.list(commit)).some((file) => WEIGHTS.test(file));
+    if (reached || !hasWeights || !(error instanceof BertmcnError) || error.code === 'ABORTED') throw error;
+    if (!cacheOnly) {
+      cacheOnly = true;
+      const message = `Using only the cached files of ${id}, and taking others, such as ${name}, to be absent.`;
+      warn(progress, `${message} ${error.message}`);
     }
     return undefined;
   }
+
+  return { id, commit, file };
 }
 
 /**
@@ -130,12 +109,12 @@ export async function openHubRepo(id: string, options: ProgressOptions = {}): Pr
   const cache = new RepoCache(repo);
   const client = new HubClient(repo, options);
   const cached = await cache.readRef(revision);
-  if (cached !== undefined) return new Snapshot(repo, cached, cache, client, options, false);
+  if (cached !== undefined) return openSnapshot(repo, cached, options, false);
 
   if (isOffline()) throw offlineError(id, cache);
   // The hub names the commit even where the file is missing.
   const { commit } = await client.fetchMetadata(revision, 'config.json');
   if (commit === undefined) throw client.statusError(revision, 404);
   await cache.writeRef(revision, commit);
-  return new Snapshot(repo, commit, cache, client, options, true);
+  return openSnapshot(repo, commit, options, true);
 }

@@ -43,25 +43,17 @@ export async function openPretrainedWithoutTypes(
   const source = await openSource(encoder, options);
   // The weights come last, so that an unusable model is refused before its largest download.
   const { config, document } = await readConfig(source);
-  const { tokenizer, idCount, documents } = await readTokenizer(source, options);
+  const { tokenizer, idCount, documents: tokenizerDocuments } = await readTokenizer(source, options);
   if (idCount > config.vocabSize) {
-    throw pretrainedError(
-      source.name,
-      `its tokenizer has ${idCount} tokens, but the model only ${config.vocabSize}. Use the model's own tokenizer`,
-    );
+    const cause = `its tokenizer has ${idCount} tokens, but the model only ${config.vocabSize}. Use the model's own tokenizer`;
+    throw pretrainedError(source.name, cause);
   }
   const pooling = (await readPooling(source, options)) ?? source.preset?.pooling;
   const weights = await readWeights(source, config, options);
   throwIfAborted(options.signal);
   const { name, revision } = source;
-  const pretrained = {
-    name,
-    revision,
-    ...weights,
-    pooling,
-    tokenizer,
-    documents: { 'config.json': document, ...documents },
-  };
+  const documents = { 'config.json': document, ...tokenizerDocuments };
+  const pretrained = { name, revision, ...weights, pooling, tokenizer, documents };
   return { pretrained, source };
 }
 

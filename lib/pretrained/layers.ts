@@ -3,10 +3,7 @@ import type { PretrainedEncoder } from './types.js';
 const LAYER = /^encoder\.layer\.(\d+)\./;
 
 /** Keeps only the given layers, renumbered from 0. `origins` maps each tensor's new name to its old one. */
-export function keepLayers(
-  whole: PretrainedEncoder,
-  layers: number[],
-): { pretrained: PretrainedEncoder; origins: Map<string, string> } {
+export function keepLayers(whole: PretrainedEncoder, layers: number[]) {
   const origins = new Map<string, string>();
   const tensors: PretrainedEncoder['tensors'] = new Map();
   for (const [origin, source] of whole.tensors) {
@@ -18,11 +15,8 @@ export function keepLayers(
     tensors.set(name, source);
   }
   const document = { ...whole.documents['config.json'], num_hidden_layers: layers.length };
-  const pretrained = {
-    ...whole,
-    config: { ...whole.config, layers: layers.length },
-    tensors,
-    documents: { ...whole.documents, 'config.json': document },
-  };
+  const documents = { ...whole.documents, 'config.json': document };
+  const config = { ...whole.config, layers: layers.length };
+  const pretrained: PretrainedEncoder = { ...whole, config, tensors, documents };
   return { pretrained, origins };
 }

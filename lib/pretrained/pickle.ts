@@ -18,19 +18,16 @@ export class PickleCutOff extends Error {}
 export class Unpickler {
   /** The first byte not yet read. */
   position = 0;
-  readonly #file: string;
-  readonly #bytes: Buffer;
-  readonly #hooks: PickleHooks;
   #stack: unknown[] = [];
   #outerStacks: unknown[][] = [];
   #memo = new Map<number, unknown>();
   #steps = 0;
 
-  constructor(file: string, bytes: Buffer, hooks: PickleHooks) {
-    this.#file = file;
-    this.#bytes = bytes;
-    this.#hooks = hooks;
-  }
+  constructor(
+    private readonly file: string,
+    private readonly bytes: Buffer,
+    private readonly hooks: PickleHooks,
+  ) {}
 
   /** Reads the next pickle. */
   load(): unknown {
@@ -39,7 +36,7 @@ export class Unpickler {
       this.#spend(1);
       const makeValue = this.#values[opcode];
       const act = this.#actions[opcode];
-      if (makeValue) this.#push(makeValue());
+      if (makeValue) this.#stack.push(makeValue());
       else if (act) act();
       else throw new Error(`unknown pickle opcode 0x${opcode.toString(16)} at byte ${this.position - 1}`);
     }
@@ -71,9 +68,9 @@ export class Unpickler {
     /* TUPLE */ 116: () => this.#popToMark(),
     /* BINGET */ 104: () => this.#memo.get(this.#unsigned(1)),
     /* LONG_BINGET */ 106: () => this.#memo.get(this.#unsigned(4)),
-    /* GLOBAL */ 99: () => this.#hooks.global(`${this.#line()}.${this.#line()}`),
-    /* STACK_GLOBAL */ 147: () => this.#hooks.global(this.#pop(2).map(asName).join('.')),
-    /* BINPERSID */ 81: () => this.#hooks.persistent(this.#pop(1)[0]),
+    /* GLOBAL */ 99: () => this.hooks.global(`${this.#line()}.${this.#line()}`),
+    /* STACK_GLOBAL */ 147: () => this.hooks.global(this.#pop(2).map(asName).join('.')),
+    /* BINPERSID */ 81: () => this.hooks.persistent(this.#pop(1)[0]),
     /* REDUCE */ 82: () => this.#call(),
   };
 
@@ -94,13 +91,13 @@ export class Unpickler {
 
   #spend(steps: number): void {
     this.#steps += steps;
-    requireHeaderItems(this.#file, this.#steps);
+    requireHeaderItems(this.file, this.#steps);
   }
 
   #take(length: number): Buffer {
-    if (this.position + length > this.#bytes.length) throw new PickleCutOff('its pickle ends early');
+    if (this.position + length > this.bytes.length) throw new PickleCutOff('its pickle ends early');
     this.position += length;
-    return this.#bytes.subarray(this.position - length, this.position);
+    return this.bytes.subarray(this.position - length, this.position);
   }
 
   #unsigned(width: number): number {
@@ -112,13 +109,9 @@ export class Unpickler {
   }
 
   #line(): string {
-    const end = this.#bytes.indexOf('\n', this.position);
+    const end = this.bytes.indexOf('\n', this.position);
     const line = this.#take(end < 0 ? Infinity : end + 1 - this.position);
     return line.toString().trimEnd();
-  }
-
-  #push(value: unknown): void {
-    this.#stack.push(value);
   }
 
   #pop(count: number): unknown[] {
@@ -127,7 +120,7 @@ export class Unpickler {
   }
 
   #mark(): void {
-    requireNesting(this.#outerStacks.push(this.#stack), this.#file);
+    requireNesting(this.#outerStacks.push(this.#stack), this.file);
     this.#stack = [];
   }
 

@@ -41,9 +41,8 @@ export function readPytorch(path: string): Promise<Map<string, TensorSource>> {
     if (!isZip && !start.includes(LEGACY_MAGIC))
       throw corruptFileError(path, 'it does not start like a PyTorch file');
     const archive = await (isZip ? readZip(file) : readLegacy(file)).catch((error: unknown) => {
-      throw error instanceof BertmcnError || 'syscall' in Object(error)
-        ? error
-        : corruptFileError(path, messageOf(error));
+      if (error instanceof BertmcnError || 'syscall' in Object(error)) throw error;
+      throw corruptFileError(path, messageOf(error));
     });
     const tensors = locateTensors(path, archive);
     requireBoundedMemory(file, tensors);
@@ -78,10 +77,8 @@ async function readZip(file: WeightFile): Promise<Archive> {
   const byteOrder = records.get('byteorder');
   if (byteOrder && String(await read(byteOrder)) === 'big') throw pretrainedError(file.path, BIG_ENDIAN);
   const root = new Unpickler(file.path, await read(pickle), new StateDictHooks(file.path)).load();
-  return {
-    root,
-    storages: new Map([...records].map(([name, extent]) => [name.replace(/^data\//, ''), extent])),
-  };
+  const storages = new Map([...records].map(([name, extent]) => [name.replace(/^data\//, ''), extent]));
+  return { root, storages };
 }
 
 /** Locates the archive's files, by their paths below its single top folder. */

@@ -1,7 +1,7 @@
 import { truncate, writeFile } from 'node:fs/promises';
 import { z } from 'zod';
-import { fileError } from '../errors.js';
 import { requireNesting } from '../io/bounds.js';
+import { failedTo } from '../io/files.js';
 import { forEachJsonMark } from '../io/scan.js';
 import { LIMITS } from '../limits.js';
 import { corruptFileError } from './errors.js';
@@ -55,10 +55,8 @@ export function readSafetensors(file: string): Promise<Map<string, TensorSource>
       const dtype = DTYPES.get(dtypeName);
       if (!dtype) continue;
       if (end - start !== elementCount(shape) * ELEMENT_BYTES[dtype]) {
-        throw corruptFileError(
-          file,
-          `${name} has ${end - start} bytes, which does not fit its shape [${shape}]`,
-        );
+        const cause = `${name} has ${end - start} bytes, which does not fit its shape [${shape}]`;
+        throw corruptFileError(file, cause);
       }
       const strides = shape.map((_, axis) => elementCount(shape.slice(axis + 1)));
       tensors.set(name, { file, offset: dataStart + start, dtype, shape, strides });
@@ -99,11 +97,7 @@ export async function writeSafetensors(
   const header = Buffer.alloc(LENGTH_BYTES + Math.ceil(Buffer.byteLength(json) / 8) * 8, ' ');
   header.writeBigUInt64LE(BigInt(header.length - LENGTH_BYTES));
   header.write(json, LENGTH_BYTES);
-  try {
-    await writeFile(file, header);
-    await truncate(file, header.length + end);
-  } catch (error) {
-    throw fileError(error, 'write', file);
-  }
+  await writeFile(file, header).catch(failedTo('write', file));
+  await truncate(file, header.length + end).catch(failedTo('write', file));
   for (const [name, { data_offsets }] of entries) await write(name, file, header.length + data_offsets[0]);
 }

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { readTokenEntries } from '../data/token-entries.js';
-import { BertmcnError, dataError } from '../errors.js';
+import { BertmcnError, dataError, msg, option } from '../errors.js';
 import type { ProgressOptions } from '../progress.js';
 import { TokenTable } from '../tokenizer/token-table.js';
 import { Vocabulary } from '../tokenizer/vocabulary.js';
@@ -81,16 +81,13 @@ export async function resolveSemanticTypes(
   if (semanticTypes === false) return withTokenTable(pretrained, undefined, 0);
   if (config.semanticTypes === 0) {
     if (!semanticTypes && !tokenTable) return withTokenTable(pretrained, undefined, 0);
-    const advice =
-      'Give it some with pretrain, or leave out semanticTypes (--semantic-types) and tokenTable (--token-table).';
-    throw new BertmcnError('INVALID_OPTION', `${name} has no semantic-type embeddings. ${advice}`);
+    const advice = msg`Give it some with pretrain, or leave out ${option('semanticTypes')} and ${option('tokenTable')}.`;
+    throw new BertmcnError('INVALID_OPTION', msg`${name} has no semantic-type embeddings. ${advice}`);
   }
   const file = tokenTable ?? (await findTokenTable(source));
   if (!file) {
-    const advice =
-      "Put the authors' vocab_updated.txt in its folder or give it as tokenTable (--token-table), " +
-      'or go without types with semanticTypes: false (--no-semantic-types).';
-    const message = `${name} has semantic-type embeddings, but no table of the tokens' types. ${advice}`;
+    const advice = msg`Put the authors' vocab_updated.txt in its folder or give it as ${option('tokenTable')}, or go without types with ${option('semanticTypes', false)}.`;
+    const message = msg`${name} has semantic-type embeddings, but no table of the tokens' types. ${advice}`;
     throw new BertmcnError('BAD_CHECKPOINT', message);
   }
   const table = await readTokenTable(file, pretrained, signal);

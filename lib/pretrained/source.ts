@@ -31,11 +31,10 @@ export async function openSource(encoder: string, options: ProgressOptions): Pro
   const preset = presets.find((one) => one.name === wanted || ('hubId' in one && one.hubId === encoder));
   if (preset && !('hubId' in preset)) {
     const conversion = preset.format === 'tensorflow' ? `${CONVERT_TENSORFLOW}. Then ` : '';
-    throw new BertmcnError(
-      'NOT_FOUND',
+    const message =
       `The encoder '${preset.name}' has no copy on the hub. ${preset.published}. ` +
-        `Once you have it, ${conversion}pass its folder as the encoder.`,
-    );
+      `Once you have it, ${conversion}pass its folder as the encoder.`;
+    throw new BertmcnError('NOT_FOUND', message);
   }
   if (!preset && found) {
     throw new BertmcnError('INVALID_OPTION', `${encoder} is a file. Pass the folder that holds it.`);

@@ -18,29 +18,25 @@ const STORAGE_TYPES = new Map<string, DType | number>([
   ['BoolStorage', 1],
 ]);
 
+/** A class, so that a pickle cannot pass off its own data as a storage type. */
 class StorageType {
-  readonly dtype?: DType;
-  readonly elementBytes: number;
-
-  constructor(type: DType | number) {
-    this.dtype = typeof type === 'string' ? type : undefined;
-    this.elementBytes = typeof type === 'string' ? ELEMENT_BYTES[type] : type;
-  }
+  constructor(readonly element: DType | number) {}
 }
 
 const count = z.int().nonnegative();
 
 /** Before PyTorch 0.4.1, a storage could be a view of another, given as its own key, start and length. */
 const viewSchema = z.tuple([z.string(), count, count]).nullish();
+const typeSchema = z.instanceof(StorageType);
 const storageIdSchema = z.tuple([
   z.literal('storage'),
-  z.instanceof(StorageType),
+  typeSchema,
   z.string(),
   z.string(),
   count,
   viewSchema,
 ]);
-const storageSchema = z.object({ key: z.string(), type: z.instanceof(StorageType), start: count });
+const storageSchema = z.object({ key: z.string(), type: typeSchema, start: count });
 const tensorSchema = z
   .tuple([storageSchema, count, z.array(count), z.array(count)], z.unknown())
   .refine(([, , shape, strides]) => shape.length === strides.length);
@@ -58,7 +54,7 @@ class StoredTensor {
   constructor(values: unknown[]) {
     const [storage, start, shape, strides] = parse(tensorSchema, values, 'a tensor');
     this.storageKey = storage.key;
-    this.dtype = storage.type.dtype;
+    this.dtype = typeof storage.type.element === 'string' ? storage.type.element : undefined;
     this.start = storage.start + start;
     this.shape = shape;
     this.strides = strides;
@@ -83,25 +79,20 @@ function parse<Schema extends z.ZodType>(schema: Schema, value: unknown, what: s
 export class StateDictHooks implements PickleHooks {
   /** Bytes in an element, by storage key. */
   readonly elementBytes = new Map<string, number>();
-  readonly #file: string;
 
-  constructor(file: string) {
-    this.#file = file;
-  }
+  constructor(private readonly file: string) {}
 
   global(name: string): unknown {
     const storage = STORAGE_TYPES.get(name.match(/^torch\.(?:cuda\.)?(\w+)$/)?.[1] ?? '');
     const value = storage ? new StorageType(storage) : CALLABLES.get(name);
     if (value) return value;
-    throw pretrainedError(
-      this.#file,
-      `it asks for the Python object ${JSON.stringify(name.slice(0, 200))}, and only plain tensors are read. ${RESAVE}`,
-    );
+    const cause = `it asks for the Python object ${JSON.stringify(name.slice(0, 200))}, and only plain tensors are read. ${RESAVE}`;
+    throw pretrainedError(this.file, cause);
   }
 
   persistent(id: unknown): z.output<typeof storageSchema> {
     const [, type, key, , , view] = parse(storageIdSchema, id, 'a storage');
-    this.elementBytes.set(key, type.elementBytes);
+    this.elementBytes.set(key, typeof type.element === 'string' ? ELEMENT_BYTES[type.element] : type.element);
     return { key, type, start: view?.[1] ?? 0 };
   }
 }

@@ -1,4 +1,4 @@
-import { BertmcnError, messageOf } from '../errors.js';
+import { BertmcnError, messageOf, msg, quotedOption } from '../errors.js';
 import { readJson, statIfExists } from '../io/files.js';
 import { inform } from '../io/notices.js';
 import type { ProgressOptions } from '../progress.js';
@@ -28,20 +28,16 @@ export async function readTokenizer(
   const casing = options.casing ?? source.preset?.casing;
   const { tokenizer, spec } = await load(files, settings, casing).catch((error: unknown) => {
     if (error instanceof BertmcnError) throw error;
-    throw pretrainedError(
-      files.file,
-      `this tokenizer cannot be used: ${messageOf(error)}. Get the files that came with the model`,
-    );
+    const cause = `this tokenizer cannot be used: ${messageOf(error)}. Get the files that came with the model`;
+    throw pretrainedError(files.file, cause);
   });
   if (spec.inferredCasing) {
-    const message = `${source.name} does not state its casing. Its vocabulary looks ${spec.inferredCasing}; set 'casing' to override.`;
+    const message = msg`${source.name} does not state its casing. Its vocabulary looks ${spec.inferredCasing}; set ${quotedOption('casing')} to override.`;
     inform(options, message);
   }
   if (options.casing && options.casing !== tokenizer.casing) {
-    throw new BertmcnError(
-      'INVALID_OPTION',
-      `${source.name} is ${tokenizer.casing}, and only a WordPiece tokenizer's casing can be set. Leave 'casing' out.`,
-    );
+    const message = msg`${source.name} is ${tokenizer.casing}, and only a WordPiece tokenizer's casing can be set. Leave ${quotedOption('casing')} out.`;
+    throw new BertmcnError('INVALID_OPTION', message);
   }
 
   const { name_or_path, special_tokens_map_file, tokenizer_file, auto_map, ...portable } = spec.settings;
@@ -69,9 +65,8 @@ async function findFiles(source: ModelSource): Promise<TokenizerFiles> {
   const [file, merges] = [await source.file('vocab.json'), await source.file('merges.txt')];
   if (file && merges)
     return { form: 'vocab.json', file, merges, added: await source.file('added_tokens.json') };
-  throw pretrainedError(
-    source.name,
+  const cause =
     'it has no tokenizer.json, no vocab.txt, and no vocab.json with merges.txt. Copy them from the base ' +
-      'model, or write them in Python with AutoTokenizer.from_pretrained(MODEL).save_pretrained(FOLDER)',
-  );
+    'model, or write them in Python with AutoTokenizer.from_pretrained(MODEL).save_pretrained(FOLDER)';
+  throw pretrainedError(source.name, cause);
 }

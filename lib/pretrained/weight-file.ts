@@ -1,4 +1,4 @@
-import { type FileHandle, open } from 'node:fs/promises';
+import { open } from 'node:fs/promises';
 import { fileError } from '../errors.js';
 import { requireExpansion } from '../io/bounds.js';
 import { LIMITS } from '../limits.js';
@@ -28,31 +28,23 @@ export async function withWeightFile<Result>(
   path: string,
   use: (file: WeightFile) => Promise<Result>,
 ): Promise<Result> {
-  let handle: FileHandle | undefined;
   try {
-    handle = await open(path);
-    const file = weightFile(path, handle, (await handle.stat()).size);
-    const start = await file.read(0, Math.min(file.size, LFS_POINTER.length));
-    if (start.toString('latin1') === LFS_POINTER) {
+    await using handle = await open(path);
+    const { size } = await handle.stat();
+    async function read(position: number, length: number): Promise<Buffer> {
+      requireBytes({ path, size }, position + length);
+      const { buffer, bytesRead } = await handle.read(Buffer.alloc(length), 0, length, position);
+      if (bytesRead < length) throw corruptFileError(path, 'it shrank while being read');
+      return buffer;
+    }
+    if (String(await read(0, Math.min(size, LFS_POINTER.length))) === LFS_POINTER) {
       const cause = 'this is a Git LFS pointer, not the weights. Run `git lfs pull` in its folder';
       throw pretrainedError(path, cause);
     }
-    return await use(file);
+    return await use({ path, size, read });
   } catch (error) {
     throw fileError(error, 'read', path);
-  } finally {
-    await handle?.close();
   }
-}
-
-function weightFile(path: string, handle: FileHandle, size: number): WeightFile {
-  async function read(position: number, length: number): Promise<Buffer> {
-    requireBytes({ path, size }, position + length);
-    const { buffer, bytesRead } = await handle.read(Buffer.alloc(length), 0, length, position);
-    if (bytesRead < length) throw corruptFileError(path, 'it shrank while being read');
-    return buffer;
-  }
-  return { path, size, read };
 }
 
 export function requireBytes({ path, size }: Pick<WeightFile, 'path' | 'size'>, needed: number): void {
@@ -60,10 +52,8 @@ export function requireBytes({ path, size }: Pick<WeightFile, 'path' | 'size'>, 
 }
 
 export function headerTooLarge(path: string): Error {
-  return oversizedError(
-    path,
-    `its list of tensors takes more than ${LIMITS.tensorHeaderBytes / 2 ** 20} MiB`,
-  );
+  const most = `${LIMITS.tensorHeaderBytes / 2 ** 20} MiB`;
+  return oversizedError(path, `its list of tensors takes more than ${most}`);
 }
 
 export function requireHeaderItems(path: string, count: number): void {
@@ -85,13 +75,8 @@ export function requireAxes(path: string, shape: number[]): void {
 export function requireBoundedMemory({ path, size }: WeightFile, tensors: Map<string, TensorSource>): void {
   let bytes = 0;
   for (const { dtype, shape } of tensors.values()) bytes += elementCount(shape) * ELEMENT_BYTES[dtype];
-  requireExpansion(
-    bytes,
-    size,
-    path,
-    'Its tensors repeat their data: check where it came from',
-    LIMITS.tensorExpansion,
-  );
+  const advice = 'Its tensors repeat their data: check where it came from';
+  requireExpansion(bytes, size, path, advice, LIMITS.tensorExpansion);
 }
 
 export function elementCount(shape: number[]): number {

@@ -17,10 +17,8 @@ const MEASURES = ['calls', 'texts', 'characters'] as const;
 export function charactersOf(item: unknown): number {
   if (typeof item === 'string') return item.length;
   const { text, first, second }: Record<string, unknown> = Object(item);
-  return [text, first, second].reduce<number>(
-    (sum, part) => sum + (typeof part === 'string' ? part.length : 0),
-    0,
-  );
+  const lengthOf = (part: unknown) => (typeof part === 'string' ? part.length : 0);
+  return lengthOf(text) + lengthOf(first) + lengthOf(second);
 }
 
 function sizeOf(input: unknown): Size {

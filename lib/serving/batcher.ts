@@ -18,10 +18,7 @@ const BULK_THROTTLE = { batches: 64, share: 1 / 8 };
 
 export interface SubmitOptions {
   signal?: AbortSignal;
-  /**
-   * Whether the call waits in the bulk lane. By default its size decides, but a stream of single items is bulk work
-   * too.
-   */
+  /** Whether the call waits in the bulk lane. By default its size decides, but a stream is bulk work too. */
   isBulk?: boolean;
 }
 
@@ -54,7 +51,6 @@ interface Call<Settings, Result, Item> {
  * A call that is too large for one batch goes to the back of its lane after each.
  */
 export class Batcher<Settings, Result, Item = string> {
-  readonly #options: BatcherOptions<Settings, Result, Item>;
   readonly #small = new Set<Call<Settings, Result, Item>>();
   readonly #bulk = new Set<Call<Settings, Result, Item>>();
   #smallWentFirst = false;
@@ -63,9 +59,7 @@ export class Batcher<Settings, Result, Item = string> {
   #running = 0;
   #scheduled = false;
 
-  constructor(options: BatcherOptions<Settings, Result, Item>) {
-    this.#options = options;
-  }
+  constructor(private readonly options: BatcherOptions<Settings, Result, Item>) {}
 
   submit(
     items: readonly Item[],
@@ -94,7 +88,7 @@ export class Batcher<Settings, Result, Item = string> {
 
   /** Estimates the tokens that a waiting call has left, without reading all its items. */
   #tokensLeft({ items, taken }: Call<Settings, Result, Item>): number {
-    return this.#options.tokensOf(items[taken]) + TYPICAL_TOKENS * (items.length - taken - 1);
+    return this.options.tokensOf(items[taken]) + TYPICAL_TOKENS * (items.length - taken - 1);
   }
 
   #laneOf({ isBulk }: Call<Settings, Result, Item>): Set<Call<Settings, Result, Item>> {
@@ -107,8 +101,7 @@ export class Batcher<Settings, Result, Item = string> {
   }
 
   #dequeue(call: Call<Settings, Result, Item>): void {
-    if (!this.#laneOf(call).delete(call)) return;
-    this.#waitingTokens -= this.#tokensLeft(call);
+    if (this.#laneOf(call).delete(call)) this.#waitingTokens -= this.#tokensLeft(call);
   }
 
   #fail(call: Call<Settings, Result, Item>, error: unknown): void {
@@ -117,9 +110,7 @@ export class Batcher<Settings, Result, Item = string> {
     call.reject(error);
   }
 
-  /**
-   * Starts batches after the pending promise callbacks have run, so that all callers woken by one batch join the next.
-   */
+  /** Starts batches after the pending promise callbacks, so that all callers woken by one batch join the next. */
   #schedule(): void {
     if (this.#scheduled) return;
     this.#scheduled = true;
@@ -127,7 +118,7 @@ export class Batcher<Settings, Result, Item = string> {
       process.nextTick(() => {
         this.#scheduled = false;
         // A second batch may be prepared while the first runs, but only if it is full.
-        const isFull = () => this.#waitingTokens >= this.#options.batchTokens;
+        const isFull = () => this.#waitingTokens >= this.options.batchTokens;
         const hasWork = () => this.#small.size + this.#bulk.size > 0;
         while (hasWork() && (this.#running === 0 || (this.#running === 1 && isFull()))) {
           void this.#runBatch();
@@ -137,7 +128,7 @@ export class Batcher<Settings, Result, Item = string> {
   }
 
   #takeBatch() {
-    const { batchTokens, tokensOf, compatible = () => true } = this.#options;
+    const { batchTokens, tokensOf, compatible = () => true } = this.options;
     const batch: { call: Call<Settings, Result, Item>; index: number }[] = [];
     let tokens = 0;
     this.#smallWentFirst = this.#small.size > 0 && (this.#bulk.size === 0 || !this.#smallWentFirst);
@@ -164,9 +155,8 @@ export class Batcher<Settings, Result, Item = string> {
     const batch = this.#takeBatch();
     this.#running++;
     try {
-      const results = await this.#options.run(
-        batch.map(({ call, index }) => ({ item: call.items[index], settings: call.settings })),
-      );
+      const requests = batch.map(({ call, index }) => ({ item: call.items[index], settings: call.settings }));
+      const results = await this.options.run(requests);
       for (const [position, { call, index }] of batch.entries()) {
         call.results[index] = results[position];
         if (++call.finished < call.items.length) continue;

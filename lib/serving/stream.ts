@@ -1,4 +1,4 @@
-import { BertmcnError } from '../errors.js';
+import { invalidCall } from '../errors.js';
 import { describe, isIterable } from '../options.js';
 import { mapAhead } from './map-ahead.js';
 
@@ -12,12 +12,8 @@ export async function* streamResults<Id, Result>(
   { window, signal }: { window: number; signal?: AbortSignal },
   predict: (item: unknown, number: number, abandoned: AbortSignal) => Promise<Result>,
 ): AsyncGenerator<Result & { id?: Id }, void> {
-  if (!isIterable(items)) {
-    throw new BertmcnError(
-      'INVALID_OPTION',
-      `predictStream: expected an iterable, but got ${describe(items)}.`,
-    );
-  }
+  if (!isIterable(items))
+    throw invalidCall('predictStream', `expected an iterable, but got ${describe(items)}.`);
   const abandoned = new AbortController();
   let count = 0;
   async function predictOne(item: unknown) {

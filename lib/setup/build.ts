@@ -3,13 +3,14 @@ import { mkdir, readdir, readFile, rename, rm, stat, writeFile } from 'node:fs/p
 import { createRequire } from 'node:module';
 import { availableParallelism, totalmem } from 'node:os';
 import { basename, dirname, join } from 'node:path';
-import { BertmcnError, fileError } from '../errors.js';
+import { type BertmcnError, fileError } from '../errors.js';
 import { exists } from '../io/files.js';
 import { type AssertLockHeld, makeOnce } from '../io/lock.js';
 import { inform } from '../io/notices.js';
 import { packagePath } from '../io/paths.js';
 import type { ProgressOptions } from '../progress.js';
 import { type Libtorch, TORCH_VERSION } from './libtorch.js';
+import { setupError } from './platform.js';
 import { findBinary, missingSymbolVersions } from './prebuilt.js';
 import { run } from './run.js';
 import { requireTools } from './tools.js';
@@ -37,10 +38,8 @@ const REMEDIES: [RegExp, string][] = [
 
 async function hashSources(root: string): Promise<string> {
   const hash = createHash('sha256').update(TORCH_VERSION);
-  const native = (await readdir(join(root, 'native'), { recursive: true })).map((path) =>
-    join('native', path),
-  );
-  for (const path of ['CMakeLists.txt', ...native.sort()]) {
+  const names = await readdir(join(root, 'native'), { recursive: true });
+  for (const path of ['CMakeLists.txt', ...names.map((name) => join('native', name)).sort()]) {
     // Hidden files, such as editors' swap files, are not sources.
     if (basename(path).startsWith('.') || !(await stat(join(root, path))).isFile()) continue;
     hash.update(`\0${path}\0`).update(await readFile(join(root, path)));
@@ -74,18 +73,13 @@ function parallelJobs(): string {
 }
 
 function buildError(output: string, log: string): BertmcnError {
-  const lines = output
-    .replace(/^ERROR OMG Process terminated.*/m, '')
-    .trim()
-    .split('\n');
+  const report = output.replace(/^ERROR OMG Process terminated.*/m, '');
+  const lines = report.trim().split('\n');
   const firstError = lines.findIndex((line) => SOURCE_ERROR.test(line));
-  const shown =
-    firstError < 0 ? lines.slice(-LINES_SHOWN) : lines.slice(firstError, firstError + LINES_SHOWN);
+  const shown = firstError < 0 ? lines.slice(-LINES_SHOWN) : lines.slice(firstError).slice(0, LINES_SHOWN);
   const remedy = REMEDIES.find(([sign]) => sign.test(output))?.[1] ?? 'Put right what it reports';
-  return new BertmcnError(
-    'SETUP_REQUIRED',
-    `The addon failed to compile:\n${shown.join('\n')}\nThe whole log is ${log}. ${remedy} and run "bertmcn setup" again.`,
-  );
+  const cause = `The addon failed to compile:\n${shown.join('\n')}\nThe whole log is ${log}`;
+  return setupError(cause, `${remedy} and run "bertmcn setup" again`);
 }
 
 /**
@@ -93,9 +87,8 @@ function buildError(output: string, log: string): BertmcnError {
  * unless the last build was killed.
  */
 async function clearBuild(root: string): Promise<void> {
-  const doubtful = (await exists(join(root, UNFINISHED)))
-    ? ['build/CMakeFiles', 'build/.ninja_deps', 'build/.ninja_log']
-    : [];
+  const wasKilled = await exists(join(root, UNFINISHED));
+  const doubtful = wasKilled ? ['build/CMakeFiles', 'build/.ninja_deps', 'build/.ninja_log'] : [];
   for (const path of ['build/CMakeCache.txt', LINKED, ...doubtful]) {
     await rm(join(root, path), { recursive: true, force: true, maxRetries: 3 });
   }
@@ -104,9 +97,9 @@ async function clearBuild(root: string): Promise<void> {
 async function compile(
   libtorch: Libtorch,
   root: string,
-  assertLockHeld: AssertLockHeld,
+  assertHeld: AssertLockHeld,
   options: ProgressOptions,
-): Promise<void> {
+) {
   const reason = await binaryIncompatibility(root);
   await requireTools(reason);
   inform(options, `${reason ?? ''} Compiling the addon. The first time, this takes a few minutes.`.trim());
@@ -121,14 +114,13 @@ async function compile(
     root,
     '--config=Release',
     '--log-level=error',
-    `--CDLIBTORCH_ROOT=${libtorch.root}`,
-    `--CDCMAKE_LIBRARY_OUTPUT_DIRECTORY=${dirname(join(root, LINKED))}`,
+    `--parallel=${parallelJobs()}`,
   ];
+  const linkTo = `--CDCMAKE_LIBRARY_OUTPUT_DIRECTORY=${dirname(join(root, LINKED))}`;
   // cmake-js's "compile" command rebuilds everything after an error, so "build" is used instead.
-  const { ok, output } = await run([...cmakeJs, 'build', ...flags, `--parallel=${parallelJobs()}`], {
-    signal: options.signal,
-  });
-  await assertLockHeld();
+  const command = [...cmakeJs, 'build', ...flags, `--CDLIBTORCH_ROOT=${libtorch.root}`, linkTo];
+  const { ok, output } = await run(command, { signal: options.signal });
+  await assertHeld();
   await writeFile(log, output);
   if (ok || (SOURCE_ERROR.test(output) && !KILLED.test(output) && !NO_SPACE.test(output)))
     await rm(join(root, UNFINISHED));
@@ -141,11 +133,7 @@ async function compile(
 }
 
 /** Compiles the addon of the package at `root` with cmake-js, unless it is current. */
-export async function buildAddon(
-  libtorch: Libtorch,
-  options: ProgressOptions = {},
-  root = packagePath(),
-): Promise<void> {
+export async function buildAddon(libtorch: Libtorch, options: ProgressOptions = {}, root = packagePath()) {
   const make = (assertLockHeld: AssertLockHeld) => compile(libtorch, root, assertLockHeld, options);
   await makeOnce(join(root, 'build', 'addon'), () => addonIsCurrent(root), make, options);
 }

@@ -1,4 +1,3 @@
-import { BertmcnError } from '../errors.js';
 import { inform } from '../io/notices.js';
 import { addonIsCurrent, binaryIncompatibility, buildAddon } from './build.js';
 import type { InstallOptions } from './install.js';
@@ -9,10 +8,10 @@ import {
   savePythonTorchPath,
   TORCH_VERSION,
 } from './libtorch.js';
-import { hasNvidiaDriver } from './platform.js';
+import { hasNvidiaDriver, setupError } from './platform.js';
 import { requireTools } from './tools.js';
 
-export { checkTools, type ToolCheck } from './tools.js';
+export { checkTools } from './tools.js';
 
 async function install(options: InstallOptions): Promise<Libtorch> {
   const { installLibtorch } = await import('./install.js');
@@ -28,11 +27,8 @@ export async function setup(options: InstallOptions = {}): Promise<Libtorch> {
   const found = await findLibtorch(options.cuda || hasNvidiaDriver());
   const suitable = options.cuda && !found?.cuda ? undefined : found;
   if (!suitable && found?.source === 'LIBTORCH') {
-    throw new BertmcnError(
-      'SETUP_REQUIRED',
-      `LIBTORCH is set to ${found.root}, which has no CUDA. Point it to a CUDA build of libtorch ` +
-        `${TORCH_VERSION}, or unset it.`,
-    );
+    const advice = `Point it to a CUDA build of libtorch ${TORCH_VERSION}, or unset it`;
+    throw setupError(`LIBTORCH is set to ${found.root}, which has no CUDA`, advice);
   }
   // A missing tool should be reported before a long download, not after.
   if (!suitable && !(await addonIsCurrent())) await requireTools(await binaryIncompatibility());

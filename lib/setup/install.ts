@@ -1,8 +1,9 @@
 import { randomUUID } from 'node:crypto';
-import { rename, rm } from 'node:fs/promises';
+import { rename } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
 import { BertmcnError, messageOf, systemCode } from '../errors.js';
 import { download } from '../io/download.js';
+import { removeTree } from '../io/files.js';
 import { type AssertLockHeld, makeOnce } from '../io/lock.js';
 import { inform } from '../io/notices.js';
 import { unzip } from '../io/zip.js';
@@ -30,36 +31,24 @@ export interface InstallOptions extends ProgressOptions {
   cuda?: boolean;
 }
 
-/** Downloads libtorch from one source, and returns the paths of the archives. */
-type Source = (folders: WorkFolders, cuda: boolean, options: ProgressOptions) => Promise<string[]>;
-
-function remove(path: string): Promise<void> {
-  return rm(path, { recursive: true, force: true });
-}
-
 /** PyTorch publishes no hashes for these archives, so the checks are TLS and each entry's CRC. */
-const fetchArchive: Source = async ({ saved }, cuda, { signal, onProgress }) => {
+async function fetchArchive({ saved }: WorkFolders, cuda: boolean, options: ProgressOptions) {
   const site = (process.env.BERTMCN_LIBTORCH_MIRROR || DOWNLOAD_SITE).replace(/\/+$/, '');
   const variant = cuda ? 'cu130' : 'cpu';
   const url = `${site}/${variant}/libtorch-shared-with-deps-${TORCH_VERSION}%2B${variant}.zip`;
   const archive = join(saved, 'libtorch.zip');
-  await download(url, archive, { name: `libtorch ${TORCH_VERSION}`, signal, onProgress });
+  await download(url, archive, { ...options, name: `libtorch ${TORCH_VERSION}` });
   return [archive];
-};
+}
 
-async function unpack(
-  archives: string[],
-  folder: string,
-  cuda: boolean,
-  options: ProgressOptions,
-): Promise<void> {
+async function unpack(archives: string[], folder: string, cuda: boolean, options: ProgressOptions) {
   const place = (entry: string) => {
     const path = entry.replace(/^libtorch\//, 'torch/');
     return (cuda ? CUDA_FILES : CPU_FILES).test(path) ? path : undefined;
   };
   for (const archive of archives) {
     const name = `unpacking ${basename(archive, '.zip').split('-')[0]}`;
-    await unzip(archive, folder, { name, place, signal: options.signal, onProgress: options.onProgress });
+    await unzip(archive, folder, { ...options, name, place });
   }
   const found = await inspectLibtorch(join(folder, 'torch'), 'cache');
   if (typeof found !== 'string' && found.cuda === cuda) return;
@@ -68,54 +57,46 @@ async function unpack(
 }
 
 /** Downloads and unpacks beside `folder`, then renames. A rerun after a crash reuses the downloads. */
-async function install(
-  folder: string,
-  cuda: boolean,
-  assertLockHeld: AssertLockHeld,
-  options: ProgressOptions,
-): Promise<void> {
+async function install(cuda: boolean, assertLockHeld: AssertLockHeld, options: ProgressOptions) {
+  const folder = resolve(cacheFolder(cuda));
+  inform(options, `Installing libtorch ${TORCH_VERSION} into ${folder} (${cuda ? 'about 4' : '0.5'} GB).`);
   const work = downloadsFolder(cuda);
   const failures: string[] = [];
   for (const [name, source] of Object.entries({ archive: fetchArchive, wheels: fetchWheels })) {
     let archives: string[] = [];
-    // Each attempt gets a new folder, because a paused or orphaned process may still be writing to the last
-    // one.
+    // Each attempt gets a new folder, because a paused or orphaned process may still write to the last.
     const scratch = join(work, 'scratch', randomUUID());
-    await remove(dirname(scratch));
+    await removeTree(dirname(scratch));
     try {
       archives = await source({ saved: join(work, name), scratch }, cuda, options);
       const unpacked = join(scratch, 'unpacked');
       await unpack(archives, unpacked, cuda, options);
       await assertLockHeld();
-      await remove(folder);
+      await removeTree(folder);
       await rename(unpacked, folder);
       return;
     } catch (error) {
       await assertLockHeld();
       const code = systemCode(error);
-      if (code === 'DOWNLOAD_FAILED' || code === 'LIMIT_EXCEEDED') await Promise.all(archives.map(remove));
+      if (code === 'DOWNLOAD_FAILED' || code === 'LIMIT_EXCEEDED')
+        await Promise.all(archives.map(removeTree));
       if (code !== 'DOWNLOAD_FAILED') throw error;
-      failures.push(messageOf(error));
+      failures.push(`- ${messageOf(error)}\n`);
     } finally {
-      await remove(scratch);
+      await removeTree(scratch);
     }
   }
-  throw new BertmcnError(
-    'DOWNLOAD_FAILED',
-    `libtorch could not be installed.\n${failures.map((failure) => `- ${failure}\n`).join('')}` +
-      `Run "bertmcn setup" again with a network, or set LIBTORCH to a copy of libtorch ${TORCH_VERSION}.`,
-  );
+  const advice = `Run "bertmcn setup" again with a network, or set LIBTORCH to a copy of libtorch ${TORCH_VERSION}.`;
+  const message = `libtorch could not be installed.\n${failures.join('')}${advice}`;
+  throw new BertmcnError('DOWNLOAD_FAILED', message);
 }
 
 /** Puts libtorch into our cache, unless it is there: from PyTorch's download site, or else through pip. */
 export async function installLibtorch({ cuda = false, ...options }: InstallOptions = {}): Promise<Libtorch> {
   requireSupportedPlatform();
   const folder = resolve(cacheFolder(cuda));
-  const announceAndInstall = (assertLockHeld: AssertLockHeld) => {
-    inform(options, `Installing libtorch ${TORCH_VERSION} into ${folder} (${cuda ? 'about 4' : '0.5'} GB).`);
-    return install(folder, cuda, assertLockHeld, options);
-  };
-  await makeOnce(folder, async () => (await findInCache(cuda)) !== undefined, announceAndInstall, options);
+  const isInstalled = async () => (await findInCache(cuda)) !== undefined;
+  await makeOnce(folder, isInstalled, (assertLockHeld) => install(cuda, assertLockHeld, options), options);
   await removeDownloads(cuda);
   return { root: join(folder, 'torch'), source: 'cache', cuda };
 }

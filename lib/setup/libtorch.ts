@@ -1,9 +1,8 @@
-import { mkdir, readdir, readFile, rm, writeFile } from 'node:fs/promises';
+import { mkdir, readdir, readFile, writeFile } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
-import { BertmcnError } from '../errors.js';
-import { exists, replaceFile } from '../io/files.js';
+import { exists, removeTree, replaceFile } from '../io/files.js';
 import { cachePath } from '../io/paths.js';
-import { hasNvidiaDriver, requireSupportedPlatform } from './platform.js';
+import { hasNvidiaDriver, requireSupportedPlatform, setupError } from './platform.js';
 import { run } from './run.js';
 
 /** libtorch has no stable C++ ABI, so the addon works with this version alone. */
@@ -60,7 +59,7 @@ export function downloadsFolder(cuda: boolean): string {
 
 /** Deletes the downloads after an install. Failure is ignored, because the cache may be read-only. */
 export function removeDownloads(cuda: boolean): Promise<void> {
-  return rm(downloadsFolder(cuda), { recursive: true, force: true }).catch(() => {});
+  return removeTree(downloadsFolder(cuda)).catch(() => {});
 }
 
 export async function findInCache(cuda: boolean): Promise<Libtorch | undefined> {
@@ -96,11 +95,9 @@ async function inspectPythonTorch(root: string | undefined): Promise<Libtorch | 
 async function requireNamed(root: string): Promise<Libtorch> {
   const found = await inspectLibtorch(resolve(root), 'LIBTORCH');
   if (typeof found !== 'string') return found;
-  throw new BertmcnError(
-    'SETUP_REQUIRED',
-    `LIBTORCH is set to ${root}, which ${found}. Point it to the folder that holds include/ and lib/ ` +
-      `of libtorch ${TORCH_VERSION}, or unset it and run "bertmcn setup".`,
-  );
+  const advice = `Point it to the folder that holds include/ and lib/ of libtorch ${TORCH_VERSION}`;
+  const cause = `LIBTORCH is set to ${root}, which ${found}`;
+  throw setupError(cause, `${advice}, or unset it and run "bertmcn setup"`);
 }
 
 /**

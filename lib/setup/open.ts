@@ -2,9 +2,8 @@ import { once } from 'node:events';
 import { constants } from 'node:os';
 import { join } from 'node:path';
 import { Worker } from 'node:worker_threads';
-import { BertmcnError } from '../errors.js';
-import { findLibtorch, TORCH_VERSION } from './libtorch.js';
-import { hasNvidiaDriver } from './platform.js';
+import { findLibtorch, type Libtorch, TORCH_VERSION } from './libtorch.js';
+import { hasNvidiaDriver, setupError } from './platform.js';
 
 /** Node has no constant for this flag. It keeps a library loaded after Node closes it for not being an addon. */
 const RTLD_NODELETE = 0x1000;
@@ -37,25 +36,22 @@ export function whyNoCuda(): string | undefined {
 export async function openLibtorch(): Promise<void> {
   const libtorch = await findLibtorch();
   if (!libtorch) {
-    throw new BertmcnError(
-      'SETUP_REQUIRED',
-      `libtorch ${TORCH_VERSION} is not installed. Run "bertmcn setup", or set LIBTORCH to its folder.`,
-    );
+    const advice = 'Run "bertmcn setup", or set LIBTORCH to its folder';
+    throw setupError(`libtorch ${TORCH_VERSION} is not installed`, advice);
   }
   const loadError = await openLibrary(join(libtorch.root, 'lib', 'libtorch_cpu.so'));
   if (loadError) {
-    throw new BertmcnError(
-      'SETUP_REQUIRED',
-      `libtorch in ${libtorch.root} does not load (${loadError}). Remove that copy and run "bertmcn setup".`,
-    );
+    const advice = 'Remove that copy and run "bertmcn setup"';
+    throw setupError(`libtorch in ${libtorch.root} does not load (${loadError})`, advice);
   }
   // libtorch decides on first use whether it has CUDA, so this cannot wait until a model asks for it.
-  if (!hasNvidiaDriver()) whyCudaUnavailable = 'this machine has no NVIDIA driver';
-  else if (!libtorch.cuda)
-    whyCudaUnavailable = `libtorch in ${libtorch.root} has no CUDA. Run "bertmcn setup --cuda"`;
-  else {
-    const failure = await openLibrary(join(libtorch.root, 'lib', 'libtorch_cuda.so'));
-    if (failure)
-      whyCudaUnavailable = `libtorch's CUDA library does not load (${failure}). Run "bertmcn setup --cuda"`;
-  }
+  whyCudaUnavailable = await openCuda(libtorch);
+}
+
+/** Loads libtorch's CUDA library, and returns the reason if it cannot. */
+async function openCuda({ root, cuda }: Libtorch): Promise<string | undefined> {
+  if (!hasNvidiaDriver()) return 'this machine has no NVIDIA driver';
+  if (!cuda) return `libtorch in ${root} has no CUDA. Run "bertmcn setup --cuda"`;
+  const failure = await openLibrary(join(root, 'lib', 'libtorch_cuda.so'));
+  return failure && `libtorch's CUDA library does not load (${failure}). Run "bertmcn setup --cuda"`;
 }

@@ -3,6 +3,11 @@ import { BertmcnError } from '../errors.js';
 
 const DRIVER_FILES = ['/dev/nvidiactl', '/usr/lib/wsl/lib/libcuda.so.1'];
 
+/** An error for something that is missing or unusable on this machine. `advice` says what to do. */
+export function setupError(cause: string, advice: string): BertmcnError {
+  return new BertmcnError('SETUP_REQUIRED', `${cause}. ${advice}.`);
+}
+
 /** Whether this machine, container or WSL guest can reach an NVIDIA driver. */
 export function hasNvidiaDriver(): boolean {
   return DRIVER_FILES.some((path) => existsSync(path));
@@ -19,9 +24,7 @@ export function requireSupportedPlatform(): void {
   // The loaded libraries are checked, because a system can have both glibc and musl installed.
   const musl = platform === 'linux' && loadedLibraries().some((path) => path.includes('/ld-musl-'));
   if (platform === 'linux' && arch === 'x64' && !musl) return;
-  throw new BertmcnError(
-    'SETUP_REQUIRED',
-    `bertmcn runs on Linux x64 with glibc, but this is ${platform} ${arch}${musl ? ' with musl, as in Alpine' : ''}. ` +
-      'Use an x64 container such as node:20-bookworm-slim, or WSL 2 on Windows.',
-  );
+  const found = `${platform} ${arch}${musl ? ' with musl, as in Alpine' : ''}`;
+  const advice = 'Use an x64 container such as node:20-bookworm-slim, or WSL 2 on Windows';
+  throw setupError(`bertmcn runs on Linux x64 with glibc, but this is ${found}`, advice);
 }

@@ -25,14 +25,11 @@ export async function missingSymbolVersions(binary: string): Promise<string[]> {
   const unmet: string[] = [];
   for (const { name, file, versions } of SYSTEM_LIBRARIES) {
     const paths = loadedLibraries().filter((path) => file.test(basename(path)));
-    const offered = (await Promise.all(paths.map((path) => readFile(path, 'latin1').catch(() => '')))).join(
-      '',
-    );
+    const libraries = await Promise.all(paths.map((path) => readFile(path, 'latin1').catch(() => '')));
+    const offered = libraries.join('');
     if (offered === '') continue;
-    const missing = new Set(
-      content.match(versions)?.filter((version) => !offered.includes(`\0${version}\0`)),
-    );
-    if (missing.size > 0) unmet.push(`${name} (${[...missing].sort().join(', ')})`);
+    const missing = [...new Set(content.match(versions))].filter((one) => !offered.includes(`\0${one}\0`));
+    if (missing.length > 0) unmet.push(`${name} (${missing.sort().join(', ')})`);
   }
   return unmet;
 }

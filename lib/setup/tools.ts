@@ -74,8 +74,6 @@ export function checkTools(): Promise<ToolCheck[]> {
 export async function requireTools(reason = ''): Promise<void> {
   const remedies = (await checkTools()).flatMap(({ remedy }) => remedy ?? []);
   if (remedies.length === 0) return;
-  throw new BertmcnError(
-    'SETUP_REQUIRED',
-    [`${reason} The addon cannot be compiled.`.trim(), ...remedies].join('\n'),
-  );
+  const cause = `${reason} The addon cannot be compiled.`.trim();
+  throw new BertmcnError('SETUP_REQUIRED', [cause, ...remedies].join('\n'));
 }

@@ -1,8 +1,8 @@
-import { mkdir, readdir, rename, rm, stat } from 'node:fs/promises';
+import { mkdir, readdir, rename, stat } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { BertmcnError, fileError } from '../errors.js';
 import { matchesChecksum } from '../io/checksum.js';
-import { exists } from '../io/files.js';
+import { exists, removeTree } from '../io/files.js';
 import type { ProgressOptions } from '../progress.js';
 import { TORCH_VERSION } from './libtorch.js';
 import { run } from './run.js';
@@ -88,11 +88,7 @@ async function verifyWheels(folder: string, signal?: AbortSignal): Promise<strin
 }
 
 /** Runs `pip download`, and returns the folder under `scratch` that holds the wheels. */
-async function runPip(
-  scratch: string,
-  cuda: boolean,
-  { signal, onProgress }: ProgressOptions,
-): Promise<string> {
+async function runPip(scratch: string, cuda: boolean, { signal, onProgress }: ProgressOptions) {
   const pip = await findPip(signal);
   const folder = join(scratch, 'wheels');
   // The system's temporary folder is often small, and a killed pip would leave its files there for good.
@@ -107,15 +103,12 @@ async function runPip(
     done = Math.max(done, await bytesFetched(scratch).catch(() => 0));
     if (running && done !== total) onProgress?.({ type: 'download', name, done, total });
   }, REPORT_EVERY_MS);
-  const { ok, output } = await run(
-    [
-      ...[...pip, 'download', `--dest=${folder}`, '--no-cache-dir', '--no-input', '--retries=2', ...TARGET],
-      ...(cuda ? [] : ['--no-deps']),
-      // "==" would also accept a build such as 2.11.0+cpu, which has another checksum.
-      ...PINNED.map(({ project, version }) => `${project}===${version}`),
-    ],
-    { signal, env: { TMPDIR: temporary, PIP_REQUIRE_VIRTUALENV: '0', PIP_DISABLE_PIP_VERSION_CHECK: '1' } },
-  ).finally(() => {
+  const flags = [`--dest=${folder}`, '--no-cache-dir', '--no-input', '--retries=2', ...TARGET];
+  if (!cuda) flags.push('--no-deps');
+  // "==" would also accept a build such as 2.11.0+cpu, which has another checksum.
+  const wanted = PINNED.map(({ project, version }) => `${project}===${version}`);
+  const env = { TMPDIR: temporary, PIP_REQUIRE_VIRTUALENV: '0', PIP_DISABLE_PIP_VERSION_CHECK: '1' };
+  const { ok, output } = await run([...pip, 'download', ...flags, ...wanted], { signal, env }).finally(() => {
     running = false;
     clearInterval(watcher);
   });
@@ -123,10 +116,8 @@ async function runPip(
     if (NO_SPACE.test(output)) {
       throw fileError(Object.assign(new Error(output), { code: 'ENOSPC' }), 'write', scratch);
     }
-    const unreachable = /Retrying .* after connection broken/.test(output);
-    throw pipError(
-      unreachable ? 'pip cannot reach its index.' : `pip failed: ${output.trim().split('\n').at(-1)}`,
-    );
+    if (/Retrying .* after connection broken/.test(output)) throw pipError('pip cannot reach its index.');
+    throw pipError(`pip failed: ${output.trim().split('\n').at(-1)}`);
   }
   done = await bytesFetched(scratch);
   onProgress?.({ type: 'download', name, done, total: done });
@@ -134,16 +125,11 @@ async function runPip(
 }
 
 /** Has pip fetch the wheels that hold libtorch, from the user's own index, and gives their paths. */
-export async function fetchWheels(
-  { saved, scratch }: WorkFolders,
-  cuda: boolean,
-  options: ProgressOptions,
-): Promise<string[]> {
+export async function fetchWheels({ saved, scratch }: WorkFolders, cuda: boolean, options: ProgressOptions) {
   let wheels = (await exists(saved)) ? await verifyWheels(saved, options.signal) : 'none';
   if (typeof wheels === 'string') {
-    await rm(saved, { recursive: true, force: true });
-    // pip downloads into `scratch`, because it does not write atomically and would later trust a truncated
-    // wheel.
+    await removeTree(saved);
+    // pip downloads into `scratch`, because it can leave a truncated wheel and would later trust it.
     const fetched = await runPip(scratch, cuda, options);
     wheels = await verifyWheels(fetched, options.signal);
     if (typeof wheels === 'string') throw pipError(`pip's copy of ${wheels} does not match its checksum.`);

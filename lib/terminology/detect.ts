@@ -21,24 +21,17 @@ export function hasSeveralFiles(format: TerminologyFormat): boolean {
 }
 
 /** The format of a release, and the file to start from. */
-export async function detect(
-  release: Release,
-  options: TerminologyOptions,
-): Promise<{ format: TerminologyFormat; main: ReleaseFile }> {
-  const found = release.single
-    ? []
-    : [...MAIN_FILES].flatMap(([format, name]) => {
-        const mains = release.files.filter(
-          (file) => name.test(file.name) && (options.format ?? format) === format,
-        );
-        // SNOMED CT's packages are read together, but two releases in any other format are two terminologies.
-        return (format === 'rf2' ? mains.slice(0, 1) : mains).map((main) => ({ format, main }));
-      });
+export async function detect(release: Release, options: TerminologyOptions) {
+  const found = [...MAIN_FILES].flatMap(([format, name]) => {
+    if (release.single || (options.format ?? format) !== format) return [];
+    const mains = release.files.filter((file) => name.test(file.name));
+    // SNOMED CT's packages are read together, but two releases in any other format are two terminologies.
+    return (format === 'rf2' ? mains.slice(0, 1) : mains).map((main) => ({ format, main }));
+  });
   if (found.length > 0) return requireOne(found, ({ main }) => main.path, release);
 
-  const candidates = release.files.filter(
-    ({ name }) => release.single || (DATA_FILE.test(name) && !NOT_DATA.test(name)),
-  );
+  const isData = ({ name }: ReleaseFile) => DATA_FILE.test(name) && !NOT_DATA.test(name);
+  const candidates = release.single ? release.files : release.files.filter(isData);
   const main = requireOne(candidates, ({ path }) => path, release);
   return { main, format: options.format ?? (await formatOf(main, options)) };
 }
@@ -60,16 +53,14 @@ async function formatOf(file: ReleaseFile, options: TerminologyOptions): Promise
     head += text;
     if (head.length >= HEAD_CHARACTERS) break;
   }
-  if (!head.trim()) throw dataError(file.path, undefined, 'this file is empty. Check how it was made.');
-  if (head.startsWith('ustar', 257))
-    throw dataError(file.path, undefined, 'this is a tar file. Unpack it first.');
+  const refuse = (cause: string) => dataError(file.path, undefined, cause);
+  if (!head.trim()) throw refuse('this file is empty. Check how it was made.');
+  if (head.startsWith('ustar', 257)) throw refuse('this is a tar file. Unpack it first.');
   if (/^\s*(<\?xml|<rdf:|<Ontology|<CodeSystem|@prefix|Prefix\()/.test(head)) {
-    throw dataError(file.path, undefined, 'OWL and XML are not read. Give the OBO or JSON edition of it.');
+    throw refuse('OWL and XML are not read. Give the OBO or JSON edition of it.');
   }
-  const lines = head
-    .trim()
-    .split(/[\r\n]\s*/, HEAD_LINES)
-    .map((line) => line.trimEnd());
+  const untrimmed = head.trim().split(/[\r\n]\s*/, HEAD_LINES);
+  const lines = untrimmed.map((line) => line.trimEnd());
   const [first] = lines;
   if (/\.json$/i.test(file.name) || /^\s*(\{\s*["}]|\[\s*[{\]])/.test(head)) return jsonFormatOf(head, lines);
   if (/^(format-version:|[ \t]*\[Term\][ \t]*$)/m.test(head)) return 'obo';

@@ -28,7 +28,8 @@ function descendants(whole: Terminology, roots: string[]): Set<string> {
   const retired = whole.getRetired(unknown);
   const successors = retired?.replacedBy?.join(', ');
   const advice = successors
-    ? `Use ${successors}.`
-    : `Give a live concept's id, such as ${whole.concepts[0].id}.`;
-  throw optionError('subtree', `${unknown} is ${retired ? 'retired' : 'not in this terminology'}. ${advice}`);
+    ? `Use ${successors}`
+    : `Give a live concept's id, such as ${whole.concepts[0].id}`;
+  const cause = `${unknown} is ${retired ? 'retired' : 'not in this terminology'}. ${advice}.`;
+  throw optionError('subtree', cause);
 }

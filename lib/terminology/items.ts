@@ -48,8 +48,6 @@ export async function* checkedConcepts(
   }
   if (ignored.size === 0) return;
   const known = Object.keys(conceptSchema.shape).join(', ');
-  warn(
-    options,
-    `These keys of the concepts were ignored: ${listFirst(ignored, 10)}. The known ones are ${known}.`,
-  );
+  const message = `These keys of the concepts were ignored: ${listFirst(ignored, 10)}. The known ones are ${known}.`;
+  warn(options, message);
 }

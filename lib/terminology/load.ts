@@ -1,5 +1,6 @@
-import { BertmcnError, dataError, throwIfAborted } from '../errors.js';
+import { BertmcnError, dataError, invalidCall, throwIfAborted } from '../errors.js';
 import { exists } from '../io/files.js';
+import { inform } from '../io/notices.js';
 import { describe, isIterable, parseOptions } from '../options.js';
 import { detect, hasSeveralFiles } from './detect.js';
 import { applyFilters } from './filter.js';
@@ -66,10 +67,7 @@ export async function loadTerminology(
 async function adopt(source: unknown, options: TerminologyOptions): Promise<Terminology> {
   if (!(source instanceof Terminology || isIterable(source))) {
     const expected = "a path, 'hpo', 'mondo', a Terminology or an iterable of concepts";
-    throw new BertmcnError(
-      'INVALID_OPTION',
-      `loadTerminology: expected ${expected}, but got ${describe(source)}.`,
-    );
+    throw invalidCall('loadTerminology', `expected ${expected}, but got ${describe(source)}.`);
   }
   rejectInapplicable(options, undefined);
   if (source instanceof Terminology) return source;
@@ -99,11 +97,7 @@ async function readNamed(source: string, options: TerminologyOptions): Promise<T
     },
   );
   const { name, version = 'of unknown version' } = terminology.info;
-  options.onProgress?.({
-    type: 'notice',
-    level: 'info',
-    message: `${name} ${version}. ${published.licence}. ${refresh}`,
-  });
+  inform(options, `${name} ${version}. ${published.licence}. ${refresh}`);
   return terminology;
 }
 

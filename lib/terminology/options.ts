@@ -1,10 +1,10 @@
 import { z } from 'zod';
 import { listFirst } from '../data/strings.js';
 import { nameOrNumber } from '../data/tables/column-options.js';
-import { BertmcnError } from '../errors.js';
+import { type BertmcnError, invalidOption, sourceOf } from '../errors.js';
 import { warn } from '../io/notices.js';
-import { callbackSchema, signalSchema } from '../options.js';
-import type { Progress, ProgressOptions } from '../progress.js';
+import { progressOptionsShape } from '../options.js';
+import type { ProgressOptions } from '../progress.js';
 
 const FORMATS = ['rrf', 'rf2', 'meddra', 'obo', 'obo-json', 'fhir', 'medic', 'json', 'table'] as const;
 
@@ -74,8 +74,7 @@ export const terminologyOptionsSchema = z.strictObject({
   synonymsColumn: nameOrNumber,
   parentsColumn: nameOrNumber,
   typesColumn: nameOrNumber,
-  signal: signalSchema.optional(),
-  onProgress: callbackSchema<Progress>().optional(),
+  ...progressOptionsShape,
 }) satisfies z.ZodType<TerminologyOptions>;
 
 const APPLIES_ONLY_TO: { [Option in keyof TerminologyOptions]: TerminologyFormat[] } = {
@@ -93,7 +92,7 @@ const APPLIES_ONLY_TO: { [Option in keyof TerminologyOptions]: TerminologyFormat
 };
 
 export function optionError(option: keyof TerminologyOptions, cause: string): BertmcnError {
-  return new BertmcnError('INVALID_OPTION', `loadTerminology: option '${option}': ${cause}`);
+  return invalidOption('loadTerminology', option, cause);
 }
 
 /** Rejects an option that the format does not support, because ignoring a filter would look as if it had worked. */
@@ -121,5 +120,5 @@ export function checkFilter(
   const cause = `nothing in this terminology has ${missing.join(' or ')}. ${advice}`;
   const error = optionError(option, cause);
   if (missing.length === wanted.length && option !== 'excludeSynonymTypes') throw error;
-  warn(options, error.message);
+  warn(options, sourceOf(error));
 }

@@ -1,11 +1,11 @@
-import { open, readdir } from 'node:fs/promises';
+import { readdir } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
 import { Readable } from 'node:stream';
 import { type Entry, openPromise } from 'yauzl';
 import { BertmcnError, dataError, fileError, messageOf } from '../errors.js';
 import { entryBytes, zipEntries } from '../io/archive.js';
 import { limitError } from '../io/bounds.js';
-import { statIfExists } from '../io/files.js';
+import { failedTo, readHead, statIfExists } from '../io/files.js';
 import { LIMITS } from '../limits.js';
 
 const IGNORED = /(^|\/)(\.[^./]|__MACOSX|node_modules)/;
@@ -31,17 +31,16 @@ export interface Release {
 export async function openRelease(path: string): Promise<Release> {
   const stats = await statIfExists(path);
   if (!stats) {
-    throw new BertmcnError(
-      'NOT_FOUND',
-      `Cannot read the terminology ${path}: it does not exist. Give a file, a folder, or the name hpo or mondo.`,
-    );
+    const message = `Cannot read the terminology ${path}: it does not exist. Give a file, a folder, or the name hpo or mondo.`;
+    throw new BertmcnError('NOT_FOUND', message);
   }
   if (stats.isDirectory())
     return { path, files: await listFolder(path, LIMITS.releaseDepth), single: false, close() {} };
   if (!stats.isFile()) {
     throw dataError(path, undefined, 'a terminology cannot be read from a pipe. Save it to a file first.');
   }
-  return (await isZip(path)) ? openZip(path) : singleFile(diskFile(path));
+  const isZip = String(await readHead(path, 4).catch(failedTo('read', path))) === 'PK\x03\x04';
+  return isZip ? openZip(path) : singleFile(diskFile(path));
 }
 
 function singleFile(file: ReleaseFile): Release {
@@ -57,10 +56,8 @@ export function filesBeside(path: string): Promise<ReleaseFile[]> {
 
 /** The file of this name, in any case, in the same folder as `anchor`. */
 export function sibling(files: ReleaseFile[], anchor: ReleaseFile, name: string): ReleaseFile | undefined {
-  const folder = dirname(anchor.path);
-  return files.find(
-    (file) => file.name.toLowerCase() === name.toLowerCase() && dirname(file.path) === folder,
-  );
+  const beside = files.filter(({ path }) => dirname(path) === dirname(anchor.path));
+  return beside.find((file) => file.name.toLowerCase() === name.toLowerCase());
 }
 
 function nameOf(path: string): string {
@@ -75,9 +72,7 @@ async function listFolder(root: string, deepest: number): Promise<ReleaseFile[]>
   const files: ReleaseFile[] = [];
   const folders = [{ folder: root, depth: 0 }];
   for (const { folder, depth } of folders) {
-    const entries = await readdir(folder, { withFileTypes: true }).catch((error: unknown) => {
-      throw fileError(error, 'read', folder);
-    });
+    const entries = await readdir(folder, { withFileTypes: true }).catch(failedTo('read', folder));
     for (const entry of entries.filter(({ name }) => !IGNORED.test(name))) {
       const path = join(folder, entry.name);
       const kind = entry.isSymbolicLink() ? await statIfExists(path) : entry;
@@ -85,10 +80,8 @@ async function listFolder(root: string, deepest: number): Promise<ReleaseFile[]>
       else if (kind?.isDirectory() && depth < deepest) folders.push({ folder: path, depth: depth + 1 });
     }
     if (deepest > 0 && files.length + folders.length > LIMITS.releaseEntries) {
-      throw limitError(
-        root,
-        `it has more than ${LIMITS.releaseEntries} files to search. Name the release's own folder`,
-      );
+      const cause = `it has more than ${LIMITS.releaseEntries} files to search. Name the release's own folder`;
+      throw limitError(root, cause);
     }
   }
   return files.sort(byPath);
@@ -98,25 +91,12 @@ function byPath(a: ReleaseFile, b: ReleaseFile): number {
   return a.path < b.path ? -1 : 1;
 }
 
-async function isZip(path: string): Promise<boolean> {
-  try {
-    const handle = await open(path);
-    const { buffer } = await handle.read(Buffer.alloc(4), 0, 4, 0).finally(() => handle.close());
-    return buffer.toString('latin1') === 'PK\x03\x04';
-  } catch (error) {
-    throw fileError(error, 'read', path);
-  }
-}
-
 async function openZip(path: string): Promise<Release> {
-  const unreadable = (error: unknown) =>
-    error instanceof BertmcnError || 'syscall' in Object(error)
-      ? fileError(error, 'read', path)
-      : dataError(
-          path,
-          undefined,
-          `cannot read this zip file (${messageOf(error)}). Get a fresh copy of it.`,
-        );
+  function unreadable(error: unknown): BertmcnError {
+    if (error instanceof BertmcnError || 'syscall' in Object(error)) return fileError(error, 'read', path);
+    const cause = `cannot read this zip file (${messageOf(error)}). Get a fresh copy of it.`;
+    return dataError(path, undefined, cause);
+  }
   const zip = await openPromise(path, { autoClose: false }).catch((error: unknown) => {
     throw unreadable(error);
   });
@@ -136,12 +116,9 @@ async function openZip(path: string): Promise<Release> {
       }
       const inner = join(path, entry.fileName);
       // The text readers name a stream by its `path` in their messages.
-      const openEntry = async () =>
-        Object.assign(Readable.from(bytesOf(entry), { objectMode: false }), {
-          path: inner,
-          storedBytes: entry.compressedSize,
-        });
-      files.push({ path: inner, name: nameOf(inner), open: openEntry });
+      const labels = { path: inner, storedBytes: entry.compressedSize };
+      const open = async () => Object.assign(Readable.from(bytesOf(entry), { objectMode: false }), labels);
+      files.push({ path: inner, name: nameOf(inner), open });
     }
   } catch (error) {
     zip.close();

@@ -56,8 +56,7 @@ export async function resolveRetired(
 
 /** Returns a function that follows `links` from `start`, through other retired concepts, to live ones. */
 function linkResolver(stated: ReadonlyMap<string, RetiredConcept>, live: Live, source: string) {
-  // Following a chain from each of its concepts takes quadratic time, so the total number of links is
-  // limited.
+  // Following a chain from each of its concepts takes quadratic time, so the links' total is limited.
   let indirect = 0;
   return (start: string, links: readonly Link[]): Set<string> => {
     const reached = new Set([start]);

@@ -1,6 +1,6 @@
 import { append } from '../data/multimap.js';
 import { detach } from '../data/strings.js';
-import { BertmcnError, throwIfAborted } from '../errors.js';
+import { BertmcnError, msg, option, throwIfAborted } from '../errors.js';
 import { forEachItem, forEachPaced } from '../io/pace.js';
 import { LIMITS } from '../limits.js';
 import type { ProgressOptions } from '../progress.js';
@@ -156,12 +156,10 @@ export async function buildTerminology(
 }
 
 export function tooManyNames(name: string): BertmcnError {
-  return new BertmcnError(
-    'LIMIT_EXCEEDED',
-    `${name} has more than ${LIMITS.terminologyNames.toLocaleString('en')} names, which is the limit. ` +
-      "Load a part of it: for UMLS, give loadTerminology filters such as sources: ['SNOMEDCT_US', 'MDR'] or " +
-      "types: ['T184', 'T047'], and one language; for other formats, make a smaller file.",
-  );
+  const cause = `${name} has more than ${LIMITS.terminologyNames.toLocaleString('en')} names, which is the limit.`;
+  const filters = msg`${option('sources')} such as SNOMEDCT_US and MDR or ${option('types')} such as T184 and T047`;
+  const advice = msg`for UMLS, give ${filters}, and one ${option('language')}; for other formats, make a smaller file`;
+  return new BertmcnError('LIMIT_EXCEEDED', msg`${cause} Load a part of it: ${advice}.`);
 }
 
 /** Adds `source` to the concept that has its id, and returns the number of names added. */

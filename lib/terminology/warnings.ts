@@ -1,5 +1,6 @@
 import { detach, listFirst } from '../data/strings.js';
 import type { Notice, Progress, ProgressOptions } from '../progress.js';
+import { notice } from '../progress.js';
 
 const EXAMPLES = 3;
 
@@ -41,7 +42,7 @@ export class Warnings {
     for (const [kind, { count, examples }] of this.#found) {
       const [level, text] = KINDS[kind];
       const message = `${subject ?? 'Terminology'}: ${text}: ${count} (${listFirst(examples, EXAMPLES)}).`;
-      onProgress?.({ type: 'notice', level, message });
+      onProgress?.(notice(level, message));
     }
   }
 }

@@ -25,19 +25,14 @@ export class TokenTable {
     const split = await vocabulary.singleTokens(entries.map(({ token }) => token));
     const exact = entries.map(({ token }, index) => {
       const id = spelt.get(token);
-      // In BPE, a token without the word-start marker is a piece from the middle of a word, so it is no
-      // match.
-      return id !== undefined && (split[index] === undefined || vocabulary.wordOf(id) !== undefined)
-        ? id
-        : undefined;
+      // In BPE, a token without the word-start marker is from the middle of a word, so it is no match.
+      const isMatch = id !== undefined && (split[index] === undefined || vocabulary.wordOf(id) !== undefined);
+      return isMatch ? id : undefined;
     });
     const chosen = new Map<number, TokenEntry>();
-    for (const ids of [exact, split]) {
-      await forEachPaced(
-        ids,
-        (id, index) => id !== undefined && !chosen.has(id) && chosen.set(id, entries[index]),
-      );
-    }
+    const choose = (id: number | undefined, index: number) =>
+      id !== undefined && !chosen.has(id) && chosen.set(id, entries[index]);
+    for (const ids of [exact, split]) await forEachPaced(ids, choose);
     const typeOfToken = new Int32Array(size);
     const byConcept = new Map<string, number[]>();
     const synonyms = new Map<number, number[]>();

@@ -52,12 +52,10 @@ export type Definition = z.output<typeof definitionSchema>;
 /** A parsed definition, or its JSON bytes. A large one stays as bytes, so that only the worker thread parses it. */
 export type DefinitionOrBytes = Definition | Uint8Array;
 
-export interface SpecialTokens {
-  cls_token: string;
-  sep_token: string;
-  pad_token: string;
-  unk_token: string;
-  mask_token: string;
+export type SpecialTokens = Record<`${'cls' | 'sep' | 'pad' | 'unk' | 'mask'}_token`, string>;
+
+export function parseDefinition(held: DefinitionOrBytes): Definition {
+  return held instanceof Uint8Array ? JSON.parse(new TextDecoder().decode(held)) : held;
 }
 
 export function boundaryIdsOf({ post_processor }: Definition): number[] | undefined {

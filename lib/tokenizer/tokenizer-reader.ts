@@ -1,7 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { z } from 'zod';
-import { fileError } from '../errors.js';
-import { readJson } from '../io/files.js';
+import { failedTo, readJson } from '../io/files.js';
 import { forEachPaced } from '../io/pace.js';
 import type { Casing } from './tokenizer.js';
 import {
@@ -91,11 +90,9 @@ export async function readTokenizerSpec(
     const handle_chinese_chars = settings.tokenize_chinese_chars ?? normalizer.handle_chinese_chars;
     Object.assign(normalizer, { lowercase, strip_accents, handle_chinese_chars });
     // transformers rebuilds the normalizer from these settings, so they must agree with it.
-    Object.assign(settings, {
-      do_lower_case: lowercase,
-      strip_accents,
-      tokenize_chinese_chars: handle_chinese_chars,
-    });
+    settings.do_lower_case = lowercase;
+    settings.strip_accents = strip_accents;
+    settings.tokenize_chinese_chars = handle_chinese_chars;
   }
 
   const padTokens = [settings.pad_token ?? [], ROBERTA_TOKENS.pad_token, BERT_TOKENS.pad_token].flat();
@@ -144,9 +141,7 @@ function specialTokens(settings: Settings, usual: SpecialTokens): SpecialTokens 
 }
 
 async function readLines(file: string): Promise<string[]> {
-  const text = await readFile(file, 'utf8').catch((error: unknown) => {
-    throw fileError(error, 'read', file);
-  });
+  const text = await readFile(file, 'utf8').catch(failedTo('read', file));
   return text.replace(/^\uFEFF|[\r\n]+$/g, '').split(/\r?\n/);
 }
 

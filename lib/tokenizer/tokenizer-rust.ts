@@ -17,11 +17,9 @@ export function rustTokenizers(): typeof Tokenizers {
 export function plainRustTokenizer(definition: Definition): Tokenizers.Tokenizer {
   const { added_tokens, model } = definition;
   const size = Array.isArray(model.vocab) ? model.vocab.length : Object.keys(model.vocab).length;
-  // Added tokens beyond the vocabulary are kept: they are numbered in order, so dropping one would shift the
-  // rest.
+  // Added tokens beyond the vocabulary are kept, because dropping one would renumber the rest.
   const hidden = new Set(added_tokens.filter(({ special, id }) => special && id < size).map(({ id }) => id));
-  // Unigram would still match special tokens as pieces. A leading space hides them, as its input never has
-  // spaces.
+  // Unigram would still match special tokens. A leading space hides them, as its input has no spaces.
   const vocab = Array.isArray(model.vocab)
     ? model.vocab.map((entry, id) => (hidden.has(id) ? [` ${entry[0]}`, entry[1]] : entry))
     : model.vocab;

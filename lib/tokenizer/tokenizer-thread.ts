@@ -82,11 +82,7 @@ export async function openOnThread(definition: DefinitionOrBytes): Promise<Casin
   return (await thread().open(definition)).casing;
 }
 
-export async function splitOnThread(
-  definition: DefinitionOrBytes,
-  texts: string[],
-  limit: number,
-): Promise<number[][]> {
+export async function splitOnThread(definition: DefinitionOrBytes, texts: string[], limit: number) {
   const phrases: number[][] = [];
   for (const batch of batches(texts)) {
     const owner = thread();

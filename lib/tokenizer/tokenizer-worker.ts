@@ -1,10 +1,12 @@
 // The entry point of the thread that tokenizer-thread.ts starts.
+
 import { on } from 'node:events';
 import { parentPort } from 'node:worker_threads';
 import type * as Tokenizers from 'tokenizers';
 import { BertmcnError, type ErrorCode, messageOf } from '../errors.js';
 import { type Casing, type Splitter, wordPieceSplitter } from './tokenizer.js';
-import type { Definition, DefinitionOrBytes } from './tokenizer-definition.js';
+import type { DefinitionOrBytes } from './tokenizer-definition.js';
+import { parseDefinition } from './tokenizer-definition.js';
 import { readTokenizerSpec } from './tokenizer-reader.js';
 import { plainRustTokenizer, rustTokenizers } from './tokenizer-rust.js';
 
@@ -24,24 +26,20 @@ const jobs = {
   },
 
   async open(id: number, held: DefinitionOrBytes): Promise<Casing> {
-    const parse = (): Definition =>
-      held instanceof Uint8Array ? JSON.parse(new TextDecoder().decode(held)) : held;
     let rust: Tokenizers.Tokenizer | undefined;
     async function splitInRust(texts: string[], limit: number) {
-      rust ??= plainRustTokenizer(parse());
+      rust ??= plainRustTokenizer(parseDefinition(held));
       return (await rust.encodeBatch(texts)).map((encoding) => encoding.getIds().slice(0, limit + 1));
     }
-    // The garbage collector cannot see Rust's memory and may never run on an idle thread, so the model is
-    // emptied.
+    // The garbage collector cannot see Rust's memory and may never run here, so the model is emptied.
     const free = () => rust?.setModel(rustTokenizers().BPE.empty());
 
-    const definition = parse();
+    const definition = parseDefinition(held);
     const wordPiece = await wordPieceSplitter(definition, splitInRust);
     if (!wordPiece) rust = plainRustTokenizer(definition);
     opened.set(id, { split: wordPiece?.split ?? splitInRust, free });
-    return (
-      wordPiece?.casing ?? (rust?.getNormalizer()?.normalizeString('A').includes('a') ? 'uncased' : 'cased')
-    );
+    if (wordPiece) return wordPiece.casing;
+    return rust?.getNormalizer()?.normalizeString('A').includes('a') ? 'uncased' : 'cased';
   },
 
   async split(id: number, texts: string[], limit: number) {

@@ -27,11 +27,8 @@ export interface Splitter {
   casing: Casing;
 }
 
-export function createTokenizer(
-  { split, casing }: Splitter,
-  [open, close]: number[],
-  padId: number,
-): Tokenizer {
+export function createTokenizer(splitter: Splitter, [open, close]: number[], padId: number): Tokenizer {
+  const { split, casing } = splitter;
   async function encode(texts: string[], maxTokens: number): Promise<Encoded> {
     const room = Math.max(0, maxTokens - 2);
     const phrases = await split(texts, room);

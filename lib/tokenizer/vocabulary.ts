@@ -1,6 +1,6 @@
 import { forEachPaced } from '../io/pace.js';
 import type { Tokenizer } from './tokenizer.js';
-import { type Definition, forEachToken, idOf } from './tokenizer-definition.js';
+import { type DefinitionOrBytes, forEachToken, idOf, parseDefinition } from './tokenizer-definition.js';
 import { settingsSchema } from './tokenizer-reader.js';
 
 /** What BPE and SentencePiece put in front of a word's first piece. */
@@ -18,37 +18,29 @@ export class Vocabulary {
     private readonly continuation: string | undefined,
   ) {}
 
-  static async of({
-    tokenizer,
-    documents,
-  }: {
-    tokenizer: Tokenizer;
-    documents: Record<string, unknown>;
-  }): Promise<Vocabulary> {
-    const held = documents['tokenizer.json'];
-    const definition: Definition =
-      held instanceof Uint8Array ? JSON.parse(new TextDecoder().decode(held)) : held;
+  static async of(encoder: { tokenizer: Tokenizer; documents: Record<string, object> }): Promise<Vocabulary> {
+    const { tokenizer, documents } = encoder;
+    const definition = parseDefinition(documents['tokenizer.json'] as DefinitionOrBytes);
+    const { model, added_tokens } = definition;
     const tokens: string[] = [];
-    await forEachToken(definition.model.vocab, (token, id) => {
+    await forEachToken(model.vocab, (token, id) => {
       tokens[id] = token;
     });
-    for (const { id, content } of definition.added_tokens) tokens[id] = content;
+    for (const { id, content } of added_tokens) tokens[id] = content;
     const stated = settingsSchema.parse(documents['tokenizer_config.json']);
     const idsOf = (names: (string | null | undefined)[]) =>
       names.flatMap((name) => (name ? (idOf(definition, name) ?? []) : []));
     const masks = idsOf([stated.mask_token, '<mask>', '[MASK]']);
-    const marked = definition.added_tokens.filter(({ special }) => special).map(({ id }) => id);
+    const marked = added_tokens.filter(({ special }) => special).map(({ id }) => id);
     const special = [
       ...marked,
       ...masks,
-      ...idsOf([definition.model.unk_token]),
+      ...idsOf([model.unk_token]),
       ...tokenizer.boundaryIds,
       tokenizer.padId,
     ];
-    const continuation =
-      definition.model.max_input_chars_per_word === undefined
-        ? undefined
-        : (definition.model.continuing_subword_prefix ?? '##');
+    const isWordPiece = model.max_input_chars_per_word !== undefined;
+    const continuation = isWordPiece ? (model.continuing_subword_prefix ?? '##') : undefined;
     return new Vocabulary(tokenizer, tokens, new Set(special), masks[0], continuation);
   }
 
@@ -67,10 +59,8 @@ export class Vocabulary {
 
   /** Each word's token id, or `undefined` if the word is not exactly one ordinary token. */
   async singleTokens(words: string[]): Promise<(number | undefined)[]> {
-    const pieces = await this.tokenizer.split(
-      words.map((word) => ` ${word}`),
-      1,
-    );
+    const spaced = words.map((word) => ` ${word}`);
+    const pieces = await this.tokenizer.split(spaced, 1);
     return pieces.map((ids) => (ids.length === 1 && this.isOrdinary(ids[0]) ? ids[0] : undefined));
   }
 

@@ -14,10 +14,8 @@ const UNICODE_CHARACTERS = 1000;
  * normalizer and pre-tokenizer, because its Unicode tables differ from JavaScript's.
  */
 export class WordPiece {
-  readonly #vocabulary: Map<string, number>;
   readonly #unknown: number[];
   readonly #prefix: string;
-  readonly #longestWord: number;
   readonly #lowercase: boolean;
   readonly #stripAccents: boolean;
   readonly #cache = new Map<string, number[]>();
@@ -41,15 +39,13 @@ export class WordPiece {
 
   private constructor(
     { normalizer, model }: Definition,
-    vocabulary: Map<string, number>,
-    longestWord: number,
+    private readonly vocabulary: Map<string, number>,
+    private readonly longestWord: number,
   ) {
     const unknown = vocabulary.get(model.unk_token ?? '[UNK]');
     if (unknown === undefined) throw new Error(`the vocabulary lacks ${model.unk_token}`);
-    this.#vocabulary = vocabulary;
     this.#unknown = [unknown];
     this.#prefix = model.continuing_subword_prefix ?? '##';
-    this.#longestWord = longestWord;
     this.#lowercase = normalizer?.lowercase ?? true;
     this.#stripAccents = normalizer?.strip_accents ?? this.#lowercase;
   }
@@ -92,10 +88,10 @@ export class WordPiece {
 
   /** Splits a word by greedy longest match. If any part of it has no match, the whole word is unknown. */
   #pieces(word: string): number[] {
-    if (word.length > this.#longestWord && [...word].length > this.#longestWord) return this.#unknown;
+    if (word.length > this.longestWord && [...word].length > this.longestWord) return this.#unknown;
     const ids: number[] = [];
     for (let start = 0, end = word.length; start < word.length; ) {
-      const id = this.#vocabulary.get((start > 0 ? this.#prefix : '') + word.slice(start, end));
+      const id = this.vocabulary.get((start > 0 ? this.#prefix : '') + word.slice(start, end));
       if (id !== undefined) {
         ids.push(id);
         [start, end] = [end, word.length];

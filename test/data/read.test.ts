@@ -122,7 +122,7 @@ test("a concept's name is never the phrase, even if thousands of rows have it as
 
 test('columns that cannot be told apart are shown, and options settle them', async (t) => {
   const path = scratchFile('a.txt', '11\tNausea\tqueasy\n12\tHeadache\tsore head\n');
-  await t.throwsAsync(pairs(path), { message: /2 "Nausea", 3 "queasy".*textColumn \(--text-column\)/ });
+  await t.throwsAsync(pairs(path), { message: /2 "Nausea", 3 "queasy".*Pass textColumn with/ });
   const { examples, names } = await readExamples(path, { textColumn: '3' });
   t.is(examples[0].text, 'queasy');
   t.is(names.get('12'), 'Headache');

@@ -1,4 +1,4 @@
-import { dataError } from '../../errors.js';
+import { dataError, msg, option } from '../../errors.js';
 import { requireDocumentLength } from '../../limits.js';
 import { isQuoted, unquoted } from '../tables/spreadsheet-text.js';
 import { forEachLine } from '../text.js';
@@ -41,11 +41,8 @@ export async function readConll(file: string, collector: Collector): Promise<voi
     if (!tag) {
       const isHeader = column === undefined && HEADER.test(fields.join(' '));
       if (!sentence && (isHeader || token.startsWith('#'))) return;
-      throw dataError(
-        file,
-        line,
-        'expected a token, then a tab or a space and its tag: O, B-TYPE or I-TYPE. If the file is not CoNLL, give its format (--format).',
-      );
+      const cause = 'expected a token, then a tab or a space and its tag: O, B-TYPE or I-TYPE.';
+      throw dataError(file, line, msg`${cause} If the file is not CoNLL, give its ${option('format')}.`);
     }
     column ??= fields.length - tagIndex;
     if (sentence) sentence.text += ' ';

@@ -29,12 +29,10 @@ async function readInline(file: string, xml: string, collector: Collector): Prom
     else if (tag.name === 'PHI' && tag.closes && record && open) {
       record.entities.push({ ...open, end: record.text.length });
       open = undefined;
-    } else
-      throw dataError(
-        file,
-        line,
-        `this ${tag.name} tag is out of place. Each <TEXT> and each <PHI TYPE="..."> in it must be closed before the next.`,
-      );
+    } else {
+      const cause = `this ${tag.name} tag is out of place. Each <TEXT> and each <PHI TYPE="..."> in it must be closed before the next.`;
+      throw dataError(file, line, cause);
+    }
   });
   if (record)
     throw dataError(file, record.line, 'this <TEXT> is never closed. Get a fresh copy of the file.');
@@ -50,11 +48,9 @@ async function readStandoff(file: string, xml: string, collector: Collector): Pr
   const start = xml.indexOf(CDATA) + CDATA.length;
   const end = xml.indexOf(']]>', start);
   if (end < 0 || !/<\/TAGS>|<TAGS\s*\/>/.test(xml.slice(end))) {
-    throw dataError(
-      file,
-      undefined,
-      'expected the text as CDATA and then a whole <TAGS> element. The file is cut off, or not annotated.',
-    );
+    const cause =
+      'expected the text as CDATA and then a whole <TAGS> element. The file is cut off, or not annotated.';
+    throw dataError(file, undefined, cause);
   }
   const text = xml.slice(start, end);
   const [locator, lineAt] = [new SpanLocator(text, file, collector), lineCounter(xml)];
@@ -64,18 +60,14 @@ async function readStandoff(file: string, xml: string, collector: Collector): Pr
     const line = lineAt(place);
     if (type?.trim() === '') collector.warn(file, line, 'the mention has no type, and is left out');
     if (!type?.trim()) return;
-    const span = {
-      start: offsetOf(attributes.get('start'), file, line),
-      end: offsetOf(attributes.get('end'), file, line),
-    };
-    entities.push({ ...locator.locate([span], attributes.get('text'), line), type });
+    const [start, end] = ['start', 'end'].map((key) => offsetOf(attributes.get(key), file, line));
+    entities.push({ ...locator.locate([{ start, end }], attributes.get('text'), line), type });
   });
   collector.add({ text, entities, source: file, line: 1 });
 }
 
 export async function readI2b2Xml(file: string, collector: Collector): Promise<void> {
   const xml = await readWhole(file, collector);
-  return /<TEXT>\s*<!\[CDATA\[/.test(xml)
-    ? readStandoff(file, xml, collector)
-    : readInline(file, xml, collector);
+  const read = /<TEXT>\s*<!\[CDATA\[/.test(xml) ? readStandoff : readInline;
+  return read(file, xml, collector);
 }

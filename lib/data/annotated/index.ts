@@ -1,16 +1,15 @@
 import { basename, dirname, extname, join, relative, sep } from 'node:path';
-import { setImmediate } from 'node:timers/promises';
 import { z } from 'zod';
-import { BertmcnError, dataError, throwIfAborted } from '../../errors.js';
+import { BertmcnError, dataError } from '../../errors.js';
 import { exists } from '../../io/files.js';
 import { warn } from '../../io/notices.js';
+import { numbered } from '../../io/pace.js';
 import { requireDocumentLength } from '../../limits.js';
 import { describe, isIterable } from '../../options.js';
 import type { ProgressOptions } from '../../progress.js';
 import { filesUnder } from '../files-under.js';
 import { append } from '../multimap.js';
 import { looksLikeJson } from '../tables/jsonl.js';
-import { ROWS_PER_TURN } from '../tables/row.js';
 import { readStart } from '../whole-file.js';
 import { readConll } from './conll.js';
 import { readI2b2Xml } from './i2b2-xml.js';
@@ -122,10 +121,8 @@ export async function readAnnotated(
 ): Promise<AnnotatedText[]> {
   const { encoding, signal } = options;
   if (typeof source !== 'string' && !isIterable(source)) {
-    throw new BertmcnError(
-      'INVALID_OPTION',
-      `Annotated text must be a path, or an iterable of { text, entities }, but got ${describe(source)}.`,
-    );
+    const message = `Annotated text must be a path, or an iterable of { text, entities }, but got ${describe(source)}.`;
+    throw new BertmcnError('INVALID_OPTION', message);
   }
   const texts: AnnotatedText[] = [];
   const warnings = new Map<string, { place: string; count: number }>();
@@ -142,10 +139,7 @@ export async function readAnnotated(
     },
   };
   const paths: string[] = [];
-  let count = 0;
-  for await (const item of typeof source === 'string' ? [source] : source) {
-    if (++count % ROWS_PER_TURN === 0) await setImmediate();
-    throwIfAborted(signal);
+  for await (const [item, count] of numbered(typeof source === 'string' ? [source] : source, signal)) {
     if (typeof item === 'string') paths.push(item);
     else addItem(item, ITERABLE, count, collector);
   }

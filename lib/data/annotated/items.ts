@@ -25,19 +25,15 @@ export function addItem(value: unknown, source: string, line: number, collector:
   if (!item)
     throw dataError(source, line, 'expected { text, entities }, where each entity is { start, end, type }.');
   for (const { start, end, text } of item.entities) {
-    if (text === undefined && [start, end].some((at) => IN_WORD.test(item.text.slice(at - 1, at + 1))))
-      collector.warn(
-        source,
-        line,
-        'the entity starts or ends inside a word. Offsets count UTF-16 units, so an emoji counts twice',
-      );
+    if (text === undefined && [start, end].some((at) => IN_WORD.test(item.text.slice(at - 1, at + 1)))) {
+      const cause =
+        'the entity starts or ends inside a word. Offsets count UTF-16 units, so an emoji counts twice';
+      collector.warn(source, line, cause);
+    }
     const fits = start < end && end <= item.text.length;
     if (fits && (text === undefined || text === item.text.slice(start, end))) continue;
-    throw dataError(
-      source,
-      line,
-      `the entity at ${start} to ${end} does not fit the text. Offsets count UTF-16 units from 0, and the end is excluded.`,
-    );
+    const cause = `the entity at ${start} to ${end} does not fit the text. Offsets count UTF-16 units from 0, and the end is excluded.`;
+    throw dataError(source, line, cause);
   }
   collector.add({ ...item, source, line });
 }

@@ -57,35 +57,26 @@ export class SpanLocator {
       return near;
     }
     if (fitting.length === 0) {
-      throw dataError(
-        file,
-        line,
-        `the offsets are not a span of the text, which has ${text.length} characters. Check that the two belong together.`,
-      );
+      const cause = `the offsets are not a span of the text, which has ${text.length} characters. Check that the two belong together.`;
+      throw dataError(file, line, cause);
     }
-    collector.warn(
-      file,
-      line,
-      'the quoted text is not at the offsets or near them, so the offsets were kept',
-    );
+    const cause = 'the quoted text is not at the offsets or near them, so the offsets were kept';
+    collector.warn(file, line, cause);
     return extent(fitting[0]);
   }
 
   #place(unit: number, offset: number): number {
     if (this.#isPlain) return offset;
-    this.#places[unit] ??= [
-      ...Array.from(this.text.matchAll(UNITS[unit]), ({ index }) => index),
-      this.text.length,
-    ];
+    const { text } = this;
+    this.#places[unit] ??= [...Array.from(text.matchAll(UNITS[unit]), ({ index }) => index), text.length];
     return this.#places[unit][offset] ?? Infinity;
   }
 
   #nearest(quoted: string, place: number): Span | undefined {
     for (let distance = 0; distance <= SEARCH_RADIUS; distance++) {
-      const start = [place - distance, place + distance].find(
-        (at) => at >= 0 && this.text.startsWith(quoted, at),
-      );
-      if (start !== undefined) return { start, end: start + quoted.length };
+      for (const start of [place - distance, place + distance]) {
+        if (start >= 0 && this.text.startsWith(quoted, start)) return { start, end: start + quoted.length };
+      }
     }
     return undefined;
   }

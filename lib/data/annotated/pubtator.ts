@@ -21,11 +21,9 @@ export async function readPubtator(file: string, collector: Collector): Promise<
     } else {
       const [owner, start, end, quoted, type] = row.split('\t').map((field) => field.trim());
       if (owner !== current?.id) {
-        throw dataError(
-          file,
-          line,
-          'expected id|t|title, id|a|abstract, or a mention that starts with the id of the text above it and a tab.',
-        );
+        const cause =
+          'expected id|t|title, id|a|abstract, or a mention that starts with the id of the text above it and a tab.';
+        throw dataError(file, line, cause);
       }
       // Relation lines are skipped. They have a relation type in the field where mentions have their start.
       if (end !== undefined && /^\D/.test(start)) return;

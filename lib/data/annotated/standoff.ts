@@ -35,12 +35,10 @@ export function readBrat(file: string, textFile: string, collector: Collector): 
     return (row, line) => {
       const [, type, offsets, quoted] = BRAT_MENTION.exec(row) ?? [];
       if (!type && BRAT_OTHER.test(row)) return undefined;
-      if (!type)
-        throw dataError(
-          file,
-          line,
-          'expected a mention, such as T1, a tab, "Symptom 0 8", a tab and its text.',
-        );
+      if (!type) {
+        const cause = 'expected a mention, such as T1, a tab, "Symptom 0 8", a tab and its text.';
+        throw dataError(file, line, cause);
+      }
       const pieces = offsets
         .split(';')
         .map((piece) => piece.trim().split(/ +/).map(Number))
@@ -81,16 +79,13 @@ export function readI2b2Concepts(file: string, textFile: string, collector: Coll
         const [first, last] = [wordAt(firstLine, firstWord, skips), wordAt(lastLine, lastWord, skips)];
         return first && last && first.start < last.end ? { start: first.start, end: last.end } : [];
       });
-      if (spans.length === 0)
-        throw dataError(
-          file,
-          line,
-          `${textFile} has no such words. Check that the two files belong together.`,
-        );
-      const found = spans.find(
-        ({ start, end }) =>
-          couldQuote(quoted, end - start) && plain(text.slice(start, end)) === plain(quoted),
-      );
+      if (spans.length === 0) {
+        const cause = `${textFile} has no such words. Check that the two files belong together.`;
+        throw dataError(file, line, cause);
+      }
+      const isQuoted = ({ start, end }: Span) =>
+        couldQuote(quoted, end - start) && plain(text.slice(start, end)) === plain(quoted);
+      const found = spans.find(isQuoted);
       if (!found) collector.warn(file, line, 'the quoted text is not at those words, so the words were kept');
       return { ...(found ?? spans[0]), type };
     };

@@ -26,10 +26,8 @@ export const nameOrNumber = z
   .union([z.string().min(1), z.int().min(1)], { error: 'expected a name, or a number from 1' })
   .optional();
 
-export const tableOptionsShape = {
-  textColumn: nameOrNumber,
-  conceptColumn: nameOrNumber,
-  nameColumn: nameOrNumber,
+/** The options that say how a table's file is laid out, whatever its columns hold. */
+export const fileOptionsShape = {
   delimiter: z
     .string()
     .regex(/^[^"\r\n]+$/, "expected a separator such as ';' or 'tab'")
@@ -37,6 +35,13 @@ export const tableOptionsShape = {
   encoding: z.string().min(1).optional(),
   sheet: nameOrNumber,
   header: z.boolean().optional(),
+};
+
+export const tableOptionsShape = {
+  textColumn: nameOrNumber,
+  conceptColumn: nameOrNumber,
+  nameColumn: nameOrNumber,
+  ...fileOptionsShape,
 } satisfies Record<keyof ColumnOptions, z.ZodType>;
 
 /** The column options that are header names. A string of digits is taken as a column number instead. */

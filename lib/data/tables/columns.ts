@@ -1,4 +1,4 @@
-import { BertmcnError, dataError } from '../../errors.js';
+import { BertmcnError, dataError, msg, option } from '../../errors.js';
 import { isCounter, isIdColumn } from '../ids.js';
 import { truncate } from '../strings.js';
 import { countDistinct, isDeterminedByConcept, isEmptyColumn, splitByContent } from './column-content.js';
@@ -8,7 +8,8 @@ import { headerKey } from './header.js';
 import { cellAt, type Row } from './row.js';
 import type { Table } from './table.js';
 
-type Role = 'text' | 'concept' | 'name';
+const ROLES = ['text', 'concept', 'name'] as const;
+type Role = (typeof ROLES)[number];
 
 /** Column indices, from 0. */
 export interface ExampleColumns {
@@ -20,9 +21,7 @@ export interface ExampleColumns {
 const SHOWN_COLUMNS = 30;
 const SHOWN_CHARACTERS = 24;
 
-function optionFor(role: Role): string {
-  return `${role}Column (--${role}-column)`;
-}
+const optionFor = (role: Role) => option(`${role}Column`);
 
 /** Describes the columns for an error message, by their header names or else by the first row's cells. */
 function listColumns({ columns, hasHeader, sample }: Table): string {
@@ -36,11 +35,8 @@ function listColumns({ columns, hasHeader, sample }: Table): string {
 
 function ambiguousColumnError(table: Table, role: Role): BertmcnError {
   const cause = `cannot tell which column holds the ${role === 'text' ? 'phrases' : 'concepts'}.`;
-  return dataError(
-    table.name,
-    undefined,
-    `${cause} ${listColumns(table)} Pass ${optionFor(role)} with its name or number.`,
-  );
+  const advice = msg`Pass ${optionFor(role)} with its name or number.`;
+  return dataError(table.name, undefined, msg`${cause} ${listColumns(table)} ${advice}`);
 }
 
 function requireOne(table: Table, role: Role, candidates: number[]): number {
@@ -58,10 +54,8 @@ function chosenColumn(table: Table, options: ColumnOptions, role: Role): number 
   if (wanted === undefined) return undefined;
   const matches = columnsCalled(table.columns, wanted);
   if (matches.length > 0) return requireOne(table, role, matches);
-  throw new BertmcnError(
-    'INVALID_OPTION',
-    `${table.name} has no column '${wanted}'. ${listColumns(table)} Pass one of them as ${optionFor(role)}.`,
-  );
+  const cause = `${table.name} has no column '${wanted}'. ${listColumns(table)}`;
+  throw new BertmcnError('INVALID_OPTION', msg`${cause} Pass one of them as ${optionFor(role)}.`);
 }
 
 /** The columns not yet `taken` whose header matches the highest-priority list in `names`. */
@@ -97,8 +91,7 @@ async function conceptByHeader(table: Table, rows: Row[], taken: (number | undef
   const concept = requireOne(table, 'concept', byHeader(table, CONCEPT_NAMES, taken));
   const [id] = byHeader(table, [['id']], taken);
   if (id === undefined) return concept;
-  // A column called `id` often numbers the records. It holds concepts only if its values repeat or have
-  // names.
+  // A column called `id` often numbers the records. It holds concepts only if they repeat or have names.
   const repeats = (await countDistinct(rows, id)) < rows.length;
   if (concept !== id) {
     const isNameOfId =
@@ -110,12 +103,7 @@ async function conceptByHeader(table: Table, rows: Row[], taken: (number | undef
   return id;
 }
 
-async function conceptByContent(
-  table: Table,
-  rows: Row[],
-  free: number[],
-  options: ColumnOptions,
-): Promise<number> {
+async function conceptByContent(table: Table, rows: Row[], free: number[], options: ColumnOptions) {
   const { ids, words } = splitByContent(table, free);
   if (ids.length > 0 || words.length !== 2) return requireOne(table, 'concept', ids.length > 0 ? ids : free);
   // Of two columns of words, the one with fewer distinct values holds the labels.
@@ -123,18 +111,11 @@ async function conceptByContent(
   if (counts[0] === counts[1]) throw ambiguousColumnError(table, 'concept');
   const concept = words[counts[0] < counts[1] ? 0 : 1];
   const label = cellAt(rows[0], concept);
-  if (
-    options.header === undefined &&
-    !rows.some((row, index) => index > 0 && cellAt(row, concept) === label)
-  ) {
-    const cause = `cannot tell whether this line is a header. ${listColumns(table)}`;
-    throw dataError(
-      table.name,
-      rows[0].line,
-      `${cause} Pass ${optionFor('text')} and ${optionFor('concept')}, by name if it is one and by number if not.`,
-    );
-  }
-  return concept;
+  const recurs = rows.some((row, index) => index > 0 && cellAt(row, concept) === label);
+  if (recurs || options.header !== undefined) return concept;
+  const cause = `cannot tell whether this line is a header. ${listColumns(table)}`;
+  const advice = msg`Pass ${optionFor('text')} and ${optionFor('concept')}, by name if it is one and by number if not.`;
+  throw dataError(table.name, rows[0].line, msg`${cause} ${advice}`);
 }
 
 /**
@@ -148,13 +129,11 @@ export async function findExampleColumns(
 ): Promise<ExampleColumns> {
   if (table.columns.length < 2) {
     const cause = `found one column, but examples need a phrase and a concept. ${listColumns(table)}`;
-    throw dataError(table.name, undefined, `${cause} If it has more, pass delimiter (--delimiter).`);
+    throw dataError(table.name, undefined, msg`${cause} If it has more, pass ${option('delimiter')}.`);
   }
-  let [text, concept, name] = (['text', 'concept', 'name'] as const).map((role) =>
-    chosenColumn(table, options, role),
-  );
+  let [text, concept, name] = ROLES.map((role) => chosenColumn(table, options, role));
   if (text !== undefined && text === concept) {
-    const message = `${optionFor('text')} and ${optionFor('concept')} are the same column. Choose two different ones.`;
+    const message = msg`${optionFor('text')} and ${optionFor('concept')} are the same column. Choose two different ones.`;
     throw new BertmcnError('INVALID_OPTION', message);
   }
   const named = byHeader(table, TEXT_NAMES, [concept, name]);
@@ -196,10 +175,6 @@ export async function findTextColumn(table: Table, options: ColumnOptions): Prom
   const { ids } = splitByContent(table, free);
   // A column whose header says that it holds concepts or their names cannot be the phrases.
   const unnamed = otherColumns(table, byHeader(table, [[CONCEPT_NAMES, NAME_NAMES].flat(2)], []));
-  return textByContent(
-    table,
-    table.sample,
-    unnamed,
-    !table.hasHeader && ids.length === 1 ? ids[0] : undefined,
-  );
+  const concept = !table.hasHeader && ids.length === 1 ? ids[0] : undefined;
+  return textByContent(table, table.sample, unnamed, concept);
 }

@@ -31,8 +31,6 @@ interface Quoted {
  * and Papa Parse decide at the quote itself, so a stray `"` makes them merge the rows up to the next one.
  */
 export class DelimitedParser {
-  readonly #name: string;
-  readonly #dialect: Dialect;
   /** Lines not yet parsed, the first of which is line `#line` of the file. */
   #lines: string[] = [];
   #line = 1;
@@ -42,10 +40,10 @@ export class DelimitedParser {
   /** The number of cells in the most recent row that had more than one. */
   #width: number | undefined;
 
-  constructor(name: string, dialect: Dialect) {
-    this.#name = name;
-    this.#dialect = dialect;
-  }
+  constructor(
+    private readonly name: string,
+    private readonly dialect: Dialect,
+  ) {}
 
   /** Adds `lines`, and returns the rows that are now complete. */
   parse(lines: string[], isLast: boolean): Row[] {
@@ -64,12 +62,12 @@ export class DelimitedParser {
     this.#lines = this.#lines.slice(index);
     this.#line += index;
     this.#size = this.#parsedSize = sizeOf(this.#lines);
-    if (this.#size > LIMITS.rowBytes) throw rowTooLong(this.#name, this.#line);
+    if (this.#size > LIMITS.rowBytes) throw rowTooLong(this.name, this.#line);
     return rows;
   }
 
   #rowAt(first: number, isLast: boolean): { cells: string[]; next: number } | undefined {
-    const { delimiter, quotes } = this.#dialect;
+    const { delimiter, quotes } = this.dialect;
     let text = this.#lines[first];
     if (quotes === 'none' || !text.includes('"')) {
       return { cells: delimiter ? text.split(delimiter, LIMITS.columns + 1) : [text], next: first + 1 };
@@ -94,7 +92,7 @@ export class DelimitedParser {
   }
 
   #quotedAt(first: number, opening: number, isLast: boolean): Quoted | 'text' | 'unfinished' {
-    const { delimiter, quotes } = this.#dialect;
+    const { delimiter, quotes } = this.dialect;
     const parts: string[] = [];
     let size = 0;
     for (let index = first; index < this.#lines.length; index++) {
@@ -118,14 +116,14 @@ export class DelimitedParser {
       if (quotes === 'lenient') return 'text';
       const most = size > LIMITS.rowBytes ? `${LIMITS.rowBytes / 2 ** 20} MiB` : `${LIMITS.cellLines} lines`;
       const cause = `a cell opens with a quote (") that is not closed within ${most}. ${CLOSE_IT}`;
-      throw limitError(`${this.#name}:${this.#line + first}`, cause);
+      throw limitError(`${this.name}:${this.#line + first}`, cause);
     }
     return isLast ? this.#unclosed(first) : 'unfinished';
   }
 
   /** Whether every line between two quotes is a complete row, which shows that the quotes are stray. */
   #areRows(first: number, last: number, enclosed: string): boolean {
-    const { delimiter, quotes } = this.#dialect;
+    const { delimiter, quotes } = this.dialect;
     if (quotes === 'strict' || !delimiter || !enclosed.includes(delimiter)) return false;
     const lines = this.#lines.slice(first, last + 1).filter((line) => line.trim() !== '');
     const widths = lines.map((line) => line.split(delimiter).length);
@@ -133,9 +131,9 @@ export class DelimitedParser {
   }
 
   #unclosed(index: number): 'text' {
-    if (this.#dialect.quotes === 'lenient') return 'text';
+    if (this.dialect.quotes === 'lenient') return 'text';
     const cause = `a cell opens with a quote (") that is never closed. ${CLOSE_IT}.`;
-    throw dataError(this.#name, this.#line + index, cause);
+    throw dataError(this.name, this.#line + index, cause);
   }
 }
 

@@ -52,10 +52,8 @@ function dialectOf(delimiter: string): Dialect {
   return { delimiter, quotes: delimiter === '\t' ? 'lenient' : 'strict' };
 }
 
-function isPlausible(
-  { delimiter, names, split, regular, tight, hasIds }: DelimiterEvidence,
-  isTable: boolean,
-): boolean {
+function isPlausible(evidence: DelimiterEvidence, isTable: boolean): boolean {
+  const { delimiter, names, split, regular, tight, hasIds } = evidence;
   if (names > 1) return true;
   if (isTable || delimiter === '\t') return names > 0 || split > 0.5;
   return tight > 0.5 && regular >= 0.7 && (names > 0 || hasIds);
@@ -68,9 +66,8 @@ function score({ delimiter, regular, tight, hasIds }: DelimiterEvidence): number
 }
 
 function parseLeniently(lines: string[], delimiter: string | undefined): Row[] {
-  return new DelimitedParser('', { delimiter, quotes: 'lenient' })
-    .parse(lines, true)
-    .filter((row) => !isBlank(row));
+  const parser = new DelimitedParser('', { delimiter, quotes: 'lenient' });
+  return parser.parse(lines, true).filter((row) => !isBlank(row));
 }
 
 function tryDelimiter(lines: string[], delimiter: string, headerKeys: Set<string>): DelimiterEvidence {

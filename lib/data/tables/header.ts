@@ -81,11 +81,8 @@ export function firstAfterComments(rows: Row[]): Row {
 export function columnsOf(header: Row | undefined, sample: Row[], format: TableFormat): string[] {
   const widths = sample.map(({ cells }) => cells.length);
   const widest = widths.reduce((most, width) => Math.max(most, width), 0);
-  if (!header) {
-    return Array.from({ length: format === 'xlsx' ? widest : mostCommon(widths) }, (_, at) =>
-      numberedColumn(at),
-    );
-  }
+  const usual = format === 'xlsx' ? widest : mostCommon(widths);
+  if (!header) return Array.from({ length: usual }, (_, at) => numberedColumn(at));
   const { cells } = header;
   // A sheet stores no empty cells, so its header can be shorter than its rows.
   if (format === 'xlsx')

@@ -47,7 +47,7 @@ export function arrayCells(json: string): string[] {
 }
 
 /** Builds a JSON object from keys and already serialized values. */
-export function objectJson(entries: Iterable<[string, string]>): string {
+export function objectJson(entries: Iterable<readonly [string, string]>): string {
   return `{${Array.from(entries, ([key, json]) => `${JSON.stringify(key)}:${json}`).join(',')}}`;
 }
 

@@ -36,25 +36,18 @@ export function outputFormat(target: Target, format?: TableFormat): TableFormat 
   if (format || typeof target !== 'string') return format;
   const named = /\.txt$/i.test(target) ? 'tsv' : formatOfPath(target);
   if (named) return named;
-  throw new BertmcnError(
-    'INVALID_OPTION',
-    `Cannot tell which format to write ${target} in. End its name with .csv, .tsv, .jsonl or .xlsx.`,
-  );
+  const message = `Cannot tell which format to write ${target} in. End its name with .csv, .tsv, .jsonl or .xlsx.`;
+  throw new BertmcnError('INVALID_OPTION', message);
 }
 
 function delimitedSerializer(columns: string[], delimiter: string): Serializer {
   // Excel splits a CSV file at its own locale's separator, so a cell that contains any separator is quoted.
-  const separators = delimiter === '\t' ? /[\r\n]/ : /[,;\t\r\n]/;
+  const quoted_match = delimiter === '\t' ? /[\r\n]/ : /[,;\t\r\n]/;
   const row = ({ cells }: OutputRow) => {
     const texts = cells.map((cell) => escapeFormula(cellText(cell)));
     // A TSV cell with a tab and a line break looks like two rows with stray quotes, unless all cells are quoted.
     const quoted = delimiter === '\t' && texts.some((text) => text.includes('\t') && /[\r\n]/.test(text));
-    return stringify([texts], {
-      delimiter,
-      quoted,
-      quoted_empty: quoted || undefined,
-      quoted_match: separators,
-    });
+    return stringify([texts], { delimiter, quoted, quoted_empty: quoted || undefined, quoted_match });
   };
   return { start: row({ cells: columns }), row };
 }
@@ -71,18 +64,18 @@ function jsonSerializer(columns: string[]): Serializer {
 
 function sheetSerializer(columns: string[]): Serializer {
   let line = 1;
-  return {
-    start: SHEET_START + sheetRow(columns, line),
-    row: ({ cells }) => sheetRow(cells, ++line),
-    end: SHEET_END,
-  };
+  const start = SHEET_START + sheetRow(columns, line);
+  return { start, row: ({ cells }) => sheetRow(cells, ++line), end: SHEET_END };
 }
 
-async function* textChunks(
-  serializer: Serializer,
-  rows: AsyncIterable<OutputRow>,
-  signal?: AbortSignal,
-): AsyncIterable<string> {
+const SERIALIZERS: Record<TableFormat, (columns: string[], delimiter: string) => Serializer> = {
+  csv: delimitedSerializer,
+  tsv: (columns) => delimitedSerializer(columns, '\t'),
+  jsonl: jsonSerializer,
+  xlsx: sheetSerializer,
+};
+
+async function* textChunks(serializer: Serializer, rows: AsyncIterable<OutputRow>, signal?: AbortSignal) {
   let text = serializer.start;
   for await (const row of rows) {
     throwIfAborted(signal);
@@ -95,23 +88,6 @@ async function* textChunks(
   yield text + (serializer.end ?? '');
 }
 
-function encode(
-  target: Target,
-  options: OutputOptions,
-  columns: string[],
-  rows: AsyncIterable<OutputRow>,
-): AsyncIterable<string | Buffer> {
-  const { format, delimiter = ',', signal } = options;
-  if (format === 'xlsx') return zipWorkbook(textChunks(sheetSerializer(columns), rows, signal));
-  const serializer =
-    format === 'jsonl'
-      ? jsonSerializer(columns)
-      : delimitedSerializer(columns, format === 'tsv' ? '\t' : delimiter);
-  // Excel needs a byte-order mark to read a CSV file as UTF-8. Streams get none, as it confuses other tools.
-  if (format === 'csv' && typeof target === 'string') serializer.start = `\uFEFF${serializer.start}`;
-  return textChunks(serializer, rows, signal);
-}
-
 /** Writes rows as fast as the target takes them. A file is replaced atomically; a stream is left open. */
 export async function writeRows(
   target: Target,
@@ -119,7 +95,12 @@ export async function writeRows(
   columns: string[],
   rows: AsyncIterable<OutputRow>,
 ): Promise<void> {
-  await writeChunks(target, encode(target, options, columns, rows), options.signal);
+  const { format, delimiter = ',', signal } = options;
+  const serializer = SERIALIZERS[format](columns, delimiter);
+  // Excel needs a byte-order mark to read a CSV file as UTF-8. Streams get none, as it confuses other tools.
+  if (format === 'csv' && typeof target === 'string') serializer.start = `\uFEFF${serializer.start}`;
+  const text = textChunks(serializer, rows, signal);
+  await writeChunks(target, format === 'xlsx' ? zipWorkbook(text) : text, signal);
 }
 
 /** Writes text or bytes to a target, with the same guarantees as `writeRows`. */
@@ -138,8 +119,7 @@ export async function writeChunks(
     else await replaceFile(existing ? await realpath(target) : target, write);
   } catch (error) {
     throwIfAborted(signal);
-    throw systemCode(error)
-      ? fileError(error, 'write', typeof target === 'string' ? target : 'the output')
-      : error;
+    if (!systemCode(error)) throw error;
+    throw fileError(error, 'write', typeof target === 'string' ? target : 'the output');
   }
 }

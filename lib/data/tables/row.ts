@@ -22,12 +22,8 @@ export const ROWS_PER_TURN = 512;
 
 /** Rejects a very sparse table. Rows store their empty cells too, so it would need far more memory than its file. */
 export function requireDense(cells: number, characters: number, name: string): void {
-  requireExpansion(
-    cells * CELL_BYTES,
-    characters,
-    name,
-    'Nearly all its cells are empty: remove the stray columns',
-  );
+  const advice = 'Nearly all its cells are empty: remove the stray columns';
+  requireExpansion(cells * CELL_BYTES, characters, name, advice);
 }
 
 export function isBlank({ cells }: Row): boolean {

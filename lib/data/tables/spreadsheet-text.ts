@@ -19,17 +19,12 @@ export function unescapeFormula(cell: string): string {
 }
 
 export function isQuoted(field: string): boolean {
-  return (
-    field.length > 1 &&
-    field[0] === '"' &&
-    field.endsWith('"') &&
-    !field.slice(1, -1).replaceAll('""', '').includes('"')
-  );
+  const isEnclosed = field.length > 1 && field[0] === '"' && field.endsWith('"');
+  return isEnclosed && !field.slice(1, -1).replaceAll('""', '').includes('"');
 }
 
 /** Removes the quotes that a spreadsheet added to a field of an unquoted format, if the content matches `reason`. */
 export function unquoted(field: string, reason: RegExp): string {
-  return isQuoted(field) && reason.test(field.slice(1, -1))
-    ? field.slice(1, -1).replaceAll('""', '"')
-    : field;
+  const inner = field.slice(1, -1);
+  return isQuoted(field) && reason.test(inner) ? inner.replaceAll('""', '"') : field;
 }

@@ -1,5 +1,5 @@
 import { setImmediate } from 'node:timers/promises';
-import { dataError, throwIfAborted } from '../../errors.js';
+import { dataError, msg, option, throwIfAborted } from '../../errors.js';
 import { tooManyColumns } from '../../io/bounds.js';
 import { inform, warn } from '../../io/notices.js';
 import { forEachPaced } from '../../io/pace.js';
@@ -70,9 +70,8 @@ export async function openTable(source: Source, options: TableOptions = {}): Pro
       options.format === 'xlsx' || signature.startsWith('PK\x03\x04')
         ? await openSheet(source, bytes, options, headerKeys)
         : await openText(bytes, options, headerKeys);
-    return await (grid.format === 'jsonl'
-      ? jsonLinesTable(grid, options)
-      : gridTable(grid, options, headerKeys));
+    if (grid.format === 'jsonl') return await jsonLinesTable(grid, options);
+    return gridTable(grid, options, headerKeys);
   } catch (error) {
     await (grid ?? bytes).close();
     throw error;
@@ -88,11 +87,8 @@ export function repeatsHeader({ columns }: Table, row: Row): boolean {
 export function requireRowFits({ name, columns, delimiter }: Table, { cells, line }: Row): void {
   if (!delimiter || cells.slice(columns.length).every((cell) => cell.trim() === '')) return;
   const cause = `the row has ${cells.length} cells but the table has ${columns.length} columns.`;
-  throw dataError(
-    name,
-    line,
-    `${cause} Put quotes around a cell that contains ${JSON.stringify(delimiter)}.`,
-  );
+  const advice = `Put quotes around a cell that contains ${JSON.stringify(delimiter)}.`;
+  throw dataError(name, line, `${cause} ${advice}`);
 }
 
 function charactersOf(rows: Row[]): number {
@@ -152,15 +148,14 @@ async function openSheet(
     for (const sheet of sheets.length > 1 ? sheets : []) {
       const { head, close } = await preview(workbook.rows(sheet), (rows) => rows.length > 0);
       await close();
-      const header = findHeader(head.flat(), headerKeys);
-      const score = head.flat().every(isBlank)
-        ? -1
-        : Math.min(2, header ? countNames(header, headerKeys) : 0);
+      const rows = head.flat();
+      const header = findHeader(rows, headerKeys);
+      const score = rows.every(isBlank) ? -1 : Math.min(2, header ? countNames(header, headerKeys) : 0);
       if (score > best.score) best = { sheet, score };
     }
     if (sheets.length > 1) {
-      const message = `${bytes.name} has ${sheets.length} sheets; reading only '${best.sheet.name}'. For another, pass sheet (--sheet).`;
-      warn(options, message);
+      const reading = `${bytes.name} has ${sheets.length} sheets; reading only '${best.sheet.name}'.`;
+      warn(options, msg`${reading} For another, pass ${option('sheet')}.`);
     }
     const rows = await previewRows(workbook.rows(best.sheet));
     return { name: bytes.name, format: 'xlsx', ...rows, close: () => rows.close().finally(workbook.close) };
@@ -201,10 +196,8 @@ function gridTable(grid: Grid, options: TableOptions, headerKeys: Set<string>): 
   if (top !== first[0])
     inform(options, `${name}: the table starts on line ${top.line}. The lines above it are skipped.`);
   if (header && !options.header && countNames(header, headerKeys) === 0) {
-    inform(
-      options,
-      `${name}:${header.line}: reading this line as the header. If it is data, pass header: false (--no-header).`,
-    );
+    const advice = msg`If it is data, pass ${option('header', false)}.`;
+    inform(options, msg`${name}:${header.line}: reading this line as the header. ${advice}`);
   }
   const firstLine = header ? header.line + 1 : (top?.line ?? 1);
   const sample = first.filter(({ line }) => line >= firstLine);

@@ -88,11 +88,8 @@ export async function extendTable(
 }
 
 function extendedJson(entries: Map<string, string>, names: string[], results: Cell[]): string {
-  const added = distinctNames(names, entries.keys()).map((name, at): [string, string] => [
-    name,
-    JSON.stringify(results[at]),
-  ]);
-  return objectJson([...entries, ...added]);
+  const added = distinctNames(names, entries.keys());
+  return objectJson([...entries, ...added.map((name, at) => [name, JSON.stringify(results[at])] as const)]);
 }
 
 /** Pairs each row with its result. Only the rows that `compute` has read ahead are in memory. */

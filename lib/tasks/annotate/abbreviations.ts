@@ -13,11 +13,8 @@ const MAX_LOOKBEHIND = 200;
  */
 function longFormIn(before: string, short: string): string | undefined {
   const letters = [...short.toLowerCase().replace(/[^\p{L}\p{N}]/gu, '')];
-  const words = before
-    .trim()
-    .split(/\s+/)
-    .slice(-Math.min(letters.length + 5, 2 * letters.length))
-    .join(' ');
+  const maxWords = Math.min(letters.length + 5, 2 * letters.length);
+  const words = before.trim().split(/\s+/).slice(-maxWords).join(' ');
   let position = words.length;
   for (const [index, letter] of [...letters.entries()].reverse()) {
     const fits = () =>
@@ -39,11 +36,8 @@ export class Abbreviations {
   static async of(text: string, given: Iterable<[string, string]> = []): Promise<Abbreviations> {
     const defined = new Map<string, string>();
     await forEachPaced(text.matchAll(BRACKETS), ({ 1: inside, index }) => {
-      const before =
-        text
-          .slice(Math.max(0, index - MAX_LOOKBEHIND), index)
-          .split(/[.;:!?]\s|[()]/)
-          .at(-1) ?? '';
+      const behind = text.slice(Math.max(0, index - MAX_LOOKBEHIND), index);
+      const before = behind.split(/[.;:!?]\s|[()]/).at(-1) ?? '';
       const [first] = inside.trim().split(/[,;]\s/);
       const last = before.trim().split(/\s/).at(-1) ?? '';
       const [short, source] = SHORT_FORM.test(first) ? [first, before] : [last, inside];
@@ -53,30 +47,22 @@ export class Abbreviations {
     return new Abbreviations(new Map([...given, ...defined]));
   }
 
-  /**
-   * Writes out a phrase's abbreviations, with or without a plural s. Case matters, unless the abbreviation is in lower
-   * case.
-   */
+  /** Writes out a phrase's abbreviations, also in the plural. Case matters, unless one was given in lower case. */
   expand(phrase: string): string {
     if (this.forms.size === 0) return phrase;
     const longOf = (word: string) =>
       this.forms.get(word) ??
       this.forms.get(word.toLowerCase()) ??
       (/\p{Lu}s$/u.test(word) ? this.forms.get(word.slice(0, -1)) : this.forms.get(`${word}s`));
-    const once = (text: string) =>
-      text.replace(
-        CANDIDATE,
-        (word) => longOf(word) ?? word.replace(/[^/-]+/g, (part) => longOf(part) ?? part),
-      );
+    const expandWord = (word: string) => longOf(word) ?? word.replace(/[^/-]+/g, (one) => longOf(one) ?? one);
+    const once = (text: string) => text.replace(CANDIDATE, expandWord);
     // A long form may use an earlier abbreviation, as in "attenuated FAP (AFAP)".
     const expanded = once(phrase);
     return expanded === phrase || this.#isCircular(phrase, expanded) ? expanded : once(expanded);
   }
 
   #isCircular(phrase: string, expanded: string): boolean {
-    return (phrase.match(CANDIDATE) ?? []).some(
-      (word) =>
-        this.forms.has(word.toLowerCase()) && expanded.toLowerCase().split(' ').includes(word.toLowerCase()),
-    );
+    const words = (phrase.match(CANDIDATE) ?? []).map((word) => word.toLowerCase());
+    return words.some((word) => this.forms.has(word) && expanded.toLowerCase().split(' ').includes(word));
   }
 }

@@ -5,7 +5,7 @@ import { Abbreviations } from './abbreviations.js';
 import { AttributeClassifier } from './attributes.js';
 import { splitCoordinated } from './coordination.js';
 import { CueTable } from './cues.js';
-import { findMentions, lookUpRanges, type Match, phraseOf, type SentenceContext } from './find.js';
+import { findMentions, lookUpEach, type Match, phraseOf, type SentenceContext } from './find.js';
 import type { AnnotateOptions } from './options.js';
 import { type Sentence, sentencesOf, type Token, wordOf } from './sentences.js';
 import type { Attributes, Linker, Mention } from './types.js';
@@ -26,18 +26,14 @@ type Settings = Pick<AnnotateOptions, 'tagger' | 'abbreviations' | 'cues' | 'sig
 /** Cuts tokens where a tagger's entity starts or ends inside one, as in "non-diabetic". */
 function cutTokens(text: string, tokens: Token[], cuts: Set<number>): Token[] {
   return tokens.flatMap((token) => {
-    const inside = Array.from(
-      { length: token.end - token.start - 1 },
-      (_, at) => token.start + 1 + at,
-    ).filter((position) => cuts.has(position));
-    const edges = [token.start, ...inside, token.end];
-    if (inside.length === 0) return token;
-    return edges.slice(1).map((end, at) => ({
-      ...token,
-      start: edges[at],
-      end,
-      word: wordOf(text.slice(edges[at], end)).replace(/^-|-$/g, ''),
-    }));
+    const edges = [token.start];
+    for (let at = token.start + 1; at <= token.end; at++)
+      if (cuts.has(at) || at === token.end) edges.push(at);
+    if (edges.length === 2) return token;
+    return edges.slice(1).map((end, at) => {
+      const word = wordOf(text.slice(edges[at], end)).replace(/^-|-$/g, '');
+      return { ...token, start: edges[at], end, word };
+    });
   });
 }
 
@@ -49,9 +45,8 @@ function* withEntities(text: string, entities: Span[]): Iterable<TaggedSentence>
   let next = 0;
   for (const sentence of sentencesOf(text)) {
     pending ??= { sentence: { ...sentence, tokens: [] }, spans: [] };
-    pending.sentence.tokens.push(
-      ...(cuts.size > 0 ? cutTokens(text, sentence.tokens, cuts) : sentence.tokens),
-    );
+    const tokens = cuts.size > 0 ? cutTokens(text, sentence.tokens, cuts) : sentence.tokens;
+    pending.sentence.tokens.push(...tokens);
     const { end } = sentence.tokens[sentence.tokens.length - 1];
     while (next < sorted.length && sorted[next].start < end) pending.spans.push(sorted[next++]);
     if (pending.spans.some((span) => span.end > end)) continue;
@@ -66,29 +61,18 @@ function linkSpans(context: SentenceContext, spans: Span[]): Promise<Match[]> {
     first: context.tokens.findIndex((token) => token.end > start),
     end: context.tokens.findLastIndex((token) => token.start < end) + 1,
   }));
-  return lookUpRanges(
-    context,
-    ranges.filter(({ first, end }) => first >= 0 && first < end).map((range) => [range]),
-  );
+  const nonEmpty = ranges.filter(({ first, end }) => first >= 0 && first < end);
+  return lookUpEach(context, nonEmpty);
 }
 
 function toMention(context: SentenceContext, { ranges, prediction }: Match, attributes: Attributes): Mention {
-  const parts = ranges.map(({ first, end }): [number, number] => [
-    context.tokens[first].start,
-    context.tokens[end - 1].end,
-  ]);
+  const { tokens } = context;
+  const parts = ranges.map(({ first, end }): [number, number] => [tokens[first].start, tokens[end - 1].end]);
   const [start, end] = [parts[0][0], parts[parts.length - 1][1]];
   const [text, expanded] = [context.text.slice(start, end), phraseOf(context, ranges)];
   const differs = expanded !== text.replace(/\s+/g, ' ');
-  return {
-    ...structuredClone(prediction),
-    text,
-    start,
-    end,
-    ...(parts.length > 1 && { parts }),
-    ...(differs && { expanded }),
-    ...attributes,
-  };
+  const optional = { ...(parts.length > 1 && { parts }), ...(differs && { expanded }) };
+  return { ...structuredClone(prediction), text, start, end, ...optional, ...attributes };
 }
 
 /** Finds a text's mentions, links them to concepts, and classifies their attributes. */

@@ -74,7 +74,7 @@ function cuesFor(
   sentence: ParsedSentence,
   mention: TokenRange,
   kind: 'negated' | 'uncertain' | 'historical',
-): Cue[] {
+) {
   return sentence.cues.filter(
     (cue) =>
       (cue.kinds.has(kind) && reachesForward(sentence, cue, mention)) ||

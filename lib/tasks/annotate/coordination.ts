@@ -1,4 +1,4 @@
-import { conceptOf, lookUpRanges, type Match, overlaps, type SentenceContext } from './find.js';
+import { conceptOf, lookUpEach, type Match, overlaps, type SentenceContext } from './find.js';
 import type { TokenRange } from './sentences.js';
 import { CLAUSE_BREAKS, CONJUNCTIONS, NEGATORS, STOP_WORDS } from './words.js';
 
@@ -25,10 +25,7 @@ function conjunctsOf({ tokens }: SentenceContext, { first, end }: TokenRange): T
 async function cutAtConjunctions(context: SentenceContext, whole: Match): Promise<Match[]> {
   const conjuncts = conjunctsOf(context, whole.ranges[0]);
   if (conjuncts.length < 2) return [whole];
-  const sides = await lookUpRanges(
-    context,
-    conjuncts.map((range) => [range]),
-  );
+  const sides = await lookUpEach(context, conjuncts);
   const areApart = sides.every(({ known }) => known) && new Set(sides.map(conceptOf)).size === sides.length;
   return areApart || !whole.known ? sides : [whole];
 }
@@ -37,18 +34,12 @@ async function cutAtConjunctions(context: SentenceContext, whole: Match): Promis
 function listedBeside({ tokens }: SentenceContext, { first, end }: TokenRange, step: number): number[] {
   const positions: number[] = [];
   const wordAt = (position: number) => tokens[position]?.word ?? '';
-  for (
-    let position = step < 0 ? first - 1 : end;
-    CONJUNCTIONS.has(wordAt(position)) && positions.length < MAX_CONJUNCTS;
-    position += step
-  ) {
+  let position = step < 0 ? first - 1 : end;
+  for (; CONJUNCTIONS.has(wordAt(position)) && positions.length < MAX_CONJUNCTS; position += step) {
     while (CONJUNCTIONS.has(wordAt(position)) || (step > 0 && /^(my|his|her|the)$/.test(wordAt(position))))
       position += step;
-    if (
-      tokens[position]?.isPunctuation !== false ||
-      [STOP_WORDS, CLAUSE_BREAKS, NEGATORS].some((words) => words.has(wordAt(position)))
-    )
-      break;
+    const isFunctionWord = [STOP_WORDS, CLAUSE_BREAKS, NEGATORS].some((words) => words.has(wordAt(position)));
+    if (tokens[position]?.isPunctuation !== false || isFunctionWord) break;
     positions.push(position);
   }
   return positions;
@@ -58,10 +49,7 @@ function listedBeside({ tokens }: SentenceContext, { first, end }: TokenRange, s
  * Pairs each listed word with every part of the mention that it might share: an ending ("neck" + "pain" in "neck and
  * back pain") or a beginning ("pain in my" + "back" in "pain in my neck and back").
  */
-function ellipsisCandidates(
-  context: SentenceContext,
-  { ranges: [range] }: Match,
-): { word: TokenRange; shared: TokenRange }[] {
+function ellipsisCandidates(context: SentenceContext, { ranges: [range] }: Match) {
   const cuts = Array.from({ length: range.end - range.first - 1 }, (_, index) => range.first + 1 + index);
   return [-1, 1].flatMap((step) =>
     listedBeside(context, range, step).flatMap((position) =>
@@ -79,16 +67,9 @@ export async function splitCoordinated(context: SentenceContext, found: Match[])
   let mentions = cut;
   for (const anchor of cut) {
     const options = ellipsisCandidates(context, anchor);
-    const [joined, halves] = await Promise.all([
-      lookUpRanges(
-        context,
-        options.map(({ word, shared }) => [word, shared].sort((a, b) => a.first - b.first)),
-      ),
-      lookUpRanges(
-        context,
-        options.map(({ shared }) => [shared]),
-      ),
-    ]);
+    const phrases = options.map(({ word, shared }) => [word, shared].sort((a, b) => a.first - b.first));
+    const shared = options.map((one) => one.shared);
+    const [joined, halves] = await Promise.all([lookUpRanges(context, phrases), lookUpEach(context, shared)]);
     for (const [index, candidate] of joined.entries()) {
       const concept = conceptOf(candidate);
       // "Work and back pain" gives "work pain", which says no more than "pain" does.

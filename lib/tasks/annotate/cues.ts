@@ -28,14 +28,8 @@ export interface Cue extends TokenRange {
   kinds: Set<CueKind>;
 }
 
-const phrases = z
-  .array(
-    z
-      .string()
-      .max(1000)
-      .regex(/[\p{L}\p{N}\p{P}]/u, 'expected a word or a phrase'),
-  )
-  .optional();
+const shortText = z.string().max(1000);
+const phrases = z.array(shortText.regex(/[\p{L}\p{N}\p{P}]/u, 'expected a word or a phrase')).optional();
 export const cuesSchema = z.strictObject({
   negated: phrases,
   negatedAfter: phrases,
@@ -52,9 +46,8 @@ export const cuesSchema = z.strictObject({
 /** Expands alternatives: `{do not|dont} have` gives "do not have" and "dont have". */
 function expandBraces(pattern: string): string[] {
   const [, before, choices, after] = /^([^{]*)\{([^}]*)\}(.*)$/.exec(pattern) ?? [];
-  return choices === undefined
-    ? [pattern]
-    : choices.split('|').flatMap((choice) => expandBraces(before + choice + after));
+  if (choices === undefined) return [pattern];
+  return choices.split('|').flatMap((choice) => expandBraces(before + choice + after));
 }
 
 /** A token's form for matching cues, where a year is `####` and any other number is `#`. */
@@ -90,9 +83,7 @@ export class CueTable {
     return more ? new CueTable(more, (phrase) => [phrase], await builtIn) : builtIn;
   }
 
-  /**
-   * Finds the longest cue at each position, so that "no better" hides "no". Only tokens that pass `isFree` are used.
-   */
+  /** Finds the longest cue at each position, among tokens that pass `isFree`. So "no better" hides "no". */
   find(tokens: Token[], isFree: (position: number) => boolean): Cue[] {
     const keys = tokens.map(keyOf);
     const longest = Math.max(this.#longest, this.base ? this.base.#longest : 0);

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
-import { BertmcnError } from '../../errors.js';
+import { invalidCall } from '../../errors.js';
 import { describe, parseOptions } from '../../options.js';
 import { toCodeableConcept } from '../shared/fhir.js';
 import type { Mention } from './types.js';
@@ -85,14 +85,9 @@ function resourceOf(mention: Mention, patient: { reference: string }): FhirResou
  */
 export function toFhirBundle(mentions: readonly Mention[], options?: { patient?: string }): Bundle {
   const { patient } = parseOptions('toFhirBundle', bundleSchema, options);
-  if (
-    !Array.isArray(mentions) ||
-    !mentions.every((mention) => typeof Object(mention).negated === 'boolean')
-  ) {
-    throw new BertmcnError(
-      'INVALID_OPTION',
-      `toFhirBundle: expected the mentions of one text, but got ${describe(mentions)}.`,
-    );
+  const isMention = (mention: unknown) => typeof Object(mention).negated === 'boolean';
+  if (!Array.isArray(mentions) || !mentions.every(isMention)) {
+    throw invalidCall('toFhirBundle', `expected the mentions of one text, but got ${describe(mentions)}.`);
   }
   const newUrl = () => `urn:uuid:${randomUUID()}`;
   const reference = patient ?? newUrl();

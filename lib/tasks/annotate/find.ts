@@ -1,5 +1,5 @@
 import type { Abbreviations } from './abbreviations.js';
-import type { CueTable } from './cues.js';
+import type { Cue, CueTable } from './cues.js';
 import type { Token, TokenRange } from './sentences.js';
 import type { Linker, Lookup } from './types.js';
 import {
@@ -42,6 +42,8 @@ const WORD_BONUS = 0.06;
 const CONTEXT_WORDS = 3;
 const MIN_CONTEXT_RESEMBLANCE = 0.55;
 
+const isBodyWord = ({ word }: Token) => BODY_FUNCTIONS.has(word) || BODY_PARTS.has(word);
+const isNegation = ({ word }: Token) => NEGATORS.has(word) || INABILITY.has(word);
 const isStopWord = ({ word, isPunctuation }: Token) =>
   isPunctuation ||
   /^\d/.test(word) ||
@@ -52,46 +54,36 @@ export function phraseOf({ text, tokens, abbreviations }: SentenceContext, range
   return abbreviations.expand(pieces.join(' ').replace(/\s+/g, ' '));
 }
 
+/** Looks up each range on its own. */
+export function lookUpEach(context: SentenceContext, ranges: TokenRange[]): Promise<Match[]> {
+  const candidates = ranges.map((range) => [range]);
+  return lookUpRanges(context, candidates);
+}
+
 export async function lookUpRanges(context: SentenceContext, candidates: TokenRange[][]): Promise<Match[]> {
   const lookups = await context.lookUp(candidates.map((ranges) => phraseOf(context, ranges)));
   return lookups.map((lookup, index) => ({ ...lookup, ranges: candidates[index] }));
 }
 
-/**
- * Whether the words name the absence of a bodily function. "No energy" is a complaint, but "no headache" denies one.
- */
+/** Whether the words name the absence of a bodily function: "no energy" is a complaint, "no headache" a denial. */
 function isAbsence(words: Token[]): boolean {
   const rest = words.filter((token) => !isStopWord(token));
-  return (
-    rest.some(({ word }) => BODY_FUNCTIONS.has(word)) &&
-    rest.every(({ word }) => BODY_FUNCTIONS.has(word) || BODY_PARTS.has(word))
-  );
+  return rest.some(({ word }) => BODY_FUNCTIONS.has(word)) && rest.every(isBodyWord);
 }
 
 /** Whether words that are not a name or an example have the form of a complaint, and so are worth looking up. */
 function isWellFormed(words: Token[]): boolean {
   const [first, last] = [words[0], words[words.length - 1]];
-  if (
-    words.length > MAX_WORDS ||
-    words.some(
-      ({ word, isPunctuation }) => isPunctuation || CLAUSE_BREAKS.has(word) || CONJUNCTIONS.has(word),
-    )
-  )
-    return false;
-  const isDenied = NEGATORS.has(first.word);
-  if (isStopWord(first) && !isDenied && !INABILITY.has(first.word)) return false;
-  const mayEnd =
-    (PARTICLES.has(last.word) || UNWELL.has(last.word)) &&
-    words.length > 1 &&
-    !isStopWord(words[words.length - 2]);
+  const isBreak = ({ word }: Token) => CLAUSE_BREAKS.has(word) || CONJUNCTIONS.has(word);
+  if (words.length > MAX_WORDS || words.some((token) => token.isPunctuation || isBreak(token))) return false;
+  if (isStopWord(first) && !isNegation(first)) return false;
+  const followsContent = words.length > 1 && !isStopWord(words[words.length - 2]);
+  const mayEnd = followsContent && (PARTICLES.has(last.word) || UNWELL.has(last.word));
   if (isStopWord(last) && !mayEnd) return false;
-  if (isDenied) return isAbsence(words);
-  if (words.some(({ word }) => INABILITY.has(word) || NEGATORS.has(word))) return true;
-  const isNeutral = (token: Token) =>
-    isStopWord(token) || BODY_FUNCTIONS.has(token.word) || BODY_PARTS.has(token.word);
-  return (
-    UNWELL.has(last.word) ||
-    !words.every((token) => isNeutral(token) || (token !== first && WELL.has(token.word)))
+  if (NEGATORS.has(first.word)) return isAbsence(words);
+  if (words.some(isNegation) || UNWELL.has(last.word)) return true;
+  return !words.every(
+    (token) => isStopWord(token) || isBodyWord(token) || (token !== first && WELL.has(token.word)),
   );
 }
 
@@ -102,11 +94,8 @@ function countContentWords({ tokens }: SentenceContext, { ranges: [{ first, end 
 }
 
 function scoreOf(context: SentenceContext, found: Match): number {
-  const { word } = context.tokens[found.ranges[0].first];
-  return (
-    found.resemblance +
-    WORD_BONUS * (countContentWords(context, found) + Number(NEGATORS.has(word) || INABILITY.has(word)))
-  );
+  const isNegated = isNegation(context.tokens[found.ranges[0].first]);
+  return found.resemblance + WORD_BONUS * (countContentWords(context, found) + Number(isNegated));
 }
 
 export function overlaps(a: Match, b: Match): boolean {
@@ -120,13 +109,8 @@ export function conceptOf({ prediction }: Match): string | undefined {
 /** Whether a shorter range inside the match is closer to the same concept, so that the other words add only noise. */
 function isPadded(found: Match, all: Match[]): boolean {
   const [{ first, end }] = found.ranges;
-  return all.some(
-    (part) =>
-      part.ranges[0].first >= first &&
-      part.ranges[0].end <= end &&
-      part.resemblance > found.resemblance &&
-      conceptOf(part) === conceptOf(found),
-  );
+  const inside = all.filter(({ ranges: [part] }) => part.first >= first && part.end <= end);
+  return inside.some((part) => part.resemblance > found.resemblance && conceptOf(part) === conceptOf(found));
 }
 
 /** Chooses among overlapping matches. The highest score wins, then the shorter match, then the earlier one. */
@@ -144,14 +128,10 @@ function resolveOverlaps(context: SentenceContext, all: Match[]): Match[] {
 async function findSeeds(context: SentenceContext): Promise<Set<number>> {
   const { tokens } = context;
   const positions = [...tokens.keys()].filter((position) => !isStopWord(tokens[position]));
-  const words = await lookUpRanges(
-    context,
-    positions.map((first) => [{ first, end: first + 1 }]),
-  );
+  const ranges = positions.map((first) => ({ first, end: first + 1 }));
+  const words = await lookUpEach(context, ranges);
   const isSeed = (position: number, index: number) =>
-    words[index].resemblance >= SEED_RESEMBLANCE ||
-    BODY_FUNCTIONS.has(tokens[position].word) ||
-    BODY_PARTS.has(tokens[position].word);
+    words[index].resemblance >= SEED_RESEMBLANCE || isBodyWord(tokens[position]);
   return new Set(positions.filter(isSeed));
 }
 
@@ -160,20 +140,17 @@ async function findSeeds(context: SentenceContext): Promise<Set<number>> {
  * with the payments". Exact names and longer matches are kept without this check.
  */
 async function filterByContext(context: SentenceContext, found: Match[]): Promise<Match[]> {
+  if (!context.findsParaphrases) return found;
   const doubted = found.filter(
-    (one) =>
-      context.findsParaphrases && one.prediction.status !== 'exact' && countContentWords(context, one) < 2,
+    (one) => one.prediction.status !== 'exact' && countContentWords(context, one) < 2,
   );
-  const around = doubted.map(({ ranges: [{ first, end }] }) => [
-    {
-      first: Math.max(0, first - CONTEXT_WORDS),
-      end: Math.min(context.tokens.length, end + CONTEXT_WORDS),
-    },
-  ]);
-  const wider = await lookUpRanges(context, around);
-  return found.filter(
-    (one) => !doubted.includes(one) || wider[doubted.indexOf(one)].resemblance >= MIN_CONTEXT_RESEMBLANCE,
-  );
+  const around = doubted.map(({ ranges: [{ first, end }] }) => ({
+    first: Math.max(0, first - CONTEXT_WORDS),
+    end: Math.min(context.tokens.length, end + CONTEXT_WORDS),
+  }));
+  const wider = await lookUpEach(context, around);
+  const unsupported = doubted.filter((_, index) => wider[index].resemblance < MIN_CONTEXT_RESEMBLANCE);
+  return found.filter((one) => !unsupported.includes(one));
 }
 
 /** Finds the names and examples in a sentence, and the paraphrases that the model finds close to one. */
@@ -182,14 +159,11 @@ export async function findMentions(context: SentenceContext): Promise<Match[]> {
   const seeds = context.findsParaphrases && context.minResemblance < 1 ? await findSeeds(context) : new Set();
   // A paraphrase may contain a negation cue, as in "no energy", but no other kind of cue.
   const cues = context.cues.find(tokens, () => true).filter(({ kinds }) => !kinds.has('negated'));
+  // "Has gone" is not a cue when the phrase continues after it, as in "skin has gone yellow".
+  const isPassed = ({ kinds, end }: Cue, by: number) =>
+    kinds.has('historicalAfter') && kinds.size === 1 && by > end;
   const holdsCue = (first: number, end: number) =>
-    // "Has gone" is not a cue when the phrase continues after it, as in "skin has gone yellow".
-    cues.some(
-      (cue) =>
-        cue.first < end &&
-        first < cue.end &&
-        !(cue.kinds.has('historicalAfter') && cue.kinds.size === 1 && end > cue.end),
-    );
+    cues.some((cue) => cue.first < end && first < cue.end && !isPassed(cue, end));
   const candidates: TokenRange[][] = [];
   for (let first = 0; first < tokens.length; first++) {
     let hasSeed = false;
@@ -210,11 +184,6 @@ export async function findMentions(context: SentenceContext): Promise<Match[]> {
   // erectile dysfunction.
   const threshold = ({ ranges: [{ first, end }] }: Match) =>
     end - first > 1 ? context.minResemblance : (3 * context.minResemblance + 1) / 4;
-  return filterByContext(
-    context,
-    resolveOverlaps(
-      context,
-      found.filter((one) => one.resemblance >= threshold(one)),
-    ),
-  );
+  const close = found.filter((one) => one.resemblance >= threshold(one));
+  return filterByContext(context, resolveOverlaps(context, close));
 }

@@ -37,54 +37,45 @@ th, td { border-bottom: 1px solid #e3e5e8; padding: .2rem .8rem .2rem 0; text-al
 `;
 export const PAGE_END = '</body>\n</html>\n';
 
+function trueKeys(flags: Record<string, boolean>): string[] {
+  return Object.keys(flags).filter((key) => flags[key]);
+}
+
 /** Lists a mention's attributes, such as `negated, family`, or gives `present` if it has none. */
 export function describeAttributes({ negated, uncertain, historical, subject }: Mention): string {
-  const words = Object.entries({ negated, uncertain, historical, [subject]: subject !== 'patient' });
-  return words.flatMap(([word, holds]) => (holds ? word : [])).join(', ') || 'present';
+  const words = trueKeys({ negated, uncertain, historical, [subject]: subject !== 'patient' });
+  return words.join(', ') || 'present';
 }
 
 function describeConcept({ concept, candidates: [first] }: Mention): string {
-  return concept
-    ? `${concept.name} (${concept.id})`
-    : first
-      ? `not sure: ${first.concept.name}?`
-      : 'no concept';
+  if (concept) return `${concept.name} (${concept.id})`;
+  return first ? `not sure: ${first.concept.name}?` : 'no concept';
 }
 
-/**
- * Marks up a post's mentions. They may overlap, so the text is cut at every boundary, and each piece lists its
- * mentions.
- */
+/** Wraps HTML in a `mark` that has the first mention's colours, and a tooltip that lists all the mentions. */
+function mark(html: string, mentions: Mention[]): string {
+  const [{ negated, uncertain, historical, subject, concept }] = mentions;
+  const flags = { negated, uncertain, historical, elsewhere: subject !== 'patient', uncoded: !concept };
+  const title = mentions.map((one) => `${describeConcept(one)}: ${describeAttributes(one)}`).join('\n');
+  return `<mark class="${trueKeys(flags).join(' ')}" title="${escapeHtml(title)}">${html}</mark>`;
+}
+
+/** Marks up a post's mentions. They may overlap, so the text is cut at every boundary. */
 function highlight({ text, mentions }: AnnotatedPost): string {
   const pieces = mentions.flatMap((mention) =>
     (mention.parts ?? [[mention.start, mention.end]]).map(([start, end]) => ({ start, end, mention })),
   );
-  const edges = [...new Set([0, text.length, ...pieces.flatMap(({ start, end }) => [start, end])])].sort(
-    (a, b) => a - b,
-  );
+  const boundaries = new Set([0, text.length, ...pieces.flatMap(({ start, end }) => [start, end])]);
+  const edges = [...boundaries].sort((a, b) => a - b);
   const waiting = pieces.sort((a, b) => b.start - a.start);
   let open: typeof pieces = [];
-  return edges
-    .slice(1)
-    .map((end, at) => {
-      open = open.filter((piece) => piece.end >= end);
-      while (waiting.at(-1)?.start === edges[at]) open.push(...waiting.splice(-1));
-      const stretch = escapeHtml(text.slice(edges[at], end));
-      if (open.length === 0) return stretch;
-      const { negated, uncertain, historical, subject, concept } = open[0].mention;
-      const classes = Object.entries({
-        negated,
-        uncertain,
-        historical,
-        elsewhere: subject !== 'patient',
-        uncoded: !concept,
-      });
-      const title = open
-        .map(({ mention }) => `${describeConcept(mention)}: ${describeAttributes(mention)}`)
-        .join('\n');
-      return `<mark class="${classes.flatMap(([name, holds]) => (holds ? name : [])).join(' ')}" title="${escapeHtml(title)}">${stretch}</mark>`;
-    })
-    .join('');
+  const stretches = edges.slice(1).map((end, at) => {
+    open = open.filter((piece) => piece.end >= end);
+    while (waiting.at(-1)?.start === edges[at]) open.push(...waiting.splice(-1));
+    const [html, covering] = [escapeHtml(text.slice(edges[at], end)), open.map(({ mention }) => mention)];
+    return covering.length > 0 ? mark(html, covering) : html;
+  });
+  return stretches.join('');
 }
 
 /** Renders one post, with a table of its mentions. */
@@ -99,10 +90,8 @@ export function postHtml(post: AnnotatedPost): string {
       describeAttributes(mention),
     ]),
   );
-  const table =
-    rows.length > 0
-      ? `<table>${row('th', ['Mention', 'Concept', 'Confidence', 'Attributes'])}${rows.join('')}</table>`
-      : '';
+  const header = row('th', ['Mention', 'Concept', 'Confidence', 'Attributes']);
+  const table = rows.length > 0 ? `<table>${header}${rows.join('')}</table>` : '';
   const title = post.title ? `<h2>${escapeHtml(post.title)}</h2>` : '';
   return `<section>${title}<p class="text">${highlight(post)}</p>${table}</section>\n`;
 }

@@ -27,6 +27,7 @@ const LINKING_WORDS =
   badly lot a too : - ( ) ,`);
 /** After "and" or a comma, these show that a new clause has begun. */
 const CLAUSE_WORDS = wordSet('i im ive we he she they it its my his her their there now then');
+const LIST_FILLERS = wordSet('the my his her (');
 const DEFINITE = wordSet('the my this these his her');
 const PREPOSITIONS = wordSet('for from with about after since when to on at so');
 const PRONOUNS = wordSet('it its they that which');
@@ -48,10 +49,8 @@ function startsClause({ tokens }: ParsedSentence, from: number, mention: TokenRa
   const joint = between.findLastIndex((word) => word === ',' || word === 'and');
   if (joint < 0) return false;
   const own = tokens.slice(mention.first, mention.end + 1);
-  return (
-    CLAUSE_WORDS.has(between[joint + 1]) ||
-    (!between.includes('or') && own.some(({ word }) => VERBS.has(word)))
-  );
+  const hasVerb = own.some(({ word }) => VERBS.has(word));
+  return CLAUSE_WORDS.has(between[joint + 1]) || (hasVerb && !between.includes('or'));
 }
 
 /** Whether a cue before a mention is about it. */
@@ -65,22 +64,13 @@ export function reachesForward(sentence: ParsedSentence, cue: Cue, mention: Toke
     if (isBarrier(other)) return false;
     if (CONJUNCTIONS.has(word)) {
       // The scope ends if this is not a list of complaints, as in "no, a headache" or "no luck and a headache".
-      const listsComplaints =
-        word === 'or' ||
-        word === 'nor' ||
-        unknownWords === 0 ||
-        tokens.slice(position, mention.end + 8).some((next) => next.word === 'or');
-      if (position === cue.end || !listsComplaints || CLAUSE_WORDS.has(tokens[position + 1].word))
-        return false;
+      const offersChoice = tokens.slice(position, mention.end + 8).some((next) => next.word === 'or');
+      const isList = word === 'nor' || unknownWords === 0 || offersChoice;
+      if (position === cue.end || !isList || CLAUSE_WORDS.has(tokens[position + 1].word)) return false;
       [unknownWords, isJoined] = [0, true];
     } else if (isInMention(sentence, position)) [unknownWords, isJoined] = [0, false];
-    else if (
-      !other &&
-      !FILLERS.has(word) &&
-      word !== ')' &&
-      (isPunctuation || ++unknownWords > MAX_UNKNOWN_WORDS)
-    )
-      return false;
+    else if (other || FILLERS.has(word) || word === ')') continue;
+    else if (isPunctuation || ++unknownWords > MAX_UNKNOWN_WORDS) return false;
   }
   if (unknownWords === 0)
     return isJoined || isInMention(sentence, mention.first - 1) || tokens[mention.first - 1].word === '(';
@@ -102,21 +92,16 @@ export function reachesBack(sentence: ParsedSentence, cue: Cue, mention: TokenRa
   let hasPassed = false;
   for (let position = cue.first - 1; position >= mention.end; position--) {
     const { word } = sentence.tokens[position];
+    const isLink = hasPassed ? CONJUNCTIONS.has(word) || LIST_FILLERS.has(word) : LINKING_WORDS.has(word);
     if (isInMention(sentence, position)) hasPassed = true;
-    else if (
-      !(hasPassed ? CONJUNCTIONS.has(word) || /^(the|my|his|her|\()$/.test(word) : LINKING_WORDS.has(word))
-    )
-      return false;
+    else if (!isLink) return false;
   }
   // In "I have a cough and the fever has gone", the cough has a verb of its own.
   const before = sentence.tokens.slice(Math.max(0, mention.first - 3), mention.first);
   return !hasPassed || !before.some(({ word }) => /^(have|has|got|get|am|im|still|feel)$/.test(word));
 }
 
-/**
- * Whether a date, such as "in 2015", applies to a mention. It covers its whole clause, unless that is in the present
- * tense.
- */
+/** Whether a date, such as "in 2015", applies to a mention. It covers its clause, unless that is in the present. */
 export function datesClause({ tokens, cues }: ParsedSentence, date: Cue, mention: TokenRange): boolean {
   const [from, to] = [Math.min(date.end, mention.end), Math.max(date.first, mention.first)];
   if (cues.some((cue) => cue.first >= from && cue.first < to && cue.kinds.has('ends'))) return false;

@@ -62,19 +62,13 @@ function isBlankLine(gap: string): boolean {
 export function* sentencesOf(text: string): Iterable<Sentence> {
   let sentence: Sentence = { tokens: [], startsParagraph: true };
   for (const { 0: written, index: start } of text.matchAll(TOKEN)) {
-    const token = {
-      start,
-      end: start + written.length,
-      word: wordOf(written),
-      isPunctuation: !/^[\p{L}\p{N}]/u.test(written),
-    };
+    const isPunctuation = !/^[\p{L}\p{N}]/u.test(written);
+    const token = { start, end: start + written.length, word: wordOf(written), isPunctuation };
     const { tokens } = sentence;
     if (tokens.length >= MAX_SENTENCE_TOKENS || (tokens.length > 0 && isBreak(text, tokens, token))) {
       yield sentence;
-      sentence = {
-        tokens: [],
-        startsParagraph: isBlankLine(text.slice(tokens[tokens.length - 1].end, start)),
-      };
+      const gap = text.slice(tokens[tokens.length - 1].end, start);
+      sentence = { tokens: [], startsParagraph: isBlankLine(gap) };
     }
     sentence.tokens.push(token);
   }

@@ -18,18 +18,13 @@ const ARTICLES = wordSet('my our a the his her little older younger best');
 const LOCATIVES = wordSet('in on among');
 const LOCATIVE_FILLERS = wordSet('run runs ran is was common both all of');
 
-/** The relative or other person whose cue starts at this position. */
-function personAt(
-  { tokens, cues }: ParsedSentence,
-  position: number,
-): (Subject & { end: number }) | undefined {
-  const cue = cues.find(
-    ({ first, kinds }) => first === position && (kinds.has('family') || kinds.has('other')),
-  );
-  if (!cue) return undefined;
-  return cue.kinds.has('family')
-    ? { subject: 'family', relative: tokens[position].word, end: cue.end }
-    : { subject: 'other', end: cue.end };
+/** The relative or other person whose cue starts at this position, and where that cue ends. */
+function personAt({ tokens, cues }: ParsedSentence, position: number) {
+  const { kinds, end = 0 } = cues.find(({ first }) => first === position) ?? {};
+  const subject: Subject = kinds?.has('family')
+    ? { subject: 'family', relative: tokens[position].word }
+    : { subject: 'other' };
+  return kinds?.has('family') || kinds?.has('other') ? { subject, end } : undefined;
 }
 
 function wordBefore({ tokens }: ParsedSentence, position: number): number {
@@ -50,7 +45,7 @@ export class SubjectTracker {
     return tokens.map(({ word }, position) => {
       const person = personAt(sentence, position);
       if (person) {
-        const { end, ...subject } = person;
+        const { subject, end } = person;
         this.#antecedent = subject;
         const isAlongside =
           ALONGSIDE.has(tokens[wordBefore(sentence, position)]?.word) &&
@@ -78,6 +73,5 @@ export function subjectAfter(sentence: ParsedSentence, mention: TokenRange): Sub
   if (!LOCATIVES.has(tokens[position]?.word) && tokens[position]?.word !== '(') return undefined;
   do position++;
   while (ARTICLES.has(tokens[position]?.word));
-  const { end, ...subject } = personAt(sentence, position) ?? { ...PATIENT, end: 0 };
-  return end > 0 ? subject : undefined;
+  return personAt(sentence, position)?.subject;
 }

@@ -29,9 +29,7 @@ export interface Lookup {
   prediction: Prediction;
   /** Whether the phrase is a name, an override, or a training example of a concept. */
   known: boolean;
-  /**
-   * The cosine to the nearest name or example: 1 if the phrase is known, and 0 if it is closer to text with no concept.
-   */
+  /** The cosine to the nearest name or example: 1 if it is known, and 0 if it is closer to text with no concept. */
   resemblance: number;
 }
 

@@ -15,21 +15,18 @@ const STANDARD_PROPERTIES = 'http://hl7.org/fhir/concept-properties#';
 const text = z.string().nullish();
 const coding = z.object({ code: text }).nullish();
 const definitionSchema = z.object({ code: z.string(), uri: text });
+const propertySchema = z.object({
+  code: z.string(),
+  valueCode: text,
+  valueString: text,
+  valueCoding: coding,
+  valueBoolean: z.boolean().nullish(),
+});
 const conceptSchema = z.object({
   code: z.string().trim().min(1),
   display: text,
   designation: z.array(z.object({ language: text, use: coding, value: z.string() })).nullish(),
-  property: z
-    .array(
-      z.object({
-        code: z.string(),
-        valueCode: text,
-        valueString: text,
-        valueCoding: coding,
-        valueBoolean: z.boolean().nullish(),
-      }),
-    )
-    .nullish(),
+  property: z.array(propertySchema).nullish(),
   concept: z.array(z.unknown()).nullish(),
 });
 
@@ -86,11 +83,9 @@ export const readFhir: Reader = async (file, options) => {
   await forEachPaced(found, visit, signal);
   if (!translated)
     throw optionError('language', `${file.path} has no names in ${truncate(language)}. Leave it out.`);
-  await forEachPaced(
-    concepts,
-    (concept) => Object.assign(concept, { parents: parents.get(concept.id) }),
-    signal,
-  );
+  const setParents = (concept: TerminologyConcept) =>
+    Object.assign(concept, { parents: parents.get(concept.id) });
+  await forEachPaced(concepts, setParents, signal);
 
   const { title, name, url: system, version, copyright: licence } = header;
   return { info: { name: title ?? name, system, version, licence }, concepts, retired };
@@ -116,7 +111,5 @@ function propertiesOf({ property }: FhirConcept, meanings: Map<string, string>) 
   return (...wanted: string[]): string[] =>
     (property ?? [])
       .filter(({ code }) => wanted.includes(meanings.get(code) ?? code))
-      .map(
-        (item) => item.valueCode ?? item.valueCoding?.code ?? item.valueString ?? String(item.valueBoolean),
-      );
+      .map((one) => one.valueCode ?? one.valueCoding?.code ?? one.valueString ?? String(one.valueBoolean));
 }

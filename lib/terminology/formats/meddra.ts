@@ -26,15 +26,12 @@ export const readMeddra: Reader = async (main, options, files) => {
 
   const concepts: TerminologyConcept[] = [];
   const unplaced = new Set<string>();
-  await forEachPaced(
-    current,
-    ([id, { name, pt }]) => {
-      if (!paths.has(pt)) unplaced.add(pt);
-      const levels = paths.get(pt) ?? [{ level: 'PT', id: pt, name: current.get(pt)?.name ?? name }];
-      concepts.push({ id, name, parents: id === pt ? [] : [pt], levels });
-    },
-    options.signal,
-  );
+  const place = ([id, { name, pt }]: [string, { name: string; pt: string }]) => {
+    if (!paths.has(pt)) unplaced.add(pt);
+    const levels = paths.get(pt) ?? [{ level: 'PT', id: pt, name: current.get(pt)?.name ?? name }];
+    concepts.push({ id, name, parents: id === pt ? [] : [pt], levels });
+  };
+  await forEachPaced(current, place, options.signal);
   if (unplaced.size > 0) {
     const cause = `PTs with no primary path have no HLT, HLGT or SOC: ${unplaced.size}.`;
     warn(options, `MedDRA: ${cause} Put the same release's mdhier.asc beside ${main.path}.`);
@@ -44,22 +41,15 @@ export const readMeddra: Reader = async (main, options, files) => {
   await forEachRow(sibling(files, main, 'meddra_release.asc'), fields(1), options, (row) => {
     version ??= row[0];
   });
-  return {
-    info: { name: 'MedDRA', system: 'http://terminology.hl7.org/CodeSystem/mdr', version },
-    concepts,
-    retired,
-  };
+  const info = { name: 'MedDRA', system: 'http://terminology.hl7.org/CodeSystem/mdr', version };
+  return { info, concepts, retired };
 };
 
 async function readPrimaryPaths(file: ReleaseFile | undefined, options: TerminologyOptions) {
   const paths = new Map<string, ConceptLevel[]>();
   await forEachRow(file, fields(12), options, (row) => {
     if (row[11] !== 'Y') return;
-    const levels = LEVELS.map((level, index) => ({
-      level,
-      id: row[index],
-      name: detach(row[index + 4].trim()),
-    }));
+    const levels = LEVELS.map((level, at) => ({ level, id: row[at], name: detach(row[at + 4].trim()) }));
     paths.set(row[0], levels);
   });
   return paths;

@@ -60,13 +60,10 @@ export const readObo: Reader = async (file, options) => {
 };
 
 function readHeader(ontology: Ontology, { tag, value }: Clause): void {
-  if (tag !== 'property_value') {
-    ontology.setProperty(tag, plainValue(value));
-    return;
-  }
-  const property = firstWord(value);
   const rest = value.slice(value.search(/\s|$/)).trim();
-  ontology.setProperty(property, quotedStart(rest)?.text ?? firstWord(rest));
+  if (tag === 'property_value')
+    ontology.setProperty(firstWord(value), quotedStart(rest)?.text ?? firstWord(rest));
+  else ontology.setProperty(tag, plainValue(value));
 }
 
 function readClause(ontology: Ontology, term: Term, { tag, value, line }: Clause, path: string): void {

@@ -28,14 +28,11 @@ export function localName(iri: string): string {
 
 /** Collects an ontology's terms. The OBO and OBO Graphs JSON readers share it, as both describe the same model. */
 export class Ontology {
-  readonly #options: TerminologyOptions;
   readonly #terms = new Map<string, Term>();
   readonly #properties = new Map<string, string>();
   readonly #synonymTypes = new Set<string>();
 
-  constructor(options: TerminologyOptions) {
-    this.#options = options;
-  }
+  constructor(private readonly options: TerminologyOptions) {}
 
   /** Records a property of the whole ontology. If a property is repeated, its first value is kept. */
   setProperty(property: string, value: string): void {
@@ -59,7 +56,7 @@ export class Ontology {
     if (typeIri) {
       const type = compactId(typeIri).replace(/^.*#/, '');
       this.#synonymTypes.add(type);
-      if (this.#options.excludeSynonymTypes?.includes(type)) return;
+      if (this.options.excludeSynonymTypes?.includes(type)) return;
     }
     this.add(term, exact ? 'synonyms' : 'relatedNames', text);
   }
@@ -70,12 +67,12 @@ export class Ontology {
   }
 
   async finish(): Promise<RawTerminology> {
-    const { signal, sources } = this.#options;
+    const { signal, sources } = this.options;
     const key = this.#key();
     const prefixes = new Set<string>();
     await forEachPaced(this.#terms.keys(), (id) => prefixes.add(prefixOf(id)), signal);
-    checkFilter('sources', this.#options, prefixes);
-    checkFilter('excludeSynonymTypes', this.#options, this.#synonymTypes);
+    checkFilter('sources', this.options, prefixes);
+    checkFilter('excludeSynonymTypes', this.options, this.#synonymTypes);
     const own = [...prefixes].filter((prefix) => prefix.toLowerCase() === key);
     const kept = new Set(sources ?? (own.length > 0 ? own : prefixes));
 
@@ -90,16 +87,14 @@ export class Ontology {
     };
     await forEachPaced(drain(this.#terms), sort, signal);
     const info = this.#info(own.length > 0 ? key : undefined);
-    if (!sources) warnings.report(info.name, this.#options);
+    if (!sources) warnings.report(info.name, this.options);
     return { info, concepts, retired };
   }
 
   /** The ontology's short id: `hp` for `hp`, `hp/subsets/x` and `http://purl.obolibrary.org/obo/hp.json`. */
   #key(): string {
-    const id = (this.#properties.get('ontology') ?? '').replace(
-      /^https?:\/\/purl\.obolibrary\.org\/obo\//,
-      '',
-    );
+    const iri = this.#properties.get('ontology') ?? '';
+    const id = iri.replace(/^https?:\/\/purl\.obolibrary\.org\/obo\//, '');
     return (id.includes('://') ? localName(id) : id).split(/[/.-]/)[0].toLowerCase();
   }
 

@@ -33,9 +33,7 @@ export async function forEachNonBlankLine(
   options: TerminologyOptions,
   visit: (text: string, line: number) => void,
 ): Promise<void> {
-  await forEachLine(await file.open(), options, (text, line) => {
-    if (text.trim()) visit(text, line);
-  });
+  await forEachLine(await file.open(), options, (text, line) => text.trim() && visit(text, line));
 }
 
 /** Visits the rows of a release's table, which has no quoting and at least `width` fields a row. */

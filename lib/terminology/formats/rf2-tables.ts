@@ -1,5 +1,6 @@
 import { detach } from '../../data/strings.js';
 import { dataError } from '../../errors.js';
+import { forEachPaced } from '../../io/pace.js';
 import type { TerminologyOptions } from '../options.js';
 import type { ReleaseFile } from '../release.js';
 import { forEachRow } from './reader.js';
@@ -67,11 +68,8 @@ export async function latestRows<Value>(
     await forEachRow(file, { separator: '\t', width: header.length }, options, (fields, line) => {
       const [id, date, active, module] = fields;
       if (id === 'id' && header.every((name, index) => fields[index].startsWith(name))) return;
-      if (
-        !/^(\d{8})?$/.test(date) ||
-        (active !== '0' && active !== '1') ||
-        [id, module].some((field) => ROUNDED.test(field))
-      ) {
+      const isRounded = ROUNDED.test(id) || ROUNDED.test(module);
+      if (!/^(\d{8})?$/.test(date) || (active !== '0' && active !== '1') || isRounded) {
         const cause = `expected the RF2 columns ${header.join(', ')}. Use the file as it was released.`;
         throw dataError(file.path, line, cause);
       }
@@ -84,4 +82,13 @@ export async function latestRows<Value>(
     });
   }
   return latest;
+}
+
+/** Visits the value of each id whose latest row is active. */
+export function forEachActive<Value>(
+  rows: Map<string, Version<Value | null>>,
+  { signal }: TerminologyOptions,
+  visit: (value: Value, id: string) => void,
+): Promise<void> {
+  return forEachPaced(rows, ([id, { value }]) => value && visit(value, id), signal);
 }

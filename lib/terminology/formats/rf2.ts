@@ -8,7 +8,7 @@ import { optionError, type TerminologyOptions } from '../options.js';
 import type { ReleaseFile } from '../release.js';
 import type { RetiredConcept, TerminologyConcept } from '../types.js';
 import type { Reader } from './reader.js';
-import { filesOf, latestRows, RF2_TABLES } from './rf2-tables.js';
+import { filesOf, forEachActive, latestRows, RF2_TABLES } from './rf2-tables.js';
 
 const FULLY_SPECIFIED_NAME = '900000000000003001';
 const SYNONYM = '900000000000013009';
@@ -16,6 +16,7 @@ const PREFERRED = '900000000000548007';
 const IS_A = '116680003';
 const US_ENGLISH = '900000000000509007';
 const GB_ENGLISH = '900000000000508004';
+const RELEASE_DATE = /(?<=_)\d{8}(?!\d)/;
 
 const ASSOCIATIONS = new Map<string, 'replacedBy' | 'consider'>([
   ['900000000000527005', 'replacedBy'], // SAME AS
@@ -40,7 +41,6 @@ interface Description {
 
 export const readRf2: Reader = async (main, options, files) => {
   checkComplete(main, files, options);
-  const { signal } = options;
   const concepts = await latestRows(RF2_TABLES.concept, files, options, () => true);
   const descriptions = await readDescriptions(filesOf(RF2_TABLES.description, files)[0], files, options);
   const parents = await readParents(files, options);
@@ -48,19 +48,14 @@ export const readRf2: Reader = async (main, options, files) => {
 
   const live: TerminologyConcept[] = [];
   const retired: RetiredConcept[] = [];
-  await forEachPaced(
-    concepts,
-    ([id, { value: active }]) => {
-      const named = describe(id, descriptions.get(id) ?? []);
-      descriptions.delete(id);
-      if (active) live.push({ ...named, parents: parents.get(id) });
-      else retired.push({ id, name: named.name, ...successors.get(id) });
-    },
-    signal,
-  );
-  const dates = filesOf(RF2_TABLES.concept, files).flatMap(
-    ({ name }) => name.match(/(?<=_)\d{8}(?!\d)/) ?? [],
-  );
+  const place = ([id, { value: active }]: [string, { value?: boolean }]) => {
+    const named = describe(id, descriptions.get(id) ?? []);
+    descriptions.delete(id);
+    if (active) live.push({ ...named, parents: parents.get(id) });
+    else retired.push({ id, name: named.name, ...successors.get(id) });
+  };
+  await forEachPaced(concepts, place, options.signal);
+  const dates = filesOf(RF2_TABLES.concept, files).flatMap(({ name }) => name.match(RELEASE_DATE) ?? []);
   const info = { name: 'SNOMED CT', system: 'http://snomed.info/sct', version: dates.sort().at(-1) };
   return { info, concepts: live, retired };
 };
@@ -74,10 +69,8 @@ function checkComplete(main: ReleaseFile, files: ReleaseFile[], options: Termino
   const losses = { language: 'preferred terms are not known', relationship: 'concepts have no parents' };
   for (const table of ['language', 'relationship'] as const) {
     if (filesOf(RF2_TABLES[table], files).length > 0) continue;
-    warn(
-      options,
-      `SNOMED CT: there is no ${table} file, so ${losses[table]}. Name the whole release's folder.`,
-    );
+    const message = `SNOMED CT: there is no ${table} file, so ${losses[table]}. Name the whole release's folder.`;
+    warn(options, message);
   }
 }
 
@@ -91,10 +84,7 @@ function describe(id: string, descriptions: Description[]): TerminologyConcept {
 }
 
 /** The rank of each description that a language reference set prefers. */
-async function readPreferences(
-  files: ReleaseFile[],
-  options: TerminologyOptions,
-): Promise<Map<string, number>> {
+async function readPreferences(files: ReleaseFile[], options: TerminologyOptions) {
   const { language = 'en-US' } = options;
   const dialect = /^en-(gb|uk|ie|au|nz)$/i.test(language) ? GB_ENGLISH : US_ENGLISH;
   const members = await latestRows(RF2_TABLES.language, files, options, ([refset, id, acceptability]) => {
@@ -103,11 +93,7 @@ async function readPreferences(
     return acceptability === PREFERRED ? { id: detach(id), rank } : null;
   });
   const ranks = new Map<string, number>();
-  await forEachPaced(
-    members.values(),
-    ({ value }) => value && ranks.set(value.id, Math.max(value.rank, ranks.get(value.id) ?? 0)),
-    options.signal,
-  );
+  await forEachActive(members, options, ({ id, rank }) => ranks.set(id, Math.max(rank, ranks.get(id) ?? 0)));
   return ranks;
 }
 
@@ -128,36 +114,23 @@ async function readDescriptions(file: ReleaseFile, files: ReleaseFile[], options
   };
   const rows = await latestRows(RF2_TABLES.description, files, options, select);
   if (languages.size > 0 && !languages.has(wanted)) {
-    throw optionError(
-      'language',
-      `${file.path} has no names in ${wanted}. Choose from ${listFirst(languages, 20)}.`,
-    );
+    const cause = `${file.path} has no names in ${wanted}. Choose from ${listFirst(languages, 20)}.`;
+    throw optionError('language', cause);
   }
   const byConcept = new Map<string, Description[]>();
-  await forEachPaced(
-    rows,
-    ([id, { value }]) => {
-      if (value?.rank === RANK.synonym) value.rank = preferences.get(id) ?? value.rank;
-      if (value) append(byConcept, value.conceptId, value);
-    },
-    options.signal,
-  );
+  await forEachActive(rows, options, (description, id) => {
+    if (description.rank === RANK.synonym) description.rank = preferences.get(id) ?? description.rank;
+    append(byConcept, description.conceptId, description);
+  });
   return byConcept;
 }
 
-async function readParents(
-  files: ReleaseFile[],
-  options: TerminologyOptions,
-): Promise<Map<string, string[]>> {
+async function readParents(files: ReleaseFile[], options: TerminologyOptions) {
   const rows = await latestRows(RF2_TABLES.relationship, files, options, ([child, parent, , type]) =>
     type === IS_A ? { child: detach(child), parent: detach(parent) } : undefined,
   );
   const parents = new Map<string, string[]>();
-  await forEachPaced(
-    rows.values(),
-    ({ value }) => value && append(parents, value.child, value.parent),
-    options.signal,
-  );
+  await forEachActive(rows, options, ({ child, parent }) => append(parents, child, parent));
   return parents;
 }
 
@@ -167,15 +140,10 @@ async function readSuccessors(files: ReleaseFile[], options: TerminologyOptions)
     return link && { link, id: detach(id), target: detach(target) };
   });
   const successors = new Map<string, { replacedBy: string[]; consider: string[] }>();
-  await forEachPaced(
-    rows.values(),
-    ({ value }) => {
-      if (!value) return;
-      const links = successors.get(value.id) ?? { replacedBy: [], consider: [] };
-      links[value.link].push(value.target);
-      successors.set(value.id, links);
-    },
-    options.signal,
-  );
+  await forEachActive(rows, options, ({ link, id, target }) => {
+    const links = successors.get(id) ?? { replacedBy: [], consider: [] };
+    links[link].push(target);
+    successors.set(id, links);
+  });
   return successors;
 }

@@ -27,6 +27,9 @@ interface RankedConcept extends TerminologyConcept {
   rank: number;
 }
 
+type Concepts = Map<string, RankedConcept>;
+type List = 'synonyms' | 'xrefs' | 'types' | 'parents';
+
 const fields = (width: number) => ({ separator: '|', width });
 
 export const readRrf: Reader = async (main, options, files) => {
@@ -56,11 +59,7 @@ function isSuppressed(flag: string): boolean {
 }
 
 /** Adds a value to one of a concept's lists, and returns whether it was new. */
-function add(
-  concept: RankedConcept | undefined,
-  key: 'synonyms' | 'xrefs' | 'types' | 'parents',
-  value: string,
-): boolean {
+function add(concept: RankedConcept | undefined, key: List, value: string): boolean {
   if (!concept || concept[key]?.includes(value, -RECENT)) return false;
   const list = concept[key] ?? [];
   // `push` reserves room for 16 more items, and most of these millions of lists have one or two.
@@ -69,11 +68,7 @@ function add(
   return true;
 }
 
-async function cuisOfTypes(
-  main: ReleaseFile,
-  file: ReleaseFile | undefined,
-  options: TerminologyOptions,
-): Promise<Set<string>> {
+async function cuisOfTypes(main: ReleaseFile, file: ReleaseFile | undefined, options: TerminologyOptions) {
   if (!file) throw optionError('types', `the types are in MRSTY.RRF. Put that file beside ${main.path}.`);
   const cuis = new Set<string>();
   const present = new Set<string>();
@@ -98,7 +93,7 @@ async function readNames(
   ranks: Map<string, number>,
   wanted: Set<string> | undefined,
   options: TerminologyOptions,
-): Promise<Map<string, RankedConcept>> {
+): Promise<Concepts> {
   const { language = 'ENG' } = options;
   const wantedLanguage = LANGUAGES.get(language.toLowerCase().split('-')[0]) ?? language.toUpperCase();
   const wantedSources = options.sources && new Set(options.sources);
@@ -110,7 +105,7 @@ async function readNames(
     const [cui, rowLanguage, status, , form, , preferred, , , , , source, termType, code, name, , suppress] =
       row;
     if (row.length > 19) {
-      const cause = `expected 18 fields, but found more. Use the file as it was released.`;
+      const cause = 'expected 18 fields, but found more. Use the file as it was released.';
       throw dataError(file.path, line, cause);
     }
     languages.add(rowLanguage);
@@ -143,11 +138,7 @@ async function readNames(
 }
 
 /** Reads the CUIs that were deleted or that map to a loaded concept. `SUBX` rows, for subsets, are ignored. */
-async function readRetired(
-  file: ReleaseFile | undefined,
-  live: Map<string, RankedConcept>,
-  options: TerminologyOptions,
-) {
+async function readRetired(file: ReleaseFile | undefined, live: Concepts, options: TerminologyOptions) {
   const retired: RetiredConcept[] = [];
   await forEachRow(file, fields(6), options, ([id, , relation, , , successor]) => {
     if (relation === 'DEL') retired.push({ id });

@@ -4,7 +4,7 @@ import { chosenNames, columnsCalled } from '../../data/tables/column-options.js'
 import { headerKey } from '../../data/tables/header.js';
 import { cellAt } from '../../data/tables/row.js';
 import type { Table } from '../../data/tables/table.js';
-import { dataError } from '../../errors.js';
+import { dataError, msg, option } from '../../errors.js';
 import { optionError, type TerminologyOptions } from '../options.js';
 
 /** Header names for each column, in order of priority and normalized as by `headerKey`. */
@@ -24,10 +24,12 @@ const NAMES = {
 
 export const LIST_COLUMNS = ['synonyms', 'relatedNames', 'parents', 'types', 'xrefs', 'altIds'] as const;
 
+type ListColumn = (typeof LIST_COLUMNS)[number];
+type Lists = Record<ListColumn, number[]>;
 type Role = keyof typeof NAMES;
 
 /** The column indices of a concept's fields. A list can span several columns, such as `synonym 1` and `synonym 2`. */
-export type Layout = { id: number; name: number } & Record<(typeof LIST_COLUMNS)[number], number[]>;
+export type Layout = { id: number; name: number } & Lists;
 
 const OPTIONS = {
   id: 'idColumn',
@@ -38,22 +40,22 @@ const OPTIONS = {
 } as const;
 
 export function headerNames(options: TerminologyOptions): string[] {
-  const chosen = Object.values(OPTIONS).map((option) => options[option]);
+  const chosen = Object.values(OPTIONS).map((key) => options[key]);
   return [...chosenNames(chosen), ...Object.values(NAMES).join(' ').split(' ')];
 }
 
 function chosenColumns(columns: string[], options: TerminologyOptions): Partial<Record<Role, number>> {
   const chosen: Partial<Record<string, number>> = {};
-  for (const [role, option] of Object.entries(OPTIONS)) {
-    const wanted = options[option];
+  for (const [role, key] of Object.entries(OPTIONS)) {
+    const wanted = options[key];
     if (wanted === undefined) continue;
     const matches = columnsCalled(columns, wanted);
     if (matches.length === 0) {
-      throw optionError(option, `the table has no column ${wanted}. Choose from ${listFirst(columns, 30)}.`);
+      throw optionError(key, `the table has no column ${wanted}. Choose from ${listFirst(columns, 30)}.`);
     }
     if (matches.length > 1) {
       const numbers = matches.map((index) => index + 1).join(' or ');
-      throw optionError(option, `several columns are called ${wanted}. Give a number: ${numbers}.`);
+      throw optionError(key, `several columns are called ${wanted}. Give a number: ${numbers}.`);
     }
     chosen[role] = matches[0];
   }
@@ -66,14 +68,11 @@ function stemOf(column: string): string {
 }
 
 /** The list field that a column with this name belongs to, unless an option already chose that field's column. */
-export function listCalled(
-  column: string,
-  options: TerminologyOptions,
-): (typeof LIST_COLUMNS)[number] | undefined {
+export function listCalled(column: string, options: TerminologyOptions): ListColumn | undefined {
   const chosen: Partial<Record<Role, keyof TerminologyOptions>> = OPTIONS;
   const list = LIST_COLUMNS.find((role) => NAMES[role].split(' ').includes(stemOf(column)));
-  const option = list && chosen[list];
-  return option && options[option] !== undefined ? undefined : list;
+  const key = list && chosen[list];
+  return key && options[key] !== undefined ? undefined : list;
 }
 
 /** Columns are taken from the options, then by their names, then by what they hold. */
@@ -89,25 +88,18 @@ export function findLayout(table: Table, columns: string[], options: Terminology
   const firstOfWords = () =>
     [...free].find((index) => !holdsIds(index) && table.sample.some((row) => cellAt(row, index)));
 
-  const lists = Object.fromEntries(
-    LIST_COLUMNS.map((role) => {
-      const index = chosen[role];
-      return [role, index === undefined ? named(role).flatMap((found) => take(found) ?? []) : [index]];
-    }),
-  ) as Omit<Layout, 'id' | 'name'>;
+  const columnsFor = (role: Role) => chosen[role] ?? named(role).flatMap((found) => take(found) ?? []);
+  const lists = Object.fromEntries(LIST_COLUMNS.map((role) => [role, [columnsFor(role)].flat()])) as Lists;
   const codes = [...free].filter(holdsIds);
   const id =
     chosen.id ?? take(named('id')[0] ?? codes.find((index) => !isCounter(table.sample, index)) ?? codes[0]);
   // A table with a row for each name may call that column `synonym`.
   const name = chosen.name ?? take(named('name')[0]) ?? take(firstOfWords()) ?? lists.synonyms[0];
   if (id === undefined || name === undefined) {
-    const [what, option] = id === undefined ? ['ids', 'idColumn'] : ['names', 'nameColumn'];
+    const [what, key] = id === undefined ? ['ids', 'idColumn'] : ['names', 'nameColumn'];
     const cause = `cannot tell which column holds the ${what}, among ${listFirst(columns, 30)}.`;
-    throw dataError(
-      table.name,
-      undefined,
-      `${cause} Name it with ${option}, or add a header row of id and name.`,
-    );
+    const advice = msg`Name it with ${option(key)}, or add a header row of id and name.`;
+    throw dataError(table.name, undefined, msg`${cause} ${advice}`);
   }
   const synonyms = table.hasHeader || lists.synonyms.length > 0 ? undefined : firstOfWords();
   return { ...lists, id, name, ...(synonyms === undefined ? {} : { synonyms: [synonyms] }) };

@@ -3,7 +3,7 @@ import { listFirst } from '../../data/strings.js';
 import { arrayCells, fillCells } from '../../data/tables/jsonl.js';
 import { cellAt, isBlank, type Row } from '../../data/tables/row.js';
 import { openTable, repeatsHeader, type Table } from '../../data/tables/table.js';
-import { dataError } from '../../errors.js';
+import { dataError, msg, option } from '../../errors.js';
 import { tooManyColumns } from '../../io/bounds.js';
 import { inform, warn } from '../../io/notices.js';
 import { closingQuote } from '../../io/scan.js';
@@ -14,16 +14,11 @@ import type { TerminologyConcept } from '../types.js';
 import type { Reader } from './reader.js';
 import { findLayout, headerNames, type Layout, LIST_COLUMNS, listCalled } from './table-columns.js';
 
-export const readTable: Reader = async (file, options) => ({
-  info: {},
-  concepts: conceptsOf(file, options),
-  retired: [],
-});
+export const readTable: Reader = async (file, options) => {
+  return { info: {}, concepts: conceptsOf(file, options), retired: [] };
+};
 
-async function* conceptsOf(
-  file: ReleaseFile,
-  options: TerminologyOptions,
-): AsyncIterable<TerminologyConcept> {
+async function* conceptsOf(file: ReleaseFile, options: TerminologyOptions) {
   const { header, delimiter, sheet, encoding, signal, onProgress } = options;
   const hints = { headerNames: headerNames(options), severalColumns: true };
   const source = await file.open();
@@ -75,11 +70,8 @@ function overflowOf(row: Row, { columns, delimiter, name }: Table, layout: Layou
   const extra = row.json ? [] : row.cells.slice(columns.length).filter((cell) => cell.trim());
   if (extra.length === 0 || (delimiter === '|' && layout.synonyms.includes(columns.length - 1))) return extra;
   const cause = `this row has ${row.cells.length} cells, and the table has ${columns.length} columns.`;
-  throw dataError(
-    name,
-    row.line,
-    `${cause} Quote a cell that holds the delimiter, and separate synonyms with |.`,
-  );
+  const advice = 'Quote a cell that holds the delimiter, and separate synonyms with |.';
+  throw dataError(name, row.line, `${cause} ${advice}`);
 }
 
 function itemsOf(cell: string, row: Row): string[] {
@@ -98,11 +90,9 @@ function quotedItems(cell: string): string[] | undefined {
     items.push(cell.slice(at + 1, end));
     at = end;
   }
-  return items.map((item) =>
-    item.replace(/\\u([\da-f]{4})|\\(.)/gi, (_, code, plain) =>
-      code ? String.fromCharCode(Number.parseInt(code, 16)) : plain,
-    ),
-  );
+  const unescapeOne = (_: string, hex: string | undefined, plain: string) =>
+    hex ? String.fromCharCode(Number.parseInt(hex, 16)) : plain;
+  return items.map((item) => item.replace(/\\u([\da-f]{4})|\\(.)/gi, unescapeOne));
 }
 
 /** Reports which columns were guessed or ignored, and warns of synonyms that seem to be separated by semicolons. */
@@ -115,22 +105,15 @@ function reportLayout(table: Table, layout: Layout, options: TerminologyOptions)
     const read = (['id', 'name', ...LIST_COLUMNS] as const).flatMap((role) =>
       [layout[role]].flat().map((index) => `${role} from '${table.columns[index]}'`),
     );
-    const rest =
-      unused.length > 0
-        ? `; not reading ${listFirst(
-            unused.map((name) => `'${name}'`),
-            20,
-          )}`
-        : '';
-    const message = `${table.name}: reading ${read.join(', ')}${rest}. Options such as synonymsColumn change this.`;
-    inform(options, message);
+    const quoted = unused.map((name) => `'${name}'`);
+    const rest = unused.length > 0 ? `; not reading ${listFirst(quoted, 20)}` : '';
+    const advice = msg`Options such as ${option('synonymsColumn')} change this.`;
+    inform(options, msg`${table.name}: reading ${read.join(', ')}${rest}. ${advice}`);
   }
   const synonyms = layout.synonyms.flatMap(filled);
   const having = (mark: string) => synonyms.filter((cell) => cell.includes(mark)).length;
   if (having('|') === 0 && having(';') > synonyms.length / 5) {
-    warn(
-      options,
-      `${table.name}: a semicolon does not separate synonyms. If it is meant to, write | instead.`,
-    );
+    const message = `${table.name}: a semicolon does not separate synonyms. If it is meant to, write | instead.`;
+    warn(options, message);
   }
 }

@@ -96,17 +96,11 @@ function columnIndex(reference: string): number {
 function cellText({ attributes, value, formula }: Cell, { strings, formats, from1904 }: CellContext): string {
   // A formula has no stored result until a spreadsheet program has saved the file.
   if (value === '') return formula !== '' && attributes.t !== 'str' ? `=${formula}` : '';
-  switch (attributes.t ?? 'n') {
-    case 'n':
-      return numberText(value, formats[Number(attributes.s ?? 0)] ?? 'General', from1904);
-    case 's':
-      if (strings[Number(value)] === undefined) throw new Error('a cell refers to a missing string');
-      return strings[Number(value)];
-    case 'b':
-      return value === '0' ? 'FALSE' : 'TRUE';
-    case 'str':
-      return unescapeCell(value);
-    default:
-      return value;
-  }
+  const { t: type = 'n', s: style = 0 } = attributes;
+  if (type === 'n') return numberText(value, formats[Number(style)] ?? 'General', from1904);
+  if (type === 'b') return value === '0' ? 'FALSE' : 'TRUE';
+  if (type === 'str') return unescapeCell(value);
+  const text = type === 's' ? strings[Number(value)] : value;
+  if (text === undefined) throw new Error('a cell refers to a missing string');
+  return text;
 }

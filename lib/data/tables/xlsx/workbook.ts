@@ -1,7 +1,8 @@
 import { posix } from 'node:path';
-import yauzl, { type Entry, type ZipFile } from 'yauzl';
-import { BertmcnError, dataError, messageOf, throwIfAborted } from '../../../errors.js';
+import yauzl, { type ZipFile } from 'yauzl';
+import { BertmcnError, dataError, messageOf, msg, option, throwIfAborted } from '../../../errors.js';
 import { entryBytes, zipEntries } from '../../../io/archive.js';
+import { limitError } from '../../../io/bounds.js';
 import { statIfExists } from '../../../io/files.js';
 import { LIMITS } from '../../../limits.js';
 import type { Bytes, Source } from '../../bytes.js';
@@ -24,13 +25,11 @@ interface Sheet {
  * Opens an xlsx file. Sheets are streamed, and only the shared strings are held in memory. The xlsx libraries
  * either load a whole sheet or, when streaming, corrupt rich text and non-ASCII characters.
  */
-export async function openWorkbook(source: Source, bytes: Bytes, signal?: AbortSignal): Promise<Workbook> {
+export async function openWorkbook(source: Source, bytes: Bytes, signal?: AbortSignal) {
   let zip: ZipFile | undefined;
   try {
     zip = await openZip(source, bytes);
-    const workbook = new Workbook(bytes.name, zip, signal);
-    await workbook.load();
-    return workbook;
+    return await readWorkbook(bytes.name, zip, signal);
   } catch (error) {
     zip?.close();
     throw damaged(bytes.name, error);
@@ -45,10 +44,8 @@ function damaged(name: string, error: unknown): BertmcnError {
 
 function checkSize(name: string, size: number): void {
   if (size <= LIMITS.workbookBytes) return;
-  throw new BertmcnError(
-    'LIMIT_EXCEEDED',
-    `${name}: the workbook needs more than ${LIMITS.workbookBytes / 2 ** 20} MiB in memory. Save it as CSV.`,
-  );
+  const most = `${LIMITS.workbookBytes / 2 ** 20} MiB`;
+  throw limitError(name, `the workbook needs more than ${most} in memory. Save it as CSV`);
 }
 
 /** A zip file's directory is at its end, so a stream or a gzipped workbook has to be buffered whole. */
@@ -67,96 +64,37 @@ async function openZip(source: Source, bytes: Bytes): Promise<ZipFile> {
   return yauzl.fromBufferPromise(Buffer.concat(chunks));
 }
 
-class Workbook {
-  readonly #name: string;
-  readonly #zip: ZipFile;
-  readonly #signal?: AbortSignal;
-  readonly #parts = new Map<string, Entry>();
-  readonly #sheets: Sheet[] = [];
-  readonly #context: CellContext = { strings: [], formats: [], from1904: false };
+/** Opens the XML parts of a workbook's zip file, by their paths in lower case. */
+async function openParts(file: string, zip: ZipFile, signal?: AbortSignal) {
+  const entries = await zipEntries(zip, file, 'If you trust it, save it as CSV');
+  const parts = new Map(entries.map((entry) => [entry.fileName.toLowerCase(), entry]));
 
-  constructor(name: string, zip: ZipFile, signal?: AbortSignal) {
-    this.#name = name;
-    this.#zip = zip;
-    this.#signal = signal;
-  }
-
-  readonly close = (): void => this.#zip.close();
-
-  async load(): Promise<void> {
-    for (const entry of await zipEntries(this.#zip, this.#name, 'If you trust it, save it as CSV'))
-      this.#parts.set(entry.fileName.toLowerCase(), entry);
-    const main = (await this.#relations('')).find(({ type }) => type === 'officeDocument')?.part;
-    if (!main?.endsWith('.xml')) throw new Error('it is another kind of zip file');
-    const relations = await this.#relations(main);
-    await this.#visit(main, {
-      open: (tag, attributes) => {
-        if (tag === 'workbookPr') this.#context.from1904 ||= /^(1|true)$/.test(attributes.date1904 ?? '');
-        if (tag !== 'sheet') return;
-        const { name = '', state = 'visible' } = attributes;
-        const id = Object.entries(attributes).find(([key]) => key.endsWith(':id'))?.[1];
-        const target = relations.find((relation) => relation.id === id && relation.type === 'worksheet');
-        if (target) this.#sheets.push({ name, part: target.part, isHidden: state !== 'visible' });
-      },
-    });
-    if (this.#sheets.length === 0) throw new Error('it has no sheets');
-    const [strings, styles] = ['sharedStrings', 'styles'].map((kind) =>
-      relations.find(({ type }) => type === kind),
-    );
-    if (strings) await this.#loadStrings(strings.part);
-    if (styles) await this.#loadFormats(styles.part);
-  }
-
-  /** The sheet with this name or number, or else every visible one. */
-  sheets(wanted?: string | number): Sheet[] {
-    if (wanted === undefined) {
-      const visible = this.#sheets.filter(({ isHidden }) => !isHidden);
-      return visible.length > 0 ? visible : this.#sheets;
-    }
-    const key = typeof wanted === 'string' ? wanted.trim().toLowerCase() : undefined;
-    const sheet =
-      this.#sheets.find(({ name }) => name.trim().toLowerCase() === key) ?? this.#sheets[Number(wanted) - 1];
-    if (sheet) return [sheet];
-    const names = this.#sheets.map(({ name }) => `'${name}'`).join(', ');
-    throw new BertmcnError(
-      'INVALID_OPTION',
-      `${this.#name} has no sheet '${wanted}'. Pass one of ${names} as sheet (--sheet).`,
-    );
-  }
-
-  async *rows(sheet: Sheet): AsyncIterable<Row[]> {
-    try {
-      yield* sheetRows(this.#name, this.#text(sheet.part), this.#context);
-    } catch (error) {
-      throw damaged(this.#name, error);
-    }
-  }
-
-  async *#text(part: string): AsyncIterable<string> {
-    const entry = this.#parts.get(part);
+  async function* text(part: string): AsyncIterable<string> {
+    const entry = parts.get(part);
     if (!entry) throw new Error(`${part} is missing`);
     const decoder = new TextDecoder('utf-8', { fatal: true });
-    for await (const chunk of entryBytes(this.#zip, entry)) {
-      throwIfAborted(this.#signal);
+    for await (const chunk of entryBytes(zip, entry)) {
+      throwIfAborted(signal);
       yield decoder.decode(chunk, { stream: true });
     }
   }
 
-  async #visit(part: string, visitor: XmlVisitor): Promise<void> {
-    const entry = this.#parts.get(part);
+  /** Parses a whole part. A missing one is skipped. */
+  async function visit(part: string | undefined, visitor: XmlVisitor): Promise<void> {
+    const entry = part && parts.get(part);
     if (!entry) return;
     // The stated size can be trusted, because yauzl rejects an entry that unpacks to more.
-    checkSize(this.#name, entry.uncompressedSize);
-    const parser = xmlParser(this.#name, visitor);
-    for await (const text of this.#text(part)) parser.write(text);
+    checkSize(file, entry.uncompressedSize);
+    const parser = xmlParser(file, visitor);
+    for await (const chunk of text(part)) parser.write(chunk);
     parser.close();
   }
 
   /** Reads the relationships of the part `owner`. Pass `''` for those of the package itself. */
-  async #relations(owner: string): Promise<{ id?: string; type: string; part: string }[]> {
+  async function relationsOf(owner: string) {
     const { dir, base } = posix.parse(owner);
     const relations: { id?: string; type: string; part: string }[] = [];
-    await this.#visit(posix.join(dir, '_rels', `${base}.rels`), {
+    await visit(posix.join(dir, '_rels', `${base}.rels`), {
       open(_, { Id: id, Type: type, Target: target }) {
         if (!type || !target) return;
         const part = posix.resolve('/', dir, target).slice(1).toLowerCase();
@@ -166,28 +104,76 @@ class Workbook {
     return relations;
   }
 
-  #loadStrings(part: string): Promise<void> {
-    const string = new RichText();
-    return this.#visit(part, {
-      open: (tag) => string.open(tag),
-      close: (tag, text) =>
-        tag === 'si' ? this.#context.strings.push(string.take()) : string.close(tag, text),
-    });
-  }
+  return { text, visit, relationsOf };
+}
 
-  #loadFormats(part: string): Promise<void> {
-    const custom = new Map<string, string>();
-    let isCellStyle = false;
-    return this.#visit(part, {
-      open: (tag, { numFmtId: id = '0', formatCode = '' }) => {
-        if (tag === 'numFmt') custom.set(id, formatCode.slice(0, FORMAT_LENGTH));
-        if (tag === 'cellXfs') isCellStyle = true;
-        if (tag === 'xf' && isCellStyle)
-          this.#context.formats.push(custom.get(id) ?? builtInFormat(Number(id)));
-      },
-      close: (tag) => {
-        if (tag === 'cellXfs') isCellStyle = false;
-      },
-    });
+async function readWorkbook(file: string, zip: ZipFile, signal?: AbortSignal) {
+  const { text, visit, relationsOf } = await openParts(file, zip, signal);
+  const main = (await relationsOf('')).find(({ type }) => type === 'officeDocument')?.part;
+  if (!main?.endsWith('.xml')) throw new Error('it is another kind of zip file');
+  const relations = await relationsOf(main);
+  const sheets: Sheet[] = [];
+  const context: CellContext = { strings: [], formats: [], from1904: false };
+  await visit(main, {
+    open(tag, attributes) {
+      if (tag === 'workbookPr') context.from1904 ||= /^(1|true)$/.test(attributes.date1904 ?? '');
+      if (tag !== 'sheet') return;
+      const { name = '', state = 'visible' } = attributes;
+      const id = Object.entries(attributes).find(([key]) => key.endsWith(':id'))?.[1];
+      const target = relations.find((relation) => relation.id === id && relation.type === 'worksheet');
+      if (target) sheets.push({ name, part: target.part, isHidden: state !== 'visible' });
+    },
+  });
+  if (sheets.length === 0) throw new Error('it has no sheets');
+  const partOf = (kind: string) => relations.find(({ type }) => type === kind)?.part;
+  await visit(partOf('sharedStrings'), stringCollector(context.strings));
+  await visit(partOf('styles'), formatCollector(context.formats));
+
+  async function* rows(sheet: Sheet): AsyncIterable<Row[]> {
+    try {
+      yield* sheetRows(file, text(sheet.part), context);
+    } catch (error) {
+      throw damaged(file, error);
+    }
   }
+  return {
+    sheets: (wanted?: string | number) => selectSheets(file, sheets, wanted),
+    rows,
+    close: () => zip.close(),
+  };
+}
+
+/** The sheet with this name or number, or else every visible one. */
+function selectSheets(file: string, sheets: Sheet[], wanted?: string | number): Sheet[] {
+  const visible = sheets.filter(({ isHidden }) => !isHidden);
+  if (wanted === undefined) return visible.length > 0 ? visible : sheets;
+  const key = typeof wanted === 'string' ? wanted.trim().toLowerCase() : undefined;
+  const sheet = sheets.find(({ name }) => name.trim().toLowerCase() === key) ?? sheets[Number(wanted) - 1];
+  if (sheet) return [sheet];
+  const names = sheets.map(({ name }) => `'${name}'`).join(', ');
+  const message = msg`${file} has no sheet '${wanted}'. Pass one of ${names} as ${option('sheet')}.`;
+  throw new BertmcnError('INVALID_OPTION', message);
+}
+
+function stringCollector(strings: string[]): XmlVisitor {
+  const string = new RichText();
+  return {
+    open: (tag) => string.open(tag),
+    close: (tag, text) => (tag === 'si' ? strings.push(string.take()) : string.close(tag, text)),
+  };
+}
+
+function formatCollector(formats: string[]): XmlVisitor {
+  const custom = new Map<string, string>();
+  let isCellStyle = false;
+  return {
+    open(tag, { numFmtId: id = '0', formatCode = '' }) {
+      if (tag === 'numFmt') custom.set(id, formatCode.slice(0, FORMAT_LENGTH));
+      if (tag === 'cellXfs') isCellStyle = true;
+      if (tag === 'xf' && isCellStyle) formats.push(custom.get(id) ?? builtInFormat(Number(id)));
+    },
+    close(tag) {
+      if (tag === 'cellXfs') isCellStyle = false;
+    },
+  };
 }

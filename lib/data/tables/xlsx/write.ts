@@ -67,9 +67,8 @@ export function sheetRow(cells: Cell[], line: number): string {
     if (typeof cell === 'number' && Math.abs(cell) < 1e15) return `${start}><v>${cell}</v></c>`;
     const text = cellText(cell);
     checkLimit(text.length, LIMITS.sheetCellLength, 'characters in a cell', line);
-    return (
-      text && `${start} s="1" t="inlineStr"><is><t xml:space="preserve">${escapeCell(text)}</t></is></c>`
-    );
+    if (text === '') return '';
+    return `${start} s="1" t="inlineStr"><is><t xml:space="preserve">${escapeCell(text)}</t></is></c>`;
   });
   return `<row r="${line}">${xml.join('')}</row>`;
 }

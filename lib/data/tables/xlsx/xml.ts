@@ -61,10 +61,7 @@ export function unescapeCell(text: string): string {
 
 export function escapeCell(text: string): string {
   const hex = (character: string) => character.charCodeAt(0).toString(16).toUpperCase();
-  return text
-    .replace(
-      /_(?=x[\dA-Fa-f]{4})|(?![\t\n\r\x7f-\x9f])[\p{Cc}\p{Cs}\uFFFE\uFFFF]/gu,
-      (c) => `_x${hex(c).padStart(4, '0')}_`,
-    )
-    .replace(/[&<>\r]/g, (c) => `&#x${hex(c)};`);
+  const forbidden = /_(?=x[\dA-Fa-f]{4})|(?![\t\n\r\x7f-\x9f])[\p{Cc}\p{Cs}\uFFFE\uFFFF]/gu;
+  const legal = text.replace(forbidden, (c) => `_x${hex(c).padStart(4, '0')}_`);
+  return legal.replace(/[&<>\r]/g, (c) => `&#x${hex(c)};`);
 }
