@@ -29,9 +29,7 @@ async function* xmlPassages(file: string, options: Options): Passages {
   const found: (string | null)[] = [];
   const parser = new SaxesParser();
   let [depth, nesting, sinceTag] = [0, 0, 0];
-  function collect(text: string): void {
-    if (depth > 0) found.push(text);
-  }
+  const collect = (text: string) => depth > 0 && found.push(text);
   parser.on('text', collect);
   parser.on('cdata', collect);
   parser.on('opentag', ({ name }) => {

@@ -53,11 +53,7 @@ function byContent({ columns, sample }: Table): Partial<Record<Role, number>> {
 }
 
 /** Finds each column's index. Unless `labelled` is set, a missing `label` column is returned as -1. */
-export function findPairColumns(
-  table: Table,
-  options: PairColumnOptions,
-  labelled: boolean,
-): Record<Role, number> {
+export function findPairColumns(table: Table, options: PairColumnOptions, labelled: boolean) {
   const guessed = table.hasHeader ? {} : byContent(table);
   const listing = `Its columns are: ${truncate(table.columns.join(', '), 1000)}.`;
   function find(role: Role): number {
@@ -69,11 +65,8 @@ export function findPairColumns(
     const what = role === 'label' ? 'the labels' : `the ${role} texts`;
     const cause =
       chosen === undefined ? `cannot tell which column has ${what}` : `it has no column '${chosen}'`;
-    throw dataError(
-      table.name,
-      undefined,
-      msg`${cause}. ${listing} Name one with ${option(`${role}Column`)}.`,
-    );
+    const advice = msg`Name one with ${option(`${role}Column`)}.`;
+    throw dataError(table.name, undefined, msg`${cause}. ${listing} ${advice}`);
   }
   const found = { first: find('first'), second: find('second'), label: find('label') };
   if (new Set(Object.values(found)).size === 3) return found;

@@ -47,19 +47,15 @@ export function labelKey(label: LabelledPair['label']): string {
 }
 
 async function* tableRows(file: string, options: Options): Rows {
-  const table = await openPairTable(file, options);
-  try {
-    if (table.sample.length === 0) return;
-    const found = findPairColumns(table, options, true);
-    const columns = [found.first, found.second, found.label];
-    for await (const row of table.rows) {
-      if (isBlank(row) || repeatsHeader(table, row)) continue;
-      requireRowFits(table, row);
-      const [first, second, label] = columns.map((column) => cellAt(row, column));
-      yield { first, second, label, line: row.line };
-    }
-  } finally {
-    await table.close();
+  await using table = await openPairTable(file, options);
+  if (table.sample.length === 0) return;
+  const found = findPairColumns(table, options, true);
+  const columns = [found.first, found.second, found.label];
+  for await (const row of table.rows) {
+    if (isBlank(row) || repeatsHeader(table, row)) continue;
+    requireRowFits(table, row);
+    const [first, second, label] = columns.map((column) => cellAt(row, column));
+    yield { first, second, label, line: row.line };
   }
 }
 

@@ -8,23 +8,17 @@ import { findTextColumn } from './tables/columns.js';
 import type { TextAt } from './tables/row.js';
 import { openTable } from './tables/table.js';
 
+type Options = ColumnOptions & ProgressOptions;
 type Item = string | { text: string };
 
 /** Phrases with no labels: a table's path, or any iterable of them. */
 export type Phrases = string | Iterable<Item> | AsyncIterable<Item>;
 
 /** Yields the phrase of every row of a table, including blank ones. */
-export async function* textsOf(
-  source: Source,
-  options: ColumnOptions & ProgressOptions,
-): AsyncIterable<TextAt> {
-  const table = await openTable(source, phraseTableOptions(options));
-  try {
-    const column = await findTextColumn(table, options);
-    for await (const { cells, line } of table.rows) yield { text: cells[column] ?? '', line };
-  } finally {
-    await table.close();
-  }
+export async function* textsOf(source: Source, options: Options): AsyncIterable<TextAt> {
+  await using table = await openTable(source, phraseTableOptions(options));
+  const column = await findTextColumn(table, options);
+  for await (const { cells, line } of table.rows) yield { text: cells[column] ?? '', line };
 }
 
 /** Yields the text of each string or `{ text }` that a caller gave. `name` is what errors call the items. */
@@ -37,10 +31,7 @@ export async function* itemTexts(items: Exclude<Phrases, string>, name: string, 
 }
 
 /** The distinct phrases that are not blank. */
-export async function readPhrases(
-  source: Phrases,
-  options: ColumnOptions & ProgressOptions,
-): Promise<string[]> {
+export async function readPhrases(source: Phrases, options: Options): Promise<string[]> {
   const isTable = typeof source === 'string';
   const name = isTable ? source : 'the phrases';
   const phrases = new Set<string>();

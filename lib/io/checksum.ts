@@ -19,11 +19,7 @@ export async function matchesChecksum(path: string, sums: Checksums, signal?: Ab
   return (await hashFile(path, signal, hash)) === expected.toLowerCase();
 }
 
-export async function hashFile(
-  path: string,
-  signal?: AbortSignal,
-  hash = createHash('sha256'),
-): Promise<string> {
+export async function hashFile(path: string, signal?: AbortSignal, hash = createHash('sha256')) {
   try {
     for await (const chunk of createReadStream(path, { highWaterMark: 2 ** 20 })) {
       throwIfAborted(signal);

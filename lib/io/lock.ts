@@ -87,9 +87,7 @@ export async function withLock<Result>(
   const claim = `${identifyThread()}_${randomUUID()}`;
   throwIfAborted(options.signal);
   for (let polls = 1; !(await tryToClaim(folder, claim)); polls++) {
-    if (polls === POLLS_BEFORE_NOTICE) {
-      inform(options, `Waiting for another process to finish ${path}.`);
-    }
+    if (polls === POLLS_BEFORE_NOTICE) inform(options, `Waiting for another process to finish ${path}.`);
     await sleep(POLL_MS * (0.5 + Math.random()));
     throwIfAborted(options.signal);
   }

@@ -8,7 +8,7 @@ import { type FileMetadata, HubClient, isOffline } from './hub-client.js';
 const HUB_ID = /^((?:\w[\w.-]*\/)?\w[\w.-]*)(?:@(.+))?$/;
 const WEIGHTS = /^(model.*\.safetensors|pytorch_model.*\.bin)$/;
 
-export interface HubRepo {
+interface HubRepo {
   /** `owner/name`, without the revision. */
   id: string;
   /** Every file comes from this commit. */

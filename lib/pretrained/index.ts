@@ -8,7 +8,7 @@ import { pretrainedError } from './errors.js';
 import { canonicalName, standardKey, tensorShapes } from './keys.js';
 import { writeSafetensors } from './safetensors.js';
 import { resolveSemanticTypes, type SemanticTypeOptions, TOKEN_TABLE_FILE } from './semantic-types.js';
-import { type ModelSource, openSource } from './source.js';
+import { openSource } from './source.js';
 import { readTokenizer, type TokenizerOptions } from './tokenizer-files.js';
 import type { PretrainedEncoder, TensorWriter } from './types.js';
 import { readWeights } from './weights.js';
@@ -35,10 +35,7 @@ export async function openPretrained(
 }
 
 /** Like `openPretrained`, but without loading the token table that semantic-type embeddings need in order to run. */
-export async function openPretrainedWithoutTypes(
-  encoder: string,
-  options: TokenizerOptions,
-): Promise<{ pretrained: PretrainedEncoder; source: ModelSource }> {
+export async function openPretrainedWithoutTypes(encoder: string, options: TokenizerOptions) {
   throwIfAborted(options.signal);
   const source = await openSource(encoder, options);
   // The weights come last, so that an unusable model is refused before its largest download.
@@ -53,7 +50,7 @@ export async function openPretrainedWithoutTypes(
   throwIfAborted(options.signal);
   const { name, revision } = source;
   const documents = { 'config.json': document, ...tokenizerDocuments };
-  const pretrained = { name, revision, ...weights, pooling, tokenizer, documents };
+  const pretrained: PretrainedEncoder = { name, revision, ...weights, pooling, tokenizer, documents };
   return { pretrained, source };
 }
 

@@ -1,5 +1,5 @@
 import { requireNesting } from '../io/bounds.js';
-import { requireHeaderItems } from './weight-file.js';
+import { requireWithin } from './errors.js';
 
 /** Resolves the objects that a pickle refers to. The unpickler never looks up or calls anything else. */
 export interface PickleHooks {
@@ -91,7 +91,7 @@ export class Unpickler {
 
   #spend(steps: number): void {
     this.#steps += steps;
-    requireHeaderItems(this.file, this.#steps);
+    requireWithin(this.file, 'tensorHeaderItems', this.#steps);
   }
 
   #take(length: number): Buffer {

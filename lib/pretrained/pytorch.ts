@@ -2,20 +2,11 @@ import yauzl from 'yauzl';
 import { BertmcnError, messageOf } from '../errors.js';
 import { zipEntries } from '../io/archive.js';
 import { LIMITS } from '../limits.js';
-import { corruptFileError, pretrainedError, RESAVE } from './errors.js';
+import { corruptFileError, pretrainedError, RESAVE, requireWithin } from './errors.js';
 import { PickleCutOff, Unpickler } from './pickle.js';
 import { namedTensors, StateDictHooks } from './state-dict.js';
 import type { TensorSource } from './types.js';
-import {
-  byteSpan,
-  ELEMENT_BYTES,
-  headerTooLarge,
-  requireAxes,
-  requireBoundedMemory,
-  requireBytes,
-  type WeightFile,
-  withWeightFile,
-} from './weight-file.js';
+import { byteSpan, ELEMENT_BYTES, readWeightFile, requireBytes, type WeightFile } from './weight-file.js';
 
 /** A byte range of the file. */
 interface Extent {
@@ -35,7 +26,7 @@ const BIG_ENDIAN = `it was written on a big-endian machine. ${RESAVE}`;
 
 /** Locates the tensors in a `torch.save` file, in the zip or the legacy format. No code in the file is run. */
 export function readPytorch(path: string): Promise<Map<string, TensorSource>> {
-  return withWeightFile(path, async (file) => {
+  return readWeightFile(path, async (file) => {
     const start = await file.read(0, Math.min(file.size, 32));
     const isZip = start.toString('latin1').startsWith('PK');
     if (!isZip && !start.includes(LEGACY_MAGIC))
@@ -44,16 +35,14 @@ export function readPytorch(path: string): Promise<Map<string, TensorSource>> {
       if (error instanceof BertmcnError || 'syscall' in Object(error)) throw error;
       throw corruptFileError(path, messageOf(error));
     });
-    const tensors = locateTensors(path, archive);
-    requireBoundedMemory(file, tensors);
-    return tensors;
+    return locateTensors(path, archive);
   });
 }
 
 function locateTensors(file: string, { root, storages }: Archive): Map<string, TensorSource> {
   const tensors = new Map<string, TensorSource>();
   for (const [name, { storageKey, dtype, start, shape, strides }] of namedTensors(file, root)) {
-    requireAxes(file, shape);
+    requireWithin(file, 'tensorAxes', shape.length);
     const storage = storages.get(storageKey);
     if (!storage) throw corruptFileError(file, `the data of ${name} is missing`);
     if (!dtype) continue;
@@ -69,7 +58,7 @@ function locateTensors(file: string, { root, storages }: Archive): Map<string, T
 async function readZip(file: WeightFile): Promise<Archive> {
   const records = await zipRecords(file);
   const read = ({ offset, length }: Extent) => {
-    if (length > LIMITS.tensorHeaderBytes) throw headerTooLarge(file.path);
+    requireWithin(file.path, 'tensorHeaderBytes', length);
     return file.read(offset, length);
   };
   const pickle = records.get('data.pkl');
@@ -131,7 +120,9 @@ async function leadingPickles(file: WeightFile, hooks: StateDictHooks, count: nu
       return { values: Array.from({ length: count }, () => unpickler.load()), end: unpickler.position };
     } catch (error) {
       if (!(error instanceof PickleCutOff)) throw error;
-      if (length >= most) throw most < file.size ? headerTooLarge(file.path) : error;
+      if (length < most) continue;
+      requireWithin(file.path, 'tensorHeaderBytes', file.size);
+      throw error;
     }
   }
 }

@@ -4,19 +4,9 @@ import { requireNesting } from '../io/bounds.js';
 import { failedTo } from '../io/files.js';
 import { forEachJsonMark } from '../io/scan.js';
 import { LIMITS } from '../limits.js';
-import { corruptFileError } from './errors.js';
+import { corruptFileError, requireWithin } from './errors.js';
 import type { DType, TensorSource, TensorWriter } from './types.js';
-import {
-  ELEMENT_BYTES,
-  elementCount,
-  headerTooLarge,
-  requireAxes,
-  requireBoundedMemory,
-  requireBytes,
-  requireHeaderItems,
-  requireTensorName,
-  withWeightFile,
-} from './weight-file.js';
+import { ELEMENT_BYTES, elementCount, readWeightFile, requireBytes } from './weight-file.js';
 
 const DTYPE_NAMES: Record<DType, string> = {
   float32: 'F32',
@@ -37,19 +27,18 @@ const headerSchema = z.record(
 
 /** Locates the tensors in a safetensors file. Tensors of unsupported types, such as boolean masks, are left out. */
 export function readSafetensors(file: string): Promise<Map<string, TensorSource>> {
-  return withWeightFile(file, async (weights) => {
+  return readWeightFile(file, async (weights) => {
     const headerBytes = Number((await weights.read(0, LENGTH_BYTES)).readBigUInt64LE());
-    if (headerBytes > LIMITS.tensorHeaderBytes) {
-      throw headerBytes < weights.size
-        ? headerTooLarge(file)
-        : corruptFileError(file, 'it does not start like a safetensors file');
+    if (headerBytes > LIMITS.tensorHeaderBytes && headerBytes >= weights.size) {
+      throw corruptFileError(file, 'it does not start like a safetensors file');
     }
+    requireWithin(file, 'tensorHeaderBytes', headerBytes);
     const header = parseHeader(file, await weights.read(LENGTH_BYTES, headerBytes));
     const dataStart = LENGTH_BYTES + headerBytes;
     const tensors = new Map<string, TensorSource>();
     for (const [name, { dtype: dtypeName, shape, data_offsets }] of Object.entries(header)) {
-      requireTensorName(file, name);
-      requireAxes(file, shape);
+      requireWithin(file, 'tensorNameLength', name.length);
+      requireWithin(file, 'tensorAxes', shape.length);
       const [start, end] = data_offsets;
       requireBytes(weights, dataStart + end);
       const dtype = DTYPES.get(dtypeName);
@@ -61,7 +50,6 @@ export function readSafetensors(file: string): Promise<Map<string, TensorSource>
       const strides = shape.map((_, axis) => elementCount(shape.slice(axis + 1)));
       tensors.set(name, { file, offset: dataStart + start, dtype, shape, strides });
     }
-    requireBoundedMemory(weights, tensors);
     return tensors;
   });
 }
@@ -71,7 +59,7 @@ function parseHeader(file: string, bytes: Buffer): z.output<typeof headerSchema>
   let items = 0;
   forEachJsonMark(json, (_mark, _at, depth) => {
     requireNesting(depth, file);
-    requireHeaderItems(file, ++items);
+    requireWithin(file, 'tensorHeaderItems', ++items);
   });
   try {
     const { __metadata__, ...entries } = JSON.parse(json);

@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import { pretrainedError, RESAVE } from './errors.js';
+import { pretrainedError, RESAVE, requireWithin } from './errors.js';
 import type { PickleHooks } from './pickle.js';
 import type { DType } from './types.js';
-import { ELEMENT_BYTES, requireTensorName } from './weight-file.js';
+import { ELEMENT_BYTES } from './weight-file.js';
 
 /** Each storage class's dtype. Unsupported ones give only their element size, so that they can be skipped. */
 const STORAGE_TYPES = new Map<string, DType | number>([
@@ -27,16 +27,9 @@ const count = z.int().nonnegative();
 
 /** Before PyTorch 0.4.1, a storage could be a view of another, given as its own key, start and length. */
 const viewSchema = z.tuple([z.string(), count, count]).nullish();
-const typeSchema = z.instanceof(StorageType);
-const storageIdSchema = z.tuple([
-  z.literal('storage'),
-  typeSchema,
-  z.string(),
-  z.string(),
-  count,
-  viewSchema,
-]);
-const storageSchema = z.object({ key: z.string(), type: typeSchema, start: count });
+const storageType = z.instanceof(StorageType);
+const idSchema = z.tuple([z.literal('storage'), storageType, z.string(), z.string(), count, viewSchema]);
+const storageSchema = z.object({ key: z.string(), type: storageType, start: count });
 const tensorSchema = z
   .tuple([storageSchema, count, z.array(count), z.array(count)], z.unknown())
   .refine(([, , shape, strides]) => shape.length === strides.length);
@@ -91,7 +84,7 @@ export class StateDictHooks implements PickleHooks {
   }
 
   persistent(id: unknown): z.output<typeof storageSchema> {
-    const [, type, key, , , view] = parse(storageIdSchema, id, 'a storage');
+    const [, type, key, , , view] = parse(idSchema, id, 'a storage');
     this.elementBytes.set(key, typeof type.element === 'string' ? ELEMENT_BYTES[type.element] : type.element);
     return { key, type, start: view?.[1] ?? 0 };
   }
@@ -105,7 +98,7 @@ export function namedTensors(file: string, root: unknown): Map<string, StoredTen
     for (const [key, value] of dictionary) {
       if (typeof key !== 'string' || !(value instanceof StoredTensor || value instanceof Map)) continue;
       // Limiting the name's length also limits how deeply dictionaries can nest.
-      requireTensorName(file, prefix + key);
+      requireWithin(file, 'tensorNameLength', prefix.length + key.length);
       if (value instanceof StoredTensor) tensors.set(prefix + key, value);
       else if (!dictionaries.has(value)) dictionaries.set(value, `${prefix}${key}.`);
     }

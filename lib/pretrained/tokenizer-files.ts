@@ -2,12 +2,11 @@ import { BertmcnError, messageOf, msg, quotedOption } from '../errors.js';
 import { readJson, statIfExists } from '../io/files.js';
 import { inform } from '../io/notices.js';
 import type { ProgressOptions } from '../progress.js';
-import { type Casing, createTokenizer, type Tokenizer, wordPieceSplitter } from '../tokenizer/tokenizer.js';
+import { type Casing, createTokenizer, wordPieceSplitter } from '../tokenizer/tokenizer.js';
 import { readTokenizerSpec, settingsSchema, type TokenizerFiles } from '../tokenizer/tokenizer-reader.js';
 import { openOnThread, readSpecOnThread, splitOnThread } from '../tokenizer/tokenizer-thread.js';
 import { pretrainedError } from './errors.js';
 import type { ModelSource } from './source.js';
-import type { PretrainedEncoder } from './types.js';
 
 export interface TokenizerOptions extends ProgressOptions {
   /** Overrides what a WordPiece tokenizer's files state or imply. */
@@ -18,10 +17,7 @@ export interface TokenizerOptions extends ProgressOptions {
 const SMALL_BYTES = { 'tokenizer.json': 800_000, 'vocab.txt': 400_000, 'vocab.json': 0 };
 
 /** Loads the tokenizer from any supported files. `documents` are the two files to write when it is saved. */
-export async function readTokenizer(
-  source: ModelSource,
-  options: TokenizerOptions,
-): Promise<{ tokenizer: Tokenizer; idCount: number; documents: PretrainedEncoder['documents'] }> {
+export async function readTokenizer(source: ModelSource, options: TokenizerOptions) {
   const settingsFile = await source.file('tokenizer_config.json');
   const settings = settingsFile ? await readJson(settingsFile, settingsSchema, 'BAD_CHECKPOINT') : {};
   const files = await findFiles(source);

@@ -2,7 +2,7 @@ import { open } from 'node:fs/promises';
 import { fileError } from '../errors.js';
 import { requireExpansion } from '../io/bounds.js';
 import { LIMITS } from '../limits.js';
-import { corruptFileError, oversizedError, pretrainedError } from './errors.js';
+import { corruptFileError, pretrainedError } from './errors.js';
 import type { DType, TensorSource } from './types.js';
 
 export const ELEMENT_BYTES: Record<DType, number> = {
@@ -23,11 +23,10 @@ export interface WeightFile {
   read(position: number, length: number): Promise<Buffer>;
 }
 
-/** Opens a weight file, passes it to `use`, and closes it afterwards. */
-export async function withWeightFile<Result>(
-  path: string,
-  use: (file: WeightFile) => Promise<Result>,
-): Promise<Result> {
+type Tensors = Map<string, TensorSource>;
+
+/** Opens a weight file, has `locate` find its tensors, and closes it. */
+export async function readWeightFile(path: string, locate: (file: WeightFile) => Promise<Tensors>) {
   try {
     await using handle = await open(path);
     const { size } = await handle.stat();
@@ -41,7 +40,13 @@ export async function withWeightFile<Result>(
       const cause = 'this is a Git LFS pointer, not the weights. Run `git lfs pull` in its folder';
       throw pretrainedError(path, cause);
     }
-    return await use({ path, size, read });
+    const tensors = await locate({ path, size, read });
+    // Overlaps and zero strides let tensors need far more memory than the file's size.
+    let bytes = 0;
+    for (const { dtype, shape } of tensors.values()) bytes += elementCount(shape) * ELEMENT_BYTES[dtype];
+    const advice = 'Its tensors repeat their data: check where it came from';
+    requireExpansion(bytes, size, path, advice, LIMITS.tensorExpansion);
+    return tensors;
   } catch (error) {
     throw fileError(error, 'read', path);
   }
@@ -49,34 +54,6 @@ export async function withWeightFile<Result>(
 
 export function requireBytes({ path, size }: Pick<WeightFile, 'path' | 'size'>, needed: number): void {
   if (needed > size) throw corruptFileError(path, `it has ${size} bytes, but needs at least ${needed}`);
-}
-
-export function headerTooLarge(path: string): Error {
-  const most = `${LIMITS.tensorHeaderBytes / 2 ** 20} MiB`;
-  return oversizedError(path, `its list of tensors takes more than ${most}`);
-}
-
-export function requireHeaderItems(path: string, count: number): void {
-  if (count > LIMITS.tensorHeaderItems)
-    throw oversizedError(path, `its list of tensors has more than ${LIMITS.tensorHeaderItems} parts`);
-}
-
-export function requireTensorName(path: string, name: string): void {
-  if (name.length > LIMITS.tensorNameLength)
-    throw oversizedError(path, `a tensor's name has more than ${LIMITS.tensorNameLength} characters`);
-}
-
-export function requireAxes(path: string, shape: number[]): void {
-  if (shape.length > LIMITS.tensorAxes)
-    throw oversizedError(path, `a tensor has more than ${LIMITS.tensorAxes} axes`);
-}
-
-/** Rejects tensors that need far more memory than the file's size, as overlaps and zero strides allow. */
-export function requireBoundedMemory({ path, size }: WeightFile, tensors: Map<string, TensorSource>): void {
-  let bytes = 0;
-  for (const { dtype, shape } of tensors.values()) bytes += elementCount(shape) * ELEMENT_BYTES[dtype];
-  const advice = 'Its tensors repeat their data: check where it came from';
-  requireExpansion(bytes, size, path, advice, LIMITS.tensorExpansion);
 }
 
 export function elementCount(shape: number[]): number {

@@ -10,10 +10,7 @@ export interface Request<Settings, Item = string> {
 const TYPICAL_TOKENS = 8;
 /** A call of more items than this is bulk work. */
 export const SMALL_CALL = 16;
-/**
- * After a small call, bulk work may fill only this share of the next batches. Shorter batches finish sooner, so further
- * small calls wait less.
- */
+/** After a small call, bulk work fills only this share of the next batches, so that further small calls wait less. */
 const BULK_THROTTLE = { batches: 64, share: 1 / 8 };
 
 export interface SubmitOptions {

@@ -97,7 +97,7 @@ async function clearBuild(root: string): Promise<void> {
 async function compile(
   libtorch: Libtorch,
   root: string,
-  assertHeld: AssertLockHeld,
+  assertLockHeld: AssertLockHeld,
   options: ProgressOptions,
 ) {
   const reason = await binaryIncompatibility(root);
@@ -109,18 +109,13 @@ async function compile(
   await writeFile(join(root, UNFINISHED), '');
 
   const cmakeJs = [process.execPath, require.resolve('cmake-js/bin/cmake-js')];
-  const flags = [
-    '--directory',
-    root,
-    '--config=Release',
-    '--log-level=error',
-    `--parallel=${parallelJobs()}`,
-  ];
-  const linkTo = `--CDCMAKE_LIBRARY_OUTPUT_DIRECTORY=${dirname(join(root, LINKED))}`;
+  const flags = ['--config=Release', '--log-level=error', `--parallel=${parallelJobs()}`];
+  const linkTo = dirname(join(root, LINKED));
+  const defines = [`--CDLIBTORCH_ROOT=${libtorch.root}`, `--CDCMAKE_LIBRARY_OUTPUT_DIRECTORY=${linkTo}`];
   // cmake-js's "compile" command rebuilds everything after an error, so "build" is used instead.
-  const command = [...cmakeJs, 'build', ...flags, `--CDLIBTORCH_ROOT=${libtorch.root}`, linkTo];
+  const command = [...cmakeJs, 'build', '--directory', root, ...flags, ...defines];
   const { ok, output } = await run(command, { signal: options.signal });
-  await assertHeld();
+  await assertLockHeld();
   await writeFile(log, output);
   if (ok || (SOURCE_ERROR.test(output) && !KILLED.test(output) && !NO_SPACE.test(output)))
     await rm(join(root, UNFINISHED));

@@ -30,18 +30,10 @@ const PINNED = [
 ];
 
 /** Every tag is listed, because pip does not infer that a wheel for an older glibc also runs on 2.28. */
-const PLATFORMS = ['2014', ...Array.from({ length: 12 }, (_, step) => `_2_${28 - step}`)].map(
-  (tag) => `--platform=manylinux${tag}_x86_64`,
-);
-
+const GLIBC_TAGS = ['2014', ...Array.from({ length: 12 }, (_, step) => `_2_${28 - step}`)];
+const PLATFORMS = GLIBC_TAGS.map((tag) => `--platform=manylinux${tag}_x86_64`);
 /** Python never runs these wheels, so the same ones are requested whichever Python is installed. */
-const TARGET = [
-  '--only-binary=:all:',
-  '--implementation=cp',
-  '--python-version=3.11',
-  '--abi=cp311',
-  ...PLATFORMS,
-];
+const PYTHON = ['--only-binary=:all:', '--implementation=cp', '--python-version=3.11', '--abi=cp311'];
 
 const REPORT_EVERY_MS = 500;
 /** Python's ENOSPC and EDQUOT. */
@@ -103,7 +95,7 @@ async function runPip(scratch: string, cuda: boolean, { signal, onProgress }: Pr
     done = Math.max(done, await bytesFetched(scratch).catch(() => 0));
     if (running && done !== total) onProgress?.({ type: 'download', name, done, total });
   }, REPORT_EVERY_MS);
-  const flags = [`--dest=${folder}`, '--no-cache-dir', '--no-input', '--retries=2', ...TARGET];
+  const flags = [`--dest=${folder}`, '--no-cache-dir', '--no-input', '--retries=2', ...PYTHON, ...PLATFORMS];
   if (!cuda) flags.push('--no-deps');
   // "==" would also accept a build such as 2.11.0+cpu, which has another checksum.
   const wanted = PINNED.map(({ project, version }) => `${project}===${version}`);

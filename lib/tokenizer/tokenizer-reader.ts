@@ -58,7 +58,7 @@ export type TokenizerFiles = { file: string; added?: string } & (
   | { form: 'vocab.json'; merges: string }
 );
 
-export interface TokenizerSpec {
+interface TokenizerSpec {
   /** The `tokenizer.json` to save. */
   definition: Definition;
   /** The `tokenizer_config.json` that agrees with it. */

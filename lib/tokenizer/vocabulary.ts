@@ -32,13 +32,8 @@ export class Vocabulary {
       names.flatMap((name) => (name ? (idOf(definition, name) ?? []) : []));
     const masks = idsOf([stated.mask_token, '<mask>', '[MASK]']);
     const marked = added_tokens.filter(({ special }) => special).map(({ id }) => id);
-    const special = [
-      ...marked,
-      ...masks,
-      ...idsOf([model.unk_token]),
-      ...tokenizer.boundaryIds,
-      tokenizer.padId,
-    ];
+    const unknown = idsOf([model.unk_token]);
+    const special = [...marked, ...masks, ...unknown, ...tokenizer.boundaryIds, tokenizer.padId];
     const isWordPiece = model.max_input_chars_per_word !== undefined;
     const continuation = isWordPiece ? (model.continuing_subword_prefix ?? '##') : undefined;
     return new Vocabulary(tokenizer, tokens, new Set(special), masks[0], continuation);

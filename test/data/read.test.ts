@@ -51,7 +51,7 @@ test('mixed and foreign encodings are refused at their line', async (t) => {
     });
   }
   const russian = iconv.encode('головная боль', 'windows-1251');
-  await t.throwsAsync(decoded(russian), { message: /--encoding/ });
+  await t.throwsAsync(decoded(russian), { message: /as encoding\./ });
   t.is(await decoded(russian, 'windows-1251'), 'головная боль');
   await t.throwsAsync(decoded(russian, 'runes'), { code: 'INVALID_OPTION' });
 });
@@ -181,9 +181,9 @@ const REFUSED: Record<string, [string | Buffer, RegExp]> = {
   'grouped digits': ['text;code\na;25.064.002\n', /:2: .* is not one id/],
   'an unquoted comma': ['text,code\na,11\nsick, tired,12\n', /:3: the row has 3 cells/],
   'an unclosed quote': ['text,code\n"a,11\nb,12\n', /:2: .* never closed/],
-  'record numbers as concepts': ['id,text\n1,a\n2,b\n', /--concept-column/],
-  'names under a vague header': ['code,term,said\n11,Nausea,sick\n11,Nausea,queasy\n', /--text-column/],
-  'names without phrases': ['11\tNausea\t\n11\tNausea\t\n', /--text-column/],
+  'record numbers as concepts': ['id,text\n1,a\n2,b\n', /Pass conceptColumn/],
+  'names under a vague header': ['code,term,said\n11,Nausea,sick\n11,Nausea,queasy\n', /Pass textColumn/],
+  'names without phrases': ['11\tNausea\t\n11\tNausea\t\n', /Pass textColumn/],
   'a JSON array': ['[{"text":"a","code":"11"}]', /not JSON Lines/],
   'an empty file': ['', /no examples/],
   'an .xls file': [Buffer.from('d0cf11e0a1b11ae1', 'hex'), /\.xls\).*Save it as CSV/],

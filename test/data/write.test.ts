@@ -152,7 +152,7 @@ test('a plain list is not split at commas, but a piped table is', async (t) => {
   t.is(await extended(scratchFile('a.csv', `text\n${list}`)), expected);
   t.is(await extended(piped('sore\nsymptoms\n')), 'text,size\nsore,4\nsymptoms,8\n');
   t.is(await extended(piped('case,said\n17,sore\n18,ill\n')), 'case,said,size\n17,sore,4\n18,ill,3\n');
-  await t.throwsAsync(extended(scratchFile('a.csv', 'n,a,b\n17,sore,ill\n')), { message: /--text-column/ });
+  await t.throwsAsync(extended(scratchFile('a.csv', 'n,a,b\n17,sore,ill\n')), { message: /Pass textColumn/ });
 });
 
 test('JSON Lines pass through unchanged', async (t) => {

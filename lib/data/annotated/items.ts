@@ -7,17 +7,13 @@ import type { Collector } from './types.js';
 /** Two lower-case letters around an offset suggest that it counts code points, as Python does, not UTF-16 units. */
 const IN_WORD = /^\p{Ll}{2}$/u;
 
-const itemSchema = z.object({
-  text: z.string(),
-  entities: z.array(
-    z.object({
-      start: z.int().min(0),
-      end: z.int(),
-      type: z.string().trim().min(1),
-      text: z.string().optional(),
-    }),
-  ),
+const entitySchema = z.object({
+  start: z.int().min(0),
+  end: z.int(),
+  type: z.string().trim().min(1),
+  text: z.string().optional(),
 });
+const itemSchema = z.object({ text: z.string(), entities: z.array(entitySchema) });
 
 /** Validates and adds one `{ text, entities }` object, given by the caller or read from JSON Lines. */
 export function addItem(value: unknown, source: string, line: number, collector: Collector): void {

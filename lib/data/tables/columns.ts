@@ -11,13 +11,6 @@ import type { Table } from './table.js';
 const ROLES = ['text', 'concept', 'name'] as const;
 type Role = (typeof ROLES)[number];
 
-/** Column indices, from 0. */
-export interface ExampleColumns {
-  text: number;
-  concept: number;
-  name?: number;
-}
-
 const SHOWN_COLUMNS = 30;
 const SHOWN_CHARACTERS = 24;
 
@@ -119,14 +112,10 @@ async function conceptByContent(table: Table, rows: Row[], free: number[], optio
 }
 
 /**
- * Finds the columns of labelled phrases. It needs all the `rows`, because a table may begin with thousands of
- * rows whose phrase is just the concept's name.
+ * Finds the column indices of labelled phrases. It needs all the `rows`, because a table may begin with thousands
+ * of rows whose phrase is just the concept's name.
  */
-export async function findExampleColumns(
-  table: Table,
-  rows: Row[],
-  options: ColumnOptions,
-): Promise<ExampleColumns> {
+export async function findExampleColumns(table: Table, rows: Row[], options: ColumnOptions) {
   if (table.columns.length < 2) {
     const cause = `found one column, but examples need a phrase and a concept. ${listColumns(table)}`;
     throw dataError(table.name, undefined, msg`${cause} If it has more, pass ${option('delimiter')}.`);

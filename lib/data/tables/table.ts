@@ -29,7 +29,7 @@ export interface TableOptions extends ProgressOptions {
   severalColumns?: boolean;
 }
 
-export interface Table {
+export interface Table extends AsyncDisposable {
   /** The table's name in messages. */
   name: string;
   format: TableFormat;
@@ -47,6 +47,7 @@ export interface Table {
 
 /** The raw rows of a file, before its header has been found. */
 interface Grid extends Preview<Row[]>, Pick<Table, 'name' | 'format' | 'delimiter'> {}
+type Content = Pick<Table, 'columns' | 'hasHeader' | 'sample' | 'rows'>;
 
 const SAMPLE_ROWS = 5000;
 const SAMPLE_ROWS_WITH_BLANKS = 100_000;
@@ -70,8 +71,10 @@ export async function openTable(source: Source, options: TableOptions = {}): Pro
       options.format === 'xlsx' || signature.startsWith('PK\x03\x04')
         ? await openSheet(source, bytes, options, headerKeys)
         : await openText(bytes, options, headerKeys);
-    if (grid.format === 'jsonl') return await jsonLinesTable(grid, options);
-    return gridTable(grid, options, headerKeys);
+    const { name, format, delimiter, close } = grid;
+    const content =
+      format === 'jsonl' ? await jsonContent(grid, options) : gridContent(grid, options, headerKeys);
+    return { name, format, delimiter, ...content, close, [Symbol.asyncDispose]: close };
   } catch (error) {
     await (grid ?? bytes).close();
     throw error;
@@ -135,12 +138,7 @@ async function openText(bytes: Bytes, options: TableOptions, headerKeys: Set<str
 }
 
 /** Opens the sheet in `options.sheet`, or else the one with most known column names, or else the first non-empty one. */
-async function openSheet(
-  source: Source,
-  bytes: Bytes,
-  options: TableOptions,
-  headerKeys: Set<string>,
-): Promise<Grid> {
+async function openSheet(source: Source, bytes: Bytes, options: TableOptions, headerKeys: Set<string>) {
   const workbook = await openWorkbook(source, bytes, options.signal);
   try {
     const sheets = workbook.sheets(options.sheet);
@@ -158,14 +156,15 @@ async function openSheet(
       warn(options, msg`${reading} For another, pass ${option('sheet')}.`);
     }
     const rows = await previewRows(workbook.rows(best.sheet));
-    return { name: bytes.name, format: 'xlsx', ...rows, close: () => rows.close().finally(workbook.close) };
+    const close = () => rows.close().finally(workbook.close);
+    return { name: bytes.name, format: 'xlsx', ...rows, close } satisfies Grid;
   } catch (error) {
     workbook.close();
     throw error;
   }
 }
 
-async function jsonLinesTable(grid: Grid, { signal }: TableOptions): Promise<Table> {
+async function jsonContent(grid: Grid, { signal }: TableOptions): Promise<Content> {
   const sample = grid.head.flat();
   const keys = new Set<string>();
   for (const { json } of sample) for (const key of json?.keys() ?? []) keys.add(key);
@@ -184,12 +183,11 @@ async function jsonLinesTable(grid: Grid, { signal }: TableOptions): Promise<Tab
       yield row;
     }
   }
-  const { name, format, close } = grid;
-  return { name, format, close, columns: [...keys], hasHeader: true, sample, rows: rows() };
+  return { columns: [...keys], hasHeader: true, sample, rows: rows() };
 }
 
-function gridTable(grid: Grid, options: TableOptions, headerKeys: Set<string>): Table {
-  const { name, format, delimiter, close } = grid;
+function gridContent(grid: Grid, options: TableOptions, headerKeys: Set<string>): Content {
+  const { name, format } = grid;
   const first = grid.head.flat().filter((row) => !isBlank(row));
   const header = options.header === false ? undefined : findHeader(first, headerKeys, options.header);
   const top = header ?? firstAfterComments(first);
@@ -203,7 +201,7 @@ function gridTable(grid: Grid, options: TableOptions, headerKeys: Set<string>): 
   const sample = first.filter(({ line }) => line >= firstLine);
   const columns = columnsOf(header, sample, format);
   const rows = dataRows(pacedRows(grid, options.signal), firstLine);
-  return { name, format, delimiter, close, columns, hasHeader: header !== undefined, sample, rows };
+  return { columns, hasHeader: header !== undefined, sample, rows };
 }
 
 async function* pacedRows(grid: Grid, signal?: AbortSignal): AsyncIterable<Row> {

@@ -50,46 +50,39 @@ export async function extendTable(
 ): Promise<number> {
   const requested = outputFormat(output, options.format);
   await refuseSameFile(input, output);
-  const table = await openTable(input, phraseTableOptions(options));
-  try {
-    const column = await findTextColumn(table, options);
-    const format = requested ?? (table.format === 'xlsx' ? 'csv' : table.format);
-    const own = table.hasHeader
-      ? table.columns
-      : table.columns.map((name, at) => (at === column ? 'text' : name));
-    const names = distinctNames(added, own);
-    let count = 0;
-    let hasWarned = false;
-    async function* rows(): AsyncIterable<OutputRow> {
-      for await (const [row, results] of withResults(table, column, compute)) {
-        count++;
-        const cells = own.map((_, at) => row.cells[at] ?? '');
-        if (row.json && format === 'jsonl') {
-          yield { cells, json: extendedJson(row.json, names, results) };
-          continue;
-        }
-        // Cells beyond the header go last, which keeps the added columns aligned.
-        const surplus = row.cells.slice(own.length, row.cells.findLastIndex((cell) => cell !== '') + 1);
-        if (surplus.length > 0 && !hasWarned) {
-          hasWarned = true;
-          const message = `${table.name}:${row.line}: the row has more cells than the table has columns. Such cells are written after the added columns; check that the phrase is whole.`;
-          warn(options, message);
-        }
-        yield { cells: [...cells, ...results, ...surplus] };
+  await using table = await openTable(input, phraseTableOptions(options));
+  const column = await findTextColumn(table, options);
+  const format = requested ?? (table.format === 'xlsx' ? 'csv' : table.format);
+  const own = table.hasHeader
+    ? table.columns
+    : table.columns.map((name, at) => (at === column ? 'text' : name));
+  const names = distinctNames(added, own);
+  let count = 0;
+  let hasWarned = false;
+  async function* rows(): AsyncIterable<OutputRow> {
+    for await (const [row, results] of withResults(table, column, compute)) {
+      count++;
+      const cells = own.map((_, at) => row.cells[at] ?? '');
+      if (row.json && format === 'jsonl') {
+        const keys = distinctNames(names, row.json.keys());
+        const entries = keys.map((key, at) => [key, JSON.stringify(results[at])] as const);
+        yield { cells, json: objectJson([...row.json, ...entries]) };
+        continue;
       }
+      // Cells beyond the header go last, which keeps the added columns aligned.
+      const surplus = row.cells.slice(own.length, row.cells.findLastIndex((cell) => cell !== '') + 1);
+      if (surplus.length > 0 && !hasWarned) {
+        hasWarned = true;
+        const message = `${table.name}:${row.line}: the row has more cells than the table has columns. Such cells are written after the added columns; check that the phrase is whole.`;
+        warn(options, message);
+      }
+      yield { cells: [...cells, ...results, ...surplus] };
     }
-    // Someone whose spreadsheet writes semicolons needs them to open the result.
-    const delimiter = table.delimiter === ';' ? ';' : ',';
-    await writeRows(output, { format, delimiter, signal: options.signal }, [...own, ...names], rows());
-    return count;
-  } finally {
-    await table.close();
   }
-}
-
-function extendedJson(entries: Map<string, string>, names: string[], results: Cell[]): string {
-  const added = distinctNames(names, entries.keys());
-  return objectJson([...entries, ...added.map((name, at) => [name, JSON.stringify(results[at])] as const)]);
+  // Someone whose spreadsheet writes semicolons needs them to open the result.
+  const delimiter = table.delimiter === ';' ? ';' : ',';
+  await writeRows(output, { format, delimiter, signal: options.signal }, [...own, ...names], rows());
+  return count;
 }
 
 /** Pairs each row with its result. Only the rows that `compute` has read ahead are in memory. */

@@ -23,6 +23,8 @@ const TITLES =
   wordSet(`history hx fh fhx pmh pmhx illness complaint examination exam assessment impression plan
   medications allergies systems`);
 
+type ScopedKind = 'negated' | 'uncertain' | 'historical';
+
 const wordsOf = (tokens: Token[]) => tokens.map(({ word }) => word).join(' ');
 
 /**
@@ -70,11 +72,7 @@ export class AttributeClassifier {
   }
 }
 
-function cuesFor(
-  sentence: ParsedSentence,
-  mention: TokenRange,
-  kind: 'negated' | 'uncertain' | 'historical',
-) {
+function cuesFor(sentence: ParsedSentence, mention: TokenRange, kind: ScopedKind): Cue[] {
   return sentence.cues.filter(
     (cue) =>
       (cue.kinds.has(kind) && reachesForward(sentence, cue, mention)) ||

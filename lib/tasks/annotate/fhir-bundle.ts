@@ -59,22 +59,15 @@ function resourceOf(mention: Mention, patient: { reference: string }): FhirResou
       condition: [{ code }],
     };
   }
-  if (negated)
-    return {
-      resourceType: 'Observation',
-      status: 'preliminary',
-      code,
-      subject: patient,
-      valueBoolean: false,
-    };
+  const common = { code, subject: patient };
+  if (negated) return { resourceType: 'Observation', status: 'preliminary', ...common, valueBoolean: false };
   return {
     resourceType: 'Condition',
     ...((historical || !uncertain) && {
       clinicalStatus: coded('condition-clinical', historical ? 'inactive' : 'active'),
     }),
     ...(uncertain && { verificationStatus: coded('condition-ver-status', 'unconfirmed') }),
-    code,
-    subject: patient,
+    ...common,
   };
 }
 

@@ -44,16 +44,10 @@ export const annotateSchema = predictSchema.extend({
 const SHORT_NAMES = ['abbreviation', 'abbr', 'short', 'short form', 'acronym'];
 const LONG_NAMES = ['long', 'long form', 'expansion', 'meaning', 'full form'];
 
-/**
- * Reads a table of abbreviations and their long forms. Without a known header, it must have those two columns in that
- * order.
- */
+/** Reads a table of abbreviations and long forms. With no known header, it must have just those, in that order. */
 export async function readAbbreviations(file: string, signal?: AbortSignal): Promise<Record<string, string>> {
-  const table = await openTable(file, {
-    headerNames: [...SHORT_NAMES, ...LONG_NAMES],
-    severalColumns: true,
-    signal,
-  });
+  const headerNames = [...SHORT_NAMES, ...LONG_NAMES];
+  const table = await openTable(file, { headerNames, severalColumns: true, signal });
   const named = [SHORT_NAMES, LONG_NAMES].flatMap((names) =>
     names.flatMap((name) => columnsCalled(table.columns, name)).slice(0, 1),
   );

@@ -21,30 +21,25 @@ export const readTable: Reader = async (file, options) => {
 async function* conceptsOf(file: ReleaseFile, options: TerminologyOptions) {
   const { header, delimiter, sheet, encoding, signal, onProgress } = options;
   const hints = { headerNames: headerNames(options), severalColumns: true };
-  const source = await file.open();
-  const table = await openTable(source, { header, delimiter, sheet, encoding, signal, onProgress, ...hints });
-  try {
-    if (table.sample.length === 0) return;
-    const layout = findLayout(table, table.columns, options);
-    reportLayout(table, layout, options);
-    const keys = new Set(table.columns);
-    const hasDottedCodes = table.sample.some((row) => isDottedCode(cellAt(row, layout.id)));
-    for await (const row of table.rows) {
-      if (isBlank(row)) continue;
-      if (row.json && row.cells.length > table.columns.length) {
-        // In JSON Lines, a key can first appear long after the rows that were sampled.
-        for (const key of row.json.keys()) {
-          const list = keys.has(key) ? undefined : listCalled(key, options);
-          if (list) layout[list].push(keys.add(key).size - 1);
-        }
-        if (keys.size > LIMITS.columns) throw tooManyColumns(`${table.name}:${row.line}`);
-        fillCells(row, keys);
+  const tableOptions = { header, delimiter, sheet, encoding, signal, onProgress, ...hints };
+  await using table = await openTable(await file.open(), tableOptions);
+  if (table.sample.length === 0) return;
+  const layout = findLayout(table, table.columns, options);
+  reportLayout(table, layout, options);
+  const keys = new Set(table.columns);
+  const hasDottedCodes = table.sample.some((row) => isDottedCode(cellAt(row, layout.id)));
+  for await (const row of table.rows) {
+    if (isBlank(row)) continue;
+    if (row.json && row.cells.length > table.columns.length) {
+      // In JSON Lines, a key can first appear long after the rows that were sampled.
+      for (const key of row.json.keys()) {
+        const list = keys.has(key) ? undefined : listCalled(key, options);
+        if (list) layout[list].push(keys.add(key).size - 1);
       }
-      if (!(table.hasHeader && repeatsHeader(table, row)))
-        yield conceptOf(row, table, layout, hasDottedCodes);
+      if (keys.size > LIMITS.columns) throw tooManyColumns(`${table.name}:${row.line}`);
+      fillCells(row, keys);
     }
-  } finally {
-    await table.close();
+    if (!(table.hasHeader && repeatsHeader(table, row))) yield conceptOf(row, table, layout, hasDottedCodes);
   }
 }
 
