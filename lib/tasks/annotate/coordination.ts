@@ -1,4 +1,4 @@
-import { conceptOf, lookUpEach, type Match, overlaps, type SentenceContext } from './find.js';
+import { conceptOf, lookUpEach, lookUpRanges, type Match, overlaps, type SentenceContext } from './find.js';
 import type { TokenRange } from './sentences.js';
 import { CLAUSE_BREAKS, CONJUNCTIONS, NEGATORS, STOP_WORDS } from './words.js';
 
