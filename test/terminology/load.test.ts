@@ -179,7 +179,7 @@ test('an endless source meets the limit, or the signal', async (t) => {
     for (let id = 0; ; id++) yield { id: `${id}`, name: 'n', synonyms };
   }
   const crowded = buildTerminology({}, endless(Array(LIMITS.terminologyNames / 100).fill('s')), []);
-  await t.throwsAsync(crowded, { code: 'LIMIT_EXCEEDED', message: /sources: / });
+  await t.throwsAsync(crowded, { code: 'LIMIT_EXCEEDED', message: /give sources such as/ });
   // The timer can fire only if loading lets the event loop run.
   await t.throwsAsync(loadTerminology(endless([]), { signal: AbortSignal.timeout(5) }), { code: 'ABORTED' });
 });
