@@ -36,7 +36,7 @@ export class Unpickler {
       this.#spend(1);
       const makeValue = this.#values[opcode];
       const act = this.#actions[opcode];
-      if (makeValue) this.#stack.push(makeValue());
+      if (makeValue) this.#push(makeValue());
       else if (act) act();
       else throw new Error(`unknown pickle opcode 0x${opcode.toString(16)} at byte ${this.position - 1}`);
     }
@@ -112,6 +112,11 @@ export class Unpickler {
     const end = this.bytes.indexOf('\n', this.position);
     const line = this.#take(end < 0 ? Infinity : end + 1 - this.position);
     return line.toString().trimEnd();
+  }
+
+  /** A method, so that `#stack` is read after the value is made. Making a tuple replaces the stack. */
+  #push(value: unknown): void {
+    this.#stack.push(value);
   }
 
   #pop(count: number): unknown[] {
