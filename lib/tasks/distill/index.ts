@@ -1,1 +1,1 @@
-export { type DistillOptions, distill, distillSchema } from './distill.js';
+export { type DistillOptions, distill } from './distill.js';

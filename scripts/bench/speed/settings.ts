@@ -3,7 +3,7 @@ import { parseArgs } from 'node:util';
 import { cachePath } from '../../../lib/io/paths.js';
 import { defaultThreads } from '../../../lib/model/device.js';
 
-export interface Sizes {
+interface Sizes {
   /** The most phrases in a bulk pass, and in a pass of one at a time. */
   bulk: number;
   single: number;
