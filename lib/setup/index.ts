@@ -13,6 +13,15 @@ import { requireTools } from './tools.js';
 
 export { checkTools } from './tools.js';
 
+async function install(options: InstallOptions): Promise<Libtorch> {
+  const { installLibtorch } = await import('./install.js');
+  const libtorch = await installLibtorch(options);
+  if (!libtorch.cuda && hasNvidiaDriver()) {
+    inform(options, 'This machine has an NVIDIA driver. To use its GPU, run "bertmcn setup --cuda".');
+  }
+  return libtorch;
+}
+
 /** Installs libtorch and compiles the addon, where either is missing. */
 export async function setup(options: InstallOptions = {}): Promise<Libtorch> {
   const found = await findLibtorch(options.cuda || hasNvidiaDriver());
@@ -23,10 +32,7 @@ export async function setup(options: InstallOptions = {}): Promise<Libtorch> {
   }
   // A missing tool should be reported before a long download, not after.
   if (!suitable && !(await addonIsCurrent())) await requireTools(await binaryIncompatibility());
-  const libtorch = suitable ?? (await (await import('./install.js')).installLibtorch(options));
-  if (!suitable && !libtorch.cuda && hasNvidiaDriver()) {
-    inform(options, 'This machine has an NVIDIA driver. To use its GPU, run "bertmcn setup --cuda".');
-  }
+  const libtorch = suitable ?? (await install(options));
   // An install that was killed just before it finished may have left its downloads behind.
   if (libtorch.source === 'cache') await removeDownloads(libtorch.cuda);
   // A read-only cache is not an error: Python's torch is then looked up again on each run.
