@@ -67,6 +67,15 @@ export function msg(literals: TemplateStringsArray, ...values: (Message | number
   return { parts: literals.flatMap((literal, index) => [literal, ...partsOf(values[index] ?? '')]) };
 }
 
+export function joinMessages(messages: Message[], separator: string): Message {
+  return messages.reduce((joined, next) => msg`${joined}${separator}${next}`);
+}
+
+/** Starts a message with the name of the public function that was called. The CLI leaves it out. */
+export function calledAs(caller: string): Message {
+  return { parts: [{ type: 'caller', text: `${caller}: ` }] };
+}
+
 /** Mentions an option, with a value if one is given: `batchSize`, `resume: false`, `head 'concept'`. */
 export function option(name: string, value?: string | boolean): Message {
   const setting = typeof value === 'string' ? ` '${value}'` : value === undefined ? '' : `: ${value}`;
@@ -120,10 +129,9 @@ export class BertmcnError extends Error {
   }
 }
 
-/** A wrong call of the public function `caller`, as `caller: cause`. The CLI leaves the function's name out. */
+/** A wrong call of the public function `caller`, as `caller: cause`. */
 export function invalidCall(caller: string, cause: Message, atFault?: string): BertmcnError {
-  const parts = [{ type: 'caller', text: `${caller}: ` } as const, ...partsOf(cause)];
-  return new BertmcnError('INVALID_OPTION', { parts }, { option: atFault });
+  return new BertmcnError('INVALID_OPTION', msg`${calledAs(caller)}${cause}`, { option: atFault });
 }
 
 /** A wrong value of one option, as `caller: option 'name': cause`. */
@@ -168,9 +176,8 @@ export function fileError(error: unknown, action: 'read' | 'write', path: string
   const code = systemCode(error) ?? '';
   if (code === 'ENOENT') {
     const missing = action === 'read' ? 'it does not exist' : 'its folder does not exist';
-    return new BertmcnError('NOT_FOUND', `Cannot ${action} ${path}: ${missing}. Check the path.`, {
-      cause: error,
-    });
+    const message = `Cannot ${action} ${path}: ${missing}. Check the path.`;
+    return new BertmcnError('NOT_FOUND', message, { cause: error });
   }
   const reason = FILE_FAULTS[code] ?? messageOf(error);
   return new BertmcnError('FILE_ACCESS', `Cannot ${action} ${path}: ${reason}.`, { cause: error });

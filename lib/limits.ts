@@ -73,7 +73,7 @@ export const LIMITS = {
   archiveBytes: 16 * 2 ** 30,
 } as const;
 
-/** Those of the HTTP server. */
+/** The limits of the HTTP server. */
 export const SERVER_LIMITS = {
   /** Bytes in the body of a request. */
   requestBytes: 2 * 2 ** 20,
@@ -108,7 +108,7 @@ export const QUEUE_LIMITS = {
   resends: 10,
   /** How long a job goes on without Redis, or without a worker, unless `wait` says otherwise. */
   waitSeconds: 60,
-  /** Between two signs of life, and between two looks at the others'. */
+  /** The interval at which a process sends its heartbeat, and checks the others'. */
   heartbeatMs: 1000,
   /** A worker that is silent for this long counts as dead. */
   leaseMs: 15_000,
@@ -116,14 +116,19 @@ export const QUEUE_LIMITS = {
   expiryMs: 60_000,
 };
 
+/** The error for an amount that is past a limit, as `cause, and the limit is 100. advice`. */
+export function limitError(cause: string, limit: number, advice: string): BertmcnError {
+  return new BertmcnError('LIMIT_EXCEEDED', `${cause}, and the limit is ${limit}. ${advice}`);
+}
+
 export function requireLength(text: string, where: string): void {
   if (text.length <= LIMITS.phraseLength) return;
-  const cause = `${where} has ${text.length} characters, and the limit is ${LIMITS.phraseLength}`;
-  throw new BertmcnError('LIMIT_EXCEEDED', `${cause}. Give short phrases, not whole documents.`);
+  const cause = `${where} has ${text.length} characters`;
+  throw limitError(cause, LIMITS.phraseLength, 'Give short phrases, not whole documents.');
 }
 
 export function requireDocumentLength(text: string, where: string): void {
   if (text.length <= LIMITS.documentLength) return;
-  const cause = `${where} has ${text.length} characters, and the limit is ${LIMITS.documentLength}`;
-  throw new BertmcnError('LIMIT_EXCEEDED', `${cause}. Split it into several texts.`);
+  const cause = `${where} has ${text.length} characters`;
+  throw limitError(cause, LIMITS.documentLength, 'Split it into several texts.');
 }

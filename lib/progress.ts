@@ -84,6 +84,12 @@ export function recording({
   return { signal, onProgress: record, history };
 }
 
+/** Passes every event on, except the notices that are not warnings. */
+export function warningsOnly({ signal, onProgress }: ProgressOptions): ProgressOptions {
+  const isShown = (event: Progress) => event.type !== 'notice' || event.level === 'warning';
+  return { signal, onProgress: (event) => isShown(event) && onProgress?.(event) };
+}
+
 /** Passes every event on, but each warning only once. */
 export function warningOnce({ signal, onProgress }: ProgressOptions): ProgressOptions {
   const given = new Set<string>();

@@ -1,6 +1,6 @@
 import { basename } from 'node:path';
 import { refuseSameFile } from '../data/tables/write.js';
-import { BertmcnError } from '../errors.js';
+import { invalidCall } from '../errors.js';
 import { describe, requirePath } from '../options.js';
 import { PACKAGE } from '../package.js';
 import type { Examples } from '../tasks/index.js';
@@ -33,14 +33,10 @@ export async function checkModelReport(output: string, data: Examples): Promise<
  * const { accuracy } = await report(model, 'test.tsv', { output: 'report.html' });
  */
 export async function report(model: Predictor, data: Examples, options: ReportOptions): Promise<Evaluation> {
-  if (!(model instanceof Predictor)) {
-    throw new BertmcnError(
-      'INVALID_OPTION',
-      `report: expected a model of concepts, but got ${describe(model)}.`,
-    );
-  }
+  if (!(model instanceof Predictor))
+    throw invalidCall('report', `expected a model of concepts, but got ${describe(model)}.`);
   const { output, ...rest }: ReportOptions = Object(options);
-  await checkModelReport(requirePath("report: option 'output'", output), data);
+  await checkModelReport(requirePath('report', output, 'output'), data);
   const evaluationRun = await Predictor.predictLabelled(model, data, rest);
   const evaluation = await scorePredictions(evaluationRun);
   const { errors, ...scores } = evaluation;

@@ -93,28 +93,19 @@ export class WordSpace implements AsyncDisposable {
   async inputVectors(ids: number[], count: number): Promise<{ vectors: number[][]; nearest: number[][] }> {
     await using inputs = await this.words.means(ids.map((id) => [id]));
     const typeOfToken = this.ownTable?.typeOfToken;
-    if (this.types && typeOfToken)
-      await inputs.addMeans(
-        this.types,
-        ids.map((id) => [typeOfToken[id]]),
-      );
+    const typeIds = typeOfToken && ids.map((id) => [typeOfToken[id]]);
+    if (this.types && typeIds) await inputs.addMeans(this.types, typeIds);
     await inputs.normalize();
     const [values, cosines] = [await inputs.values(), await inputs.cosines(inputs)];
     const rows = [...ids.keys()];
     const nearest: number[][] = [];
     await forEachPaced(rows, (row) => {
       const own = cosines.subarray(row * ids.length);
-      nearest.push(
-        rows
-          .filter((other) => other !== row)
-          .sort((a, b) => own[b] - own[a])
-          .slice(0, count),
-      );
+      const others = rows.filter((other) => other !== row);
+      nearest.push(others.sort((a, b) => own[b] - own[a]).slice(0, count));
     });
-    return {
-      vectors: rows.map((row) => [...values.subarray(row * inputs.width, (row + 1) * inputs.width)]),
-      nearest,
-    };
+    const vectors = rows.map((row) => [...values.subarray(row * inputs.width, (row + 1) * inputs.width)]);
+    return { vectors, nearest };
   }
 
   [Symbol.asyncDispose](): Promise<void> {

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { BertmcnError } from '../errors.js';
+import { invalidCall } from '../errors.js';
 import { PRECISIONS } from '../model/precision.js';
 import type { Precision } from '../model/types.js';
 import { describe, isIterable, parseOptions, requirePath } from '../options.js';
@@ -35,12 +35,8 @@ function distribute<Id, Result>(
   parsed: AnnotateOnWorkersOptions,
 ) {
   const caller = `${verb}OnWorkers`;
-  if (!isIterable(items)) {
-    throw new BertmcnError(
-      'INVALID_OPTION',
-      `${caller}: expected an iterable of texts, but got ${describe(items)}.`,
-    );
-  }
+  if (!isIterable(items))
+    throw invalidCall(caller, `expected an iterable of texts, but got ${describe(items)}.`);
   async function* numbered() {
     let number = 0;
     for await (const item of items) {

@@ -1,17 +1,18 @@
 import type { KeyObject } from 'node:crypto';
 import type { Job as BullJob, Worker } from 'bullmq';
+import { msg } from '../errors.js';
+import { inform, warn } from '../io/notices.js';
 import { QUEUE_LIMITS } from '../limits.js';
-import type { Notice } from '../progress.js';
+import type { ProgressOptions } from '../progress.js';
 import { JobKey } from './encryption.js';
 import type { JobHandler } from './handlers.js';
 import { FIELDS, failureOf, jobKey, PERMANENT_ERRORS, type Ticket } from './protocol.js';
 import { type Connection, causeOf } from './redis.js';
 
-interface WorkerContext {
+interface WorkerContext extends ProgressOptions {
   id: string;
   name: string;
   privateKey: KeyObject;
-  notify(level: Notice['level'], message: string): void;
 }
 
 /** Stores a reply only if its part is pending, so that an ended job's hash is not recreated without an expiry. */
@@ -56,15 +57,11 @@ export class Consumer {
 
   async #process(ticket: BullJob<Ticket>): Promise<void> {
     const { redis } = this.connection;
-    const { id, name, privateKey, notify } = this.context;
+    const { id, name, privateKey } = this.context;
     const { job, part } = ticket.data;
     const [hash, inputField, refusalField] = [jobKey(job), FIELDS.input(part), FIELDS.refusal(part, id)];
-    const [grant, refusal, output] = await redis.hmgetBuffer(
-      hash,
-      FIELDS.key(id),
-      refusalField,
-      FIELDS.output(part),
-    );
+    const fields = [FIELDS.key(id), refusalField, FIELDS.output(part)];
+    const [grant, refusal, output] = await redis.hmgetBuffer(hash, ...fields);
     if (output || !(await redis.hexists(hash, inputField))) return;
     // The submitter has not sent this worker the job's key yet, or this worker has refused the part before.
     if (!grant || refusal) return this.#requeue(ticket);
@@ -84,13 +81,13 @@ export class Consumer {
         isRefusal = true;
         throw error;
       });
-      if (this.handler.noun === 'run') notify('info', `Started ${label}.`);
+      if (this.handler.noun === 'run') inform(this.context, `Started ${label}.`);
       reply = await key.encrypt(field, await this.handler.handle(input, signal));
     } catch (error) {
       if (signal.aborted) return this.#requeue(ticket);
       const failure = failureOf(error, name);
       const { code, message } = failure;
-      notify('warning', isRefusal ? `Refused ${label}: ${message}` : `Failed ${label}, with ${code}.`);
+      warn(this.context, isRefusal ? msg`Refused ${label}: ${message}` : `Failed ${label}, with ${code}.`);
       const isLastAttempt = ticket.attemptsMade + 1 >= (ticket.opts.attempts ?? 1);
       // Throwing makes BullMQ retry the ticket.
       if (!isRefusal && !isLastAttempt && !PERMANENT_ERRORS.includes(code)) throw new Error(code);
@@ -101,7 +98,7 @@ export class Consumer {
       throw new Error(`Redis did not take its result: ${causeOf(error)}`);
     });
     if (isRefusal) return this.#requeue(ticket);
-    if (field === FIELDS.output(part)) notify('info', `Finished ${label}.`);
+    if (field === FIELDS.output(part)) inform(this.context, `Finished ${label}.`);
   }
 
   /** Puts the ticket back on the queue, without using up one of its attempts. */

@@ -11,7 +11,7 @@ import {
 } from 'node:crypto';
 import { promisify } from 'node:util';
 import { constants, deflateRaw, inflateRaw } from 'node:zlib';
-import { BertmcnError } from '../errors.js';
+import { BertmcnError, msg, option } from '../errors.js';
 import { QUEUE_LIMITS } from '../limits.js';
 
 const CIPHER = 'aes-256-gcm';
@@ -31,10 +31,8 @@ function jsonOf(value: unknown): Buffer {
     // A RangeError means that the JSON is longer than a string can be.
     if (!(error instanceof RangeError)) throw error;
   }
-  throw new BertmcnError(
-    'LIMIT_EXCEEDED',
-    `A shard, a run or its result may have ${QUEUE_LIMITS.messageBytes} bytes. Do work of this size without redis (--redis).`,
-  );
+  const cause = `A shard, a run or its result may have ${QUEUE_LIMITS.messageBytes} bytes`;
+  throw new BertmcnError('LIMIT_EXCEEDED', msg`${cause}. Do work of this size without ${option('redis')}.`);
 }
 
 /** One job's AES key. Each message is authenticated with its field's name, so that parts' results cannot be swapped. */

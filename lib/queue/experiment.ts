@@ -2,6 +2,7 @@ import { BertmcnError } from '../errors.js';
 import type { ExperimentOptions } from '../experiments/experiment.js';
 import type { ExperimentReport } from '../experiments/report/summary.js';
 import type { Runner } from '../experiments/run/scheduler.js';
+import { warn } from '../io/notices.js';
 import type { DeviceOptions } from '../model/device.js';
 import { parseOptions } from '../options.js';
 import { Job } from './job.js';
@@ -21,10 +22,8 @@ export interface ExperimentOnWorkersOptions
  */
 export async function experimentOnWorkers(options: ExperimentOnWorkersOptions): Promise<ExperimentReport> {
   // The reports' plotting code is slow to load, and workers have no use for it.
-  const [{ runExperiment, experimentSchema }, { serializeRun }] = await Promise.all([
-    import('../experiments/experiment.js'),
-    import('../experiments/run/serialize.js'),
-  ]);
+  const { runExperiment, experimentSchema } = await import('../experiments/experiment.js');
+  const { serializeRun } = await import('../experiments/run/serialize.js');
   const schema = experimentSchema.omit({ device: true, threads: true }).extend(queueShape);
   const { redis, wait, ...parsed } = parseOptions('experimentOnWorkers', schema, options);
   addressOf(redis);
@@ -35,13 +34,14 @@ export async function experimentOnWorkers(options: ExperimentOnWorkersOptions): 
     async execute(run, { name, onStart, onProgress }) {
       if (hasEnded) throw new BertmcnError('DISPOSED', 'The experiment has ended.');
       opened ??= Job.open({}, { redis, wait, signal: parsed.signal, onProgress: parsed.onProgress });
-      const readResult = await (await opened).submit<RunReply>({
+      const job = await opened;
+      const readResult = await job.submit<RunReply>({
         name,
         input: () => serializeRun(run),
         onSent: onStart,
       });
       const { result, warnings } = await readResult();
-      for (const message of warnings) onProgress?.({ type: 'notice', level: 'warning', message });
+      for (const message of warnings) warn({ onProgress }, message);
       return result;
     },
   };

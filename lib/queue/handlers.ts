@@ -1,4 +1,4 @@
-import { BertmcnError } from '../errors.js';
+import { BertmcnError, type Message, sourceOf } from '../errors.js';
 import type { SerializedRun } from '../experiments/run/serialize.js';
 import type { Progress } from '../progress.js';
 import { Model } from '../tasks/normalize/index.js';
@@ -18,10 +18,7 @@ type Streaming = { predictStream(items: never[], options: object): AsyncIterable
 
 export function capabilitiesOf({ model, tagger }: WorkerOptions): Requirements {
   const info = model?.info;
-  return {
-    model: info && { task: info.task, modelId: info.modelId },
-    taggerId: tagger?.info.modelId,
-  };
+  return { model: info && { task: info.task, modelId: info.modelId }, taggerId: tagger?.info.modelId };
 }
 
 function shardHandler(
@@ -55,19 +52,15 @@ function runHandler({ device, threads, onProgress }: WorkerOptions): JobHandler<
       await requireSameFiles(run, { signal });
     },
     async handle(serialized, signal): Promise<RunReply> {
-      const [{ execute }, { deserializeRun }] = await Promise.all([
-        import('../experiments/run/execute.js'),
-        import('../experiments/run/serialize.js'),
-      ]);
+      const { execute } = await import('../experiments/run/execute.js');
+      const { deserializeRun } = await import('../experiments/run/serialize.js');
       // A warning may quote the data, so it goes to the submitter and not to this worker's log.
-      const warnings: string[] = [];
+      const warnings: Message[] = [];
       const collectWarnings = (event: Progress) =>
-        event.type === 'notice' ? warnings.push(event.message) : onProgress?.(event);
+        event.type === 'notice' ? warnings.push(sourceOf(event)) : onProgress?.(event);
       const run = await deserializeRun(serialized, signal);
-      return {
-        result: await execute(run, { device, threads, signal, onProgress: collectWarnings }),
-        warnings,
-      };
+      const result = await execute(run, { device, threads, signal, onProgress: collectWarnings });
+      return { result, warnings };
     },
   };
 }

@@ -3,12 +3,13 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Queue } from 'bullmq';
 import type { Redis } from 'ioredis';
 import { abortError, BertmcnError, throwIfAborted } from '../errors.js';
+import { inform, warn } from '../io/notices.js';
 import { QUEUE_LIMITS } from '../limits.js';
-import type { Notice } from '../progress.js';
 import { JobKey } from './encryption.js';
 import { type Address, addressOf, type QueueOptions } from './options.js';
 import {
   describeRequirements,
+  errorOf,
   type Failure,
   FIELDS,
   jobKey,
@@ -73,10 +74,17 @@ export class Job implements AsyncDisposable {
     { bullmq, redis, shared }: Connection,
   ) {
     this.#redis = redis;
-    // Nobody reads BullMQ's events.
     this.#queue = new bullmq.Queue(queueName(requirements), {
       ...shared,
+      // Nobody reads BullMQ's events.
       streams: { events: { maxLen: 1 } },
+      defaultJobOptions: {
+        attempts: QUEUE_LIMITS.attempts,
+        backoff: QUEUE_LIMITS.heartbeatMs,
+        stackTraceLimit: 0,
+        removeOnComplete: true,
+        removeOnFail: { age: QUEUE_LIMITS.expiryMs / 1000 },
+      },
     });
     this.#queue.on('error', () => {});
     options.signal?.addEventListener('abort', this.#onAbort);
@@ -124,10 +132,6 @@ export class Job implements AsyncDisposable {
     for (const { reject } of this.#pending.values()) reject(this.#stopReason as BertmcnError);
   }
 
-  #notify(level: Notice['level'], message: string): void {
-    this.options.onProgress?.({ type: 'notice', level, message });
-  }
-
   #ticketId({ number }: Pending): string {
     return `${this.#id}-${number}`;
   }
@@ -141,11 +145,8 @@ export class Job implements AsyncDisposable {
         if (error instanceof BertmcnError) throw error;
         this.#superviseAt = 0;
         const cause = this.#redis.status === 'ready' ? causeOf(error) : 'the connection is lost';
-        this.#tolerateOutage(
-          'redis',
-          `Cannot use Redis at ${this.address.name}: ${cause}.`,
-          'Mend it, and run the job again.',
-        );
+        const message = `Cannot use Redis at ${this.address.name}: ${cause}.`;
+        this.#tolerateOutage('redis', message, 'Mend it, and run the job again.');
       }
       await sleep(this.#outage ? QUEUE_LIMITS.heartbeatMs / 4 : POLL_MS);
     }
@@ -157,7 +158,7 @@ export class Job implements AsyncDisposable {
     const isNew = this.#outage?.of !== of;
     if (!this.#outage || isNew) this.#outage = { of, since: performance.now() };
     if (performance.now() - this.#outage.since >= 1000 * wait) throw unavailable(`${cause} ${remedy}`);
-    if (isNew) this.#notify('warning', `${cause} Waiting for up to ${wait} s.`);
+    if (isNew) warn(this.options, `${cause} Waiting for up to ${wait} s.`);
   }
 
   async #step(): Promise<void> {
@@ -189,11 +190,9 @@ export class Job implements AsyncDisposable {
     const { model, taggerId } = this.requirements;
     const command = ['bertmcn worker', model ? 'MODEL' : [], taggerId ? '--tagger DIR' : []].flat().join(' ');
     const [example] = this.#refused.values();
-    this.#tolerateOutage(
-      'workers',
-      `No worker${model ? ` with ${describeRequirements(this.requirements)}` : ''} is at ${this.address.name}.${example ? ` ${example}` : ''}`,
-      `Start one with "${command}", and run the job again.`,
-    );
+    const wanted = model ? ` with ${describeRequirements(this.requirements)}` : '';
+    const cause = `No worker${wanted} is at ${this.address.name}.${example ? ` ${example}` : ''}`;
+    this.#tolerateOutage('workers', cause, `Start one with "${command}", and run the job again.`);
   }
 
   #store(field: string, value: Buffer): Promise<unknown> {
@@ -211,38 +210,20 @@ export class Job implements AsyncDisposable {
     for (const worker of all.filter((one) => !eligible.includes(one) && !this.#refused.has(one.id))) {
       const message = `Worker ${worker.name} is refused: ${await refuseWorker(this.#redis, worker, this.requirements)}.`;
       this.#refused.set(worker.id, message);
-      if (eligible.length > 0) this.#notify('warning', message);
+      if (eligible.length > 0) warn(this.options, message);
     }
-    if (eligible.length > 0 && eligible.length !== this.#workers.length)
-      this.#notify(
-        'info',
-        `Using ${eligible.length} worker${eligible.length === 1 ? '' : 's'} at ${this.address.name}.`,
-      );
+    const count = eligible.length;
+    if (count > 0 && count !== this.#workers.length)
+      inform(this.options, `Using ${count} worker${count === 1 ? '' : 's'} at ${this.address.name}.`);
     this.#workers = eligible;
   }
 
   async #send(part: Pending): Promise<void> {
     const field = FIELDS.input(part.number);
     await this.#store(field, await this.#key.encrypt(field, await part.input()));
-    await this.#addTicket(part);
+    await this.#queue.add('part', { job: this.#id, part: part.number }, { jobId: this.#ticketId(part) });
     part.isSent = true;
     if (part.sendCount++ === 0) part.onSent?.();
-  }
-
-  async #addTicket(part: Pending): Promise<void> {
-    const { attempts, heartbeatMs, expiryMs } = QUEUE_LIMITS;
-    await this.#queue.add(
-      'part',
-      { job: this.#id, part: part.number },
-      {
-        jobId: this.#ticketId(part),
-        attempts,
-        backoff: heartbeatMs,
-        stackTraceLimit: 0,
-        removeOnComplete: true,
-        removeOnFail: { age: expiryMs / 1000 },
-      },
-    );
   }
 
   async #read<Value>(field: string): Promise<Value | undefined> {
@@ -260,7 +241,7 @@ export class Job implements AsyncDisposable {
     // An invalid option, or a run's permanent failure, gets the same message as it would without workers.
     const isOwn = failure.code === 'INVALID_OPTION' || (!tries && !this.requirements.model);
     const where = isOwn ? '' : `${part.name}: failed${tries} on worker ${failure.worker}: `;
-    await this.#finish(part, new BertmcnError(failure.code, where + failure.message), fields);
+    await this.#finish(part, errorOf(failure, where), fields);
   }
 
   /** Checks a part that has no result yet: fails it if no worker can do it, and resends it if Redis has lost it. */
@@ -270,10 +251,12 @@ export class Job implements AsyncDisposable {
       refusals.length > 0 &&
       refusals.every((one) => fields.has(one)) &&
       (await this.#read<Failure>(refusals[0]));
-    if (refusal) {
-      const message = `No worker can take it. Worker ${refusal.worker}: ${refusal.message}`;
-      return this.#finish(part, new BertmcnError(refusal.code, message), fields);
-    }
+    if (refusal)
+      return this.#finish(
+        part,
+        errorOf(refusal, `No worker can take it. Worker ${refusal.worker}: `),
+        fields,
+      );
     const state = await this.#queue.getJobState(this.#ticketId(part));
     if (state === 'failed') {
       const reason = (await this.#queue.getJob(this.#ticketId(part)))?.failedReason ?? '';
@@ -290,7 +273,7 @@ export class Job implements AsyncDisposable {
       const message = `${part.name}: Redis lost it ${part.sendCount} times. Check its memory and its maxmemory-policy.`;
       return this.#finish(part, unavailable(message), fields);
     }
-    this.#notify('info', `${part.name}: Redis has lost it, so it is sent again.`);
+    inform(this.options, `${part.name}: Redis has lost it, so it is sent again.`);
     part.isSent = false;
   }
 

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { BertmcnError } from '../errors.js';
+import { BertmcnError, type Message, msg, option } from '../errors.js';
 import type { DeviceOptions } from '../model/device.js';
 import { progressOptionsShape } from '../options.js';
 import type { ProgressOptions } from '../progress.js';
@@ -60,8 +60,9 @@ function parseAddress(url: URL): Address | undefined {
 }
 
 export function addressOf(given: unknown = process.env.BERTMCN_REDIS_URL || undefined): Address {
-  const refuse = (message: string) => new BertmcnError('INVALID_OPTION', message);
-  if (given === undefined) throw refuse('Name a Redis server with redis (--redis) or BERTMCN_REDIS_URL.');
+  const refuse = (message: Message) => new BertmcnError('INVALID_OPTION', message, { option: 'redis' });
+  if (given === undefined)
+    throw refuse(msg`Name a Redis server with ${option('redis')} or BERTMCN_REDIS_URL.`);
   try {
     const address = typeof given === 'string' && parseAddress(new URL(given));
     if (address) return address;

@@ -1,7 +1,7 @@
 // The protocol between submitters and workers. A job is one call's work, and its parts are shards or runs. BullMQ
 // distributes tickets, which hold only a job's id and a part's number. Everything else is encrypted in one Redis hash
 // per job, which expires unless the submitter renews it.
-import { BertmcnError, type ErrorCode, messageOf } from '../errors.js';
+import { BertmcnError, type ErrorCode, type Message, messageOf, msg, sourceOf } from '../errors.js';
 import type { RunResult } from '../experiments/run/types.js';
 import { PACKAGE } from '../package.js';
 import type { Task } from '../tasks/index.js';
@@ -25,13 +25,14 @@ export interface Shard {
 
 export interface RunReply {
   result: RunResult;
-  warnings: string[];
+  warnings: Message[];
 }
 
 /** Why a part failed, or why a worker refuses it. It is stored encrypted, because a message may quote the data. */
 export interface Failure {
   code: ErrorCode;
-  message: string;
+  message: Message;
+  option?: string;
   worker: string;
 }
 
@@ -63,8 +64,13 @@ export function unavailable(message: string): BertmcnError {
 }
 
 export function failureOf(error: unknown, worker: string): Failure {
-  const { code, message } = error instanceof BertmcnError ? error : unavailable(messageOf(error));
-  return { code, message, worker };
+  const coded = error instanceof BertmcnError ? error : unavailable(messageOf(error));
+  return { code: coded.code, message: sourceOf(coded), option: coded.option, worker };
+}
+
+/** Rebuilds a worker's error in the submitter, with `prefix` before its message. */
+export function errorOf({ code, message, option }: Failure, prefix: string): BertmcnError {
+  return new BertmcnError(code, msg`${prefix}${message}`, { option });
 }
 
 export function describeRequirements({ model, taggerId }: Requirements): string {

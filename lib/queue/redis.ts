@@ -1,5 +1,6 @@
 import type { Redis, RedisOptions } from 'ioredis';
 import { BertmcnError, messageOf, systemCode, throwIfAborted } from '../errors.js';
+import { warn } from '../io/notices.js';
 import { QUEUE_LIMITS } from '../limits.js';
 import type { ProgressOptions } from '../progress.js';
 import type { Address } from './options.js';
@@ -27,9 +28,7 @@ export function causeOf(error: unknown): string {
   return (messageOf(error) || systemCode(error) || 'no answer').replace(/\.$/, '');
 }
 
-/**
- * Connects, and fails at once if Redis is not there. A connection lost later is retried while `shouldReconnect` allows.
- */
+/** Connects, and fails at once if Redis is not there. A lost connection is retried while `shouldReconnect` allows. */
 export async function connect(
   address: Address,
   settings: RedisOptions & { shouldReconnect?: () => boolean },
@@ -57,14 +56,13 @@ export async function connect(
     const policy = /^maxmemory_policy:(\S+)/m.exec(await redis.info('memory'))?.[1] ?? 'noeviction';
     if (policy !== 'noeviction') {
       const message = `Redis may evict the queue, as its maxmemory-policy is ${policy}. Set it to noeviction.`;
-      onProgress?.({ type: 'notice', level: 'warning', message });
+      warn({ onProgress }, message);
     }
   } catch (error) {
     if (redis.status !== 'end') redis.disconnect();
     throwIfAborted(signal);
-    throw unavailable(
-      `Cannot use Redis at ${address.name}: ${causeOf(failure ?? error)}. Check the address, and that it is running.`,
-    );
+    const cause = `Cannot use Redis at ${address.name}: ${causeOf(failure ?? error)}`;
+    throw unavailable(`${cause}. Check the address, and that it is running.`);
   } finally {
     clearTimeout(timer);
     signal?.removeEventListener('abort', giveUp);

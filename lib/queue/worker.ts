@@ -2,11 +2,11 @@ import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
 import { z } from 'zod';
 import { BertmcnError } from '../errors.js';
+import { inform, warn } from '../io/notices.js';
 import { QUEUE_LIMITS } from '../limits.js';
 import { choosePlacement, deviceOptionsShape, loadRuntime } from '../model/device.js';
-import { callbackSchema, parseOptions } from '../options.js';
+import { parseOptions, progressOptionsShape } from '../options.js';
 import { PACKAGE } from '../package.js';
-import type { Notice, Progress } from '../progress.js';
 import { Model, Predictor } from '../tasks/normalize/index.js';
 import { PairClassifier } from '../tasks/pairs/index.js';
 import { Tagger } from '../tasks/tag/index.js';
@@ -33,7 +33,7 @@ const workerSchema = z.strictObject({
     .optional(),
   tagger: z.custom<Tagger>((tagger) => tagger instanceof Tagger, 'expected a tagger').optional(),
   ...deviceOptionsShape,
-  onProgress: callbackSchema<Progress>().optional(),
+  onProgress: progressOptionsShape.onProgress,
 });
 
 /**
@@ -48,10 +48,8 @@ export async function startWorker(options?: WorkerOptions): Promise<Worker> {
   const parsed = parseOptions('startWorker', workerSchema, options);
   const { onProgress } = parsed;
   if (parsed.tagger && !(parsed.model instanceof Model)) {
-    throw new BertmcnError(
-      'INVALID_OPTION',
-      'A tagger finds mentions for a model of concepts. Give one too.',
-    );
+    const message = 'A tagger finds mentions for a model of concepts. Give one too.';
+    throw new BertmcnError('INVALID_OPTION', message, { option: 'tagger' });
   }
   const address = addressOf(parsed.redis);
   // Check the addon and the device now, so that a broken worker fails before it takes any work.
@@ -62,8 +60,6 @@ export async function startWorker(options?: WorkerOptions): Promise<Worker> {
   const shouldReconnect = () => performance.now() < reconnectUntil;
   const connection = await connect(address, { maxRetriesPerRequest: null, shouldReconnect }, { onProgress });
   const { redis } = connection;
-  const notify = (level: Notice['level'], message: string) =>
-    onProgress?.({ type: 'notice', level, message });
   const identity = { id: randomUUID(), name: `${hostname()}:${process.pid}` };
   const [capabilities, handlers] = [capabilitiesOf(parsed), createHandlers(parsed)];
   const queues = handlers.map(({ queue }) => queue);
@@ -78,15 +74,15 @@ export async function startWorker(options?: WorkerOptions): Promise<Worker> {
     try {
       if (redis.status !== 'ready') throw new Error('the connection is lost');
       for (const reason of await register(redis, record))
-        notify('warning', `A job refused this worker: ${reason}.`);
+        warn(parsed, `A job refused this worker: ${reason}.`);
       outage = undefined;
     } catch (error) {
       recordOutage(error);
     }
-    if (earlier && !outage) notify('info', 'Redis is back.');
+    if (earlier && !outage) inform(parsed, 'Redis is back.');
   }
   const consumers = handlers.map(
-    (handler) => new Consumer(handler, { ...identity, privateKey, notify }, connection),
+    (handler) => new Consumer(handler, { ...identity, privateKey, onProgress }, connection),
   );
   const stop = (isDisconnected: boolean) =>
     Promise.all(consumers.map((consumer) => consumer.close(isDisconnected)));
@@ -99,10 +95,10 @@ export async function startWorker(options?: WorkerOptions): Promise<Worker> {
   const heartbeat = setInterval(async () => {
     const earlier = outage;
     await sendHeartbeat();
-    if (outage && !earlier) notify('warning', `${outage} Waiting for it.`);
+    if (outage && !earlier) warn(parsed, `${outage} Waiting for it.`);
   }, QUEUE_LIMITS.heartbeatMs);
   const work = capabilities.model ? `shards for ${describeRequirements(capabilities)}, and ` : '';
-  notify('info', `Worker ${identity.name} takes ${work}experiments' runs from ${address.name}.`);
+  inform(parsed, `Worker ${identity.name} takes ${work}experiments' runs from ${address.name}.`);
 
   async function shutDown(): Promise<void> {
     reconnectUntil = performance.now() + QUEUE_LIMITS.leaseMs;

@@ -4,10 +4,7 @@ import type { Socket } from 'node:net';
 const pipelined = new WeakMap<Socket, Set<() => void>>();
 const controllers = new WeakMap<Socket, AbortController>();
 
-/**
- * The controller to abort when the client disconnects. Controllers are slow to create, so a connection's requests share
- * one.
- */
+/** The controller to abort when the client disconnects. They are slow to create, so a connection has only one. */
 export function disconnectController({ socket }: IncomingMessage): AbortController {
   const disconnect = controllers.get(socket) ?? new AbortController();
   controllers.set(socket, disconnect);

@@ -8,6 +8,7 @@ interface HttpError {
   status: number;
   code: ErrorCode | 'INTERNAL';
   message: string;
+  option?: string;
 }
 
 export const FHIR_JSON = 'application/fhir+json; charset=utf-8';
@@ -61,8 +62,10 @@ export function wrongMethod(allowed: string): HttpError {
 }
 
 export function toHttpError(error: unknown, bodyLimit: number): HttpError {
-  if (error instanceof BertmcnError)
-    return { status: HTTP_STATUSES[error.code] ?? 500, code: error.code, message: error.message };
+  if (error instanceof BertmcnError) {
+    const { code, message, option } = error;
+    return { status: HTTP_STATUSES[code] ?? 500, code, message, option };
+  }
   const status = Number(Object(error).statusCode);
   if (status === 413) {
     const message = `The body is larger than ${bodyLimit / 2 ** 20} MiB, which is the limit. Send it in parts.`;
@@ -80,16 +83,12 @@ export function toHttpError(error: unknown, bodyLimit: number): HttpError {
   return { status: 500, code: 'INTERNAL', message: 'The server failed. Its log has the cause.' };
 }
 
-export function sendError(
-  url: string,
-  reply: FastifyReply,
-  { status, code, message }: HttpError,
-): FastifyReply {
+export function sendError(url: string, reply: FastifyReply, { status, ...error }: HttpError): FastifyReply {
   reply.code(status).removeHeader('content-disposition');
   if (status === 429 || status === 503) reply.header('retry-after', '1');
   if (status === 401) reply.header('www-authenticate', 'Bearer');
-  if (!isFhir(url))
-    return reply.type('application/json; charset=utf-8').send(JSON.stringify({ error: { code, message } }));
-  const issue = [{ severity: 'error', code: FHIR_ISSUE_TYPES[status] ?? 'exception', diagnostics: message }];
+  if (!isFhir(url)) return reply.type('application/json; charset=utf-8').send(JSON.stringify({ error }));
+  const code = FHIR_ISSUE_TYPES[status] ?? 'exception';
+  const issue = [{ severity: 'error', code, diagnostics: error.message }];
   return reply.type(FHIR_JSON).send(JSON.stringify({ resourceType: 'OperationOutcome', issue }));
 }

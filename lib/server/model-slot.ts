@@ -1,4 +1,4 @@
-import { BertmcnError } from '../errors.js';
+import { BertmcnError, invalidCall } from '../errors.js';
 import { describe } from '../options.js';
 import { Predictor } from '../tasks/normalize/index.js';
 
@@ -9,10 +9,7 @@ async function openAndWarmUp(open: Open): Promise<Predictor> {
   const model: unknown = await open();
   if (!(model instanceof Predictor)) {
     await Object(model).dispose?.();
-    throw new BertmcnError(
-      'INVALID_OPTION',
-      `serve: expected a model of concepts, but got ${describe(model)}.`,
-    );
+    throw invalidCall('serve', `expected a model of concepts, but got ${describe(model)}.`);
   }
   await model.predict('pain').catch(async (error: unknown) => {
     await model.dispose();

@@ -80,18 +80,15 @@ export function mount(app: FastifyInstance, settings: Settings): Metrics {
     request: FastifyRequest,
     reply: FastifyReply,
   ): boolean {
-    const state: RequestState = {
-      weight: 0,
-      isDisconnected: false,
-      disconnect: disconnectController(request.raw),
-    };
+    const disconnect = disconnectController(request.raw);
+    const state: RequestState = { weight: 0, isDisconnected: false, disconnect };
     const start = performance.now();
     const { raw } = reply;
     states.set(request, state);
     const end = () => {
       admission.release(state);
       state.isDisconnected = !raw.writableEnded;
-      if (state.isDisconnected) state.disconnect.abort();
+      if (state.isDisconnected) disconnect.abort();
       const seconds = (performance.now() - start) / 1000;
       metrics.countRequest(name, state.isDisconnected ? 499 : raw.statusCode, seconds);
     };

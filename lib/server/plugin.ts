@@ -1,6 +1,6 @@
 import type { FastifyInstance } from 'fastify';
 import { z } from 'zod';
-import { BertmcnError } from '../errors.js';
+import { invalidOption } from '../errors.js';
 import { parseOptions } from '../options.js';
 import { annotateSchema, type MentionTagger } from '../tasks/annotate/index.js';
 import { Predictor } from '../tasks/normalize/index.js';
@@ -29,9 +29,10 @@ export const serviceShape = {
 
 export function requireValidApiKey(caller: string, apiKey: unknown): void {
   if (apiKey === undefined || (typeof apiKey === 'string' && /^[!-~]+$/.test(apiKey))) return;
-  throw new BertmcnError(
-    'INVALID_OPTION',
-    `${caller}: option 'apiKey': expected one or more ASCII characters, with no spaces or line ends.`,
+  throw invalidOption(
+    caller,
+    'apiKey',
+    'expected one or more ASCII characters, with no spaces or line ends.',
   );
 }
 

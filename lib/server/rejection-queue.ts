@@ -1,10 +1,6 @@
-/**
- * Rejections sent per turn of the event loop. A rejected client retries at once, so this also bounds the requests read.
- */
+/** Rejections sent per turn of the event loop. Clients retry at once, so this also bounds the requests read. */
 const PER_TURN = 16;
-/**
- * Beyond this many, rejections are sent at once: a client may pipeline any number of requests, and each holds memory.
- */
+/** Beyond this many, rejections are sent at once: pipelined requests are unbounded, and each holds memory. */
 const MAX_WAITING = 4096;
 /** After this many turns without a new connection, the accept queue is taken to be empty. */
 const QUIET_TURNS = 4;

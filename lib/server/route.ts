@@ -18,9 +18,7 @@ export interface RequestContext extends Service {
   reply: FastifyReply;
   /** Fires when the client disconnects. */
   signal: AbortSignal;
-  /**
-   * Updates the request's weight in the queue, once its real cost is known. Throws `QUEUE_FULL` if there is no room.
-   */
+  /** Updates the request's weight in the queue to its real cost. Throws `QUEUE_FULL` if there is no room. */
   reserve(phrases: number): void;
 }
 

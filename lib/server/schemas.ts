@@ -38,7 +38,7 @@ export const mentionSchema = predictionSchema.extend({
 }) satisfies z.ZodType<Mention>;
 
 export const failureSchema = z.strictObject({
-  error: z.strictObject({ code: z.string(), message: z.string() }),
+  error: z.strictObject({ code: z.string(), message: z.string(), option: z.string().optional() }),
 });
 
 export const NAMED_SCHEMAS = {

@@ -1,8 +1,9 @@
 import Fastify from 'fastify';
 import { collectDefaultMetrics, Registry } from 'prom-client';
 import { z } from 'zod';
-import { BertmcnError, messageOf, throwIfAborted } from '../errors.js';
+import { BertmcnError, messageOf, msg, option, throwIfAborted } from '../errors.js';
 import { load, type Predictor } from '../index.js';
+import { inform, warn } from '../io/notices.js';
 import { SERVER_LIMITS } from '../limits.js';
 import { parseOptions, progressOptionsShape, requirePath } from '../options.js';
 import type { ProgressOptions } from '../progress.js';
@@ -45,10 +46,7 @@ const METHODS = ['GET', 'HEAD', 'POST'] as const;
 
 let processRegistry: Registry | undefined;
 
-/**
- * Metrics of memory, CPU and event-loop delay. Their collectors cannot be stopped, so each process starts them only
- * once.
- */
+/** The metrics of memory, CPU and event-loop delay. Their collectors cannot be stopped, so they start only once. */
 function processMetrics(): Registry {
   if (processRegistry) return processRegistry;
   processRegistry = new Registry();
@@ -70,8 +68,6 @@ export async function serve(
   const parsed = parseOptions('serve', serveSchema, options);
   const { host, port, drainDelay, signal, onProgress, ...service } = parsed;
   requireValidApiKey('serve', service.apiKey);
-  const notify = (level: 'info' | 'warning', message: string) =>
-    onProgress?.({ type: 'notice', level, message });
   let starting = signal;
   const slot = await ModelSlot.of(
     typeof model === 'function'
@@ -83,13 +79,10 @@ export async function serve(
   async function reload(): Promise<{ modelId: string }> {
     try {
       const { modelId } = (await slot.reload()).info;
-      notify('info', `Now serving model ${modelId}.`);
+      inform(parsed, `Now serving model ${modelId}.`);
       return { modelId };
     } catch (error) {
-      notify(
-        'warning',
-        `The reload failed, so model ${slot.current.info.modelId} stays. ${messageOf(error)}`,
-      );
+      warn(parsed, `The reload failed, so model ${slot.current.info.modelId} stays. ${messageOf(error)}`);
       throw error;
     }
   }
@@ -103,10 +96,8 @@ export async function serve(
     output: z.strictObject({ modelId: z.string() }),
     handle: () =>
       reload().catch((error: unknown) => {
-        throw new BertmcnError(
-          'BAD_MODEL',
-          `The reload failed, and the old model stays. ${messageOf(error)}`,
-        );
+        const message = `The reload failed, and the old model stays. ${messageOf(error)}`;
+        throw new BertmcnError('BAD_MODEL', message);
       }),
   });
 
@@ -123,7 +114,7 @@ export async function serve(
     isDraining: () => listener.isDraining,
     routes: [reloadRoute],
     onFailure(error, { routeOptions: { url } }) {
-      if (url !== reloadRoute.url) notify('warning', `${url} failed: ${messageOf(error)}`);
+      if (url !== reloadRoute.url) warn(parsed, `${url} failed: ${messageOf(error)}`);
     },
   });
   for (const { name } of processMetrics().getMetricsAsArray()) {
@@ -141,10 +132,7 @@ export async function serve(
     throwIfAborted(signal);
     const bound = await listener.listen(host, port);
     if (service.apiKey === undefined && !/^(127\.|::1$|::ffff:127\.)/.test(bound.address))
-      notify(
-        'warning',
-        'Other machines can reach the server, and it has no API key. Set apiKey (--api-key).',
-      );
+      warn(parsed, msg`Other machines can reach the server, and it has no API key. Set ${option('apiKey')}.`);
     let closing: Promise<void> | undefined;
     const close = () => (closing ??= listener.drain(drainDelay).then(() => slot.dispose()));
     const address = bound.family === 'IPv6' ? `[${bound.address}]` : bound.address;

@@ -2,7 +2,7 @@
 import { type Source, sourceName } from '../../data/bytes.js';
 import type { Prediction, PredictOptions } from '../../index.js';
 import type { Precision } from '../../model/types.js';
-import { type Progress, warningOnce } from '../../progress.js';
+import { warningOnce } from '../../progress.js';
 import { addressOf, type QueueOptions } from '../../queue/options.js';
 import { type BulkJob, inShards, rangeOf } from '../../queue/shards.js';
 import type { Context } from '../context.js';
@@ -60,12 +60,10 @@ export function placeIn(source: Source | undefined, first: number | string, last
 
 /** Predicts single phrases on the workers, ahead of the real job. Of its notices, only warnings are shown. */
 export function probeOf(remote: RemoteModel) {
-  const onProgress = (event: Progress) =>
-    (event.type !== 'notice' || event.level === 'warning') && remote.onProgress?.(event);
   return {
     async predict(phrase: string, options: PredictOptions): Promise<Prediction> {
       const job: BulkJob<string> = {
-        ...{ ...remote, onProgress, options },
+        ...{ ...remote, ...warningsOnly(remote), options },
         task: 'normalize',
         verb: 'predict',
         inputOf: (text) => text,

@@ -22,10 +22,7 @@ interface NetworkWithInput {
   vectors?: string;
 }
 
-function createNetwork(
-  architecture: BaselineArchitecture,
-  { settings, seedOf }: BaselineContext,
-): Promise<BaselineNetwork> {
+function createNetwork(architecture: BaselineArchitecture, { settings, seedOf }: BaselineContext) {
   return BaselineNetwork.create(architecture, settings.placement, seedOf);
 }
 
@@ -89,11 +86,9 @@ export async function overTfIdf(context: BaselineContext): Promise<NetworkWithIn
     return { ...packTokens(vectors.map(({ ids }) => ids)), weights };
   }
   const namesPerConcept = Int32Array.from(names, ({ length }) => length);
+  const shape = { vocabularySize, names: tokensOf(names.flat()), namesPerConcept };
   return {
-    network: await createNetwork(
-      { kind: 'dnorm', vocabularySize, names: tokensOf(names.flat()), namesPerConcept },
-      context,
-    ),
+    network: await createNetwork({ kind: 'dnorm', ...shape }, context),
     encode: async (phrases) => ({ tokens: tokensOf(phrases.map(({ text }) => text)) }),
   };
 }

@@ -15,15 +15,11 @@ const OWN_FEATURE_WEIGHT = 4;
 /** Only the char-CNN's batches have targets for `marks`. */
 export type BaselineHeads = { labels: Head<LinearTargets>; marks: CharacterMarksHead };
 
-async function createHead(
-  width: number,
-  { settings, names, seedOf }: BaselineContext,
-): Promise<Head<LinearTargets>> {
+async function createHead(width: number, context: BaselineContext): Promise<Head<LinearTargets>> {
+  const { settings, names, seedOf } = context;
   if (settings.baseline === 'dnorm') return new MarginRankingHead();
-  await using head = await LinearHead.create(
-    { labels: names.length, width, placement: settings.placement },
-    seedOf('rows'),
-  );
+  const shape = { labels: names.length, width, placement: settings.placement };
+  await using head = await LinearHead.create(shape, seedOf('rows'));
   if (settings.tfidf) await head.addLabelFeatures(OWN_FEATURE_WEIGHT);
   return head.share();
 }
@@ -56,10 +52,7 @@ export async function createBaseline(
       : overWords(baseline, context));
   await using network = input.network;
   await using labels = await createHead(network.width, context);
-  const trainer = await BaselineTrainer.create(
-    network,
-    { labels, marks },
-    { dropout, trainsWords: learningRate > 0 },
-  );
+  const trainsWords = learningRate > 0;
+  const trainer = await BaselineTrainer.create(network, { labels, marks }, { dropout, trainsWords });
   return { trainer, encode: input.encode, vectors: input.vectors };
 }

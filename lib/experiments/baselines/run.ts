@@ -33,12 +33,9 @@ export async function runBaseline(
   const rows = new Map(labels.map((label, row) => [label, row]));
   const namesOf = (label: number) => (label === NO_CONCEPT ? [] : allNames(catalog.concepts[label]));
   const validation = fold.validation ? await resolvePhrases(fold.validation, catalog) : [];
-  const scorable = (
-    await mergePhrases(
-      validation.filter(({ unknown }) => unknown.length === 0),
-      'line',
-    )
-  ).filter(({ votes }) => [...votes.keys()].some((label) => rows.has(label)));
+  const resolved = validation.filter(({ unknown }) => unknown.length === 0);
+  const hasKnownLabel = ({ votes }: TrainingExample) => [...votes.keys()].some((label) => rows.has(label));
+  const scorable = (await mergePhrases(resolved, 'line')).filter(hasKnownLabel);
   const tested = await resolvePhrases(fold.test, catalog);
 
   // A concept with no name, or "no concept", is known by its id, so that DNorm has a word to learn for it.
@@ -66,20 +63,13 @@ export async function runBaseline(
     return { tokens, targets: { labels: { ...targetsOf(some, rows), features }, marks } };
   }
 
-  async function score(
-    all: TrainingExample[],
-  ): Promise<{ label: number; confidence: number; loss: number }[]> {
+  async function score(all: TrainingExample[]) {
     const scored = [];
     for (const some of evenBatches(all, batchSize)) {
       throwIfAborted(signal);
       const { best, probabilities, losses } = (await trainer.score(await batchOf(some, false))).labels;
-      scored.push(
-        ...some.map((_, at) => ({
-          label: labels[best[at]],
-          confidence: probabilities[at],
-          loss: losses[at],
-        })),
-      );
+      for (const at of some.keys())
+        scored.push({ label: labels[best[at]], confidence: probabilities[at], loss: losses[at] });
     }
     return scored;
   }

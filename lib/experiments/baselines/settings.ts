@@ -1,33 +1,19 @@
-import { BertmcnError } from '../../errors.js';
+import { invalidCall } from '../../errors.js';
 import { DEFAULT_ENCODER } from '../../tasks/index.js';
 import { resolveStepOptions } from '../../training/options.js';
 import type { Baseline, RunOptions } from '../study/run-options.js';
 
 /** The options that a baseline reads. It ignores `train`'s others, so that one study can hold both. */
-export type BaselineSettings = Required<
-  Pick<
-    RunOptions,
-    | 'tfidf'
-    | 'epochs'
-    | 'batchSize'
-    | 'learningRate'
-    | 'headLearningRate'
-    | 'warmup'
-    | 'weightDecay'
-    | 'maxGradientNorm'
-    | 'dropout'
-    | 'mergeRepeats'
-    | 'patience'
-    | 'maxTokens'
-  >
-> & {
-  baseline: Baseline;
-  /** Set only where it is used: for its word table, or by `bert`. */
-  encoder?: string;
-  vectors?: string;
-} & Pick<RunOptions, 'casing' | 'pooling' | 'highway' | 'freeze' | 'mixedPrecision'>;
+export type BaselineSettings = Defaults &
+  ReturnType<typeof resolveStepOptions> &
+  Required<Pick<RunOptions, 'tfidf' | 'mergeRepeats' | 'patience'>> & {
+    baseline: Baseline;
+    /** Set only where it is used: for its word table, or by `bert`. */
+    encoder?: string;
+    vectors?: string;
+  } & Pick<RunOptions, 'casing' | 'pooling' | 'highway' | 'freeze' | 'mixedPrecision'>;
 
-type Defaults = Pick<BaselineSettings, 'epochs' | 'learningRate' | 'headLearningRate' | 'maxTokens'>;
+type Defaults = Record<'epochs' | 'learningRate' | 'headLearningRate' | 'maxTokens', number>;
 
 /** `learningRate` is that of the word vectors, or of BERT. `maxTokens` counts words, characters or word pieces. */
 const DEFAULTS: Record<Baseline, Defaults> = {
@@ -39,17 +25,15 @@ const DEFAULTS: Record<Baseline, Defaults> = {
   bert: { epochs: 6, learningRate: 1e-4, headLearningRate: 3e-3, maxTokens: 64 },
 };
 
-function usesWordVectors(baseline: Baseline): boolean {
-  return baseline === 'logistic' || baseline === 'cnn' || baseline === 'gru';
-}
+const WORD_VECTOR_BASELINES: Baseline[] = ['logistic', 'cnn', 'gru'];
 
 export function resolveBaselineOptions(
   options: Omit<RunOptions, 'terminology' | 'overrides'> & { baseline: Baseline },
 ): BaselineSettings {
   const { baseline, tfidf = false, vectors, encoder = DEFAULT_ENCODER, casing } = options;
-  const refuse = (cause: string) => new BertmcnError('INVALID_OPTION', `experiment: ${cause}.`);
-  if (baseline === 'dnorm' && tfidf) throw refuse('dnorm has no classifier to give tfidf to. Leave it out');
-  if (options.epochs === 0) throw refuse('a baseline needs at least one epoch');
+  if (baseline === 'dnorm' && tfidf)
+    throw invalidCall('experiment', 'dnorm has no classifier to give tfidf to. Leave it out.', 'tfidf');
+  if (options.epochs === 0) throw invalidCall('experiment', 'a baseline needs at least one epoch.', 'epochs');
   const defaults = DEFAULTS[baseline];
   const { pooling = 'cls', highway = false, freeze = false, mixedPrecision = true } = options;
   return {
@@ -62,7 +46,7 @@ export function resolveBaselineOptions(
     mergeRepeats: options.mergeRepeats ?? true,
     patience: options.patience ?? 3,
     maxTokens: options.maxTokens ?? defaults.maxTokens,
-    ...(usesWordVectors(baseline) && (vectors ? { vectors } : { encoder, casing })),
+    ...(WORD_VECTOR_BASELINES.includes(baseline) && (vectors ? { vectors } : { encoder, casing })),
     ...(baseline === 'bert' && { encoder, casing, pooling, highway, freeze, mixedPrecision }),
   };
 }

@@ -25,11 +25,8 @@ function checkWidth(width: number, file: string, line: number): number {
 
 function checkCount(found: number, promised: number | undefined, file: string): void {
   if (promised === undefined || found >= promised) return;
-  throw dataError(
-    file,
-    undefined,
-    `it ends after ${found} of its ${promised} words. Get a fresh copy of it.`,
-  );
+  const cause = `it ends after ${found} of its ${promised} words`;
+  throw dataError(file, undefined, `${cause}. Get a fresh copy of it.`);
 }
 
 async function readTextVectors(file: string, keep: Keep, signal?: AbortSignal): Promise<number> {

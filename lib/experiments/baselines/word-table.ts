@@ -8,37 +8,23 @@ import { readWordVectors } from './vector-file.js';
 
 const MAX_PIECES = 32;
 
-interface WordTable {
-  table: EmbeddingTable;
-  /** Where the vectors came from, for the report. */
-  source: string;
-}
+/** `source` says where the vectors came from, for the report. */
+type WordTable = { table: EmbeddingTable; source: string };
 
 /** A word that the file lacks gets a random vector. */
-async function fromFile(
-  file: string,
-  words: string[],
-  { settings, seedOf }: BaselineContext,
-): Promise<WordTable> {
+async function fromFile(file: string, words: string[], { settings, seedOf }: BaselineContext) {
   const { width, vectors } = await readWordVectors(file, new Set(words), settings.signal);
   if (vectors.size === 0) {
     throw dataError(file, undefined, "it has none of the phrases' words. Give vectors in their language.");
   }
   const rows = words.map((word) => vectors.get(word));
-  const table = await EmbeddingTable.of(rows, {
-    width,
-    seed: seedOf('words'),
-    placement: settings.placement,
-  });
+  const { placement } = settings;
+  const table = await EmbeddingTable.of(rows, { width, seed: seedOf('words'), placement });
   return { table, source: basename(file) };
 }
 
 /** A word's vector is the mean of its pieces' vectors. */
-async function fromEncoder(
-  encoder: string,
-  words: string[],
-  { settings }: BaselineContext,
-): Promise<WordTable> {
+async function fromEncoder(encoder: string, words: string[], { settings }: BaselineContext) {
   const pretrained = await openPretrained(encoder, settings);
   const { ids, lengths } = await pretrained.tokenizer.encode(words, MAX_PIECES);
   let end = 0;

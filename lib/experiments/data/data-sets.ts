@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { type AnnotatedOptions, annotatedOptionsShape } from '../../data/annotated/index.js';
 import { type ColumnOptions, tableOptionsShape } from '../../data/examples.js';
 import { type PairColumnOptions, pairOptionsShape } from '../../data/pairs.js';
-import { BertmcnError } from '../../errors.js';
+import { invalidCall, type Message, msg, option, quotedOption } from '../../errors.js';
 import { exists, readJson } from '../../io/files.js';
 import { packagePath } from '../../io/paths.js';
 import { parseOptions } from '../../options.js';
@@ -65,35 +65,30 @@ function isPattern(source: Rows | undefined): source is string {
 }
 
 async function builtIn(name: string): Promise<DataSet> {
-  const sets = await readJson(
-    packagePath('models', 'data-sets.json'),
-    z.array(dataSetSchema),
-    'SETUP_REQUIRED',
-  );
+  const file = packagePath('models', 'data-sets.json');
+  const sets = await readJson(file, z.array(dataSetSchema), 'SETUP_REQUIRED');
   const found = sets.find((set) => set.name === name);
   if (found) return found;
-  const nearest = closest(
-    name,
-    sets.map((set) => set.name ?? ''),
-  );
-  const advice = `Did you mean '${nearest}'? Your own file goes in a data set's data (--data).`;
-  throw new BertmcnError('INVALID_OPTION', `experiment: there is no built-in data set '${name}'. ${advice}`);
+  const names = sets.map((set) => set.name ?? '');
+  const advice = msg`Did you mean '${closest(name, names)}'? Your own file goes in a data set's ${option('data')}.`;
+  throw invalidCall('experiment', msg`there is no built-in data set '${name}'. ${advice}`, 'dataSets');
 }
 
 /** Looks up a built-in data set or validates the user's, and resolves its relative paths against `folder`. */
 export async function findDataSet(given: string | DataSet, folder = ''): Promise<NamedDataSet> {
   const set =
     typeof given === 'string' ? await builtIn(given) : parseOptions('experiment', dataSetSchema, given);
-  const refuse = (cause: string) => new BertmcnError('INVALID_OPTION', `experiment: ${cause}.`);
+  const refuse = (cause: Message) => invalidCall('experiment', msg`${cause}.`);
+  const [data, test, split] = ['data', 'test', 'split'].map((name) => quotedOption(name));
   if (set.terminology && (set.task ?? 'normalize') !== 'normalize')
-    throw refuse(`the task ${set.task} takes no 'terminology'`);
-  if (set.test && set.split) throw refuse("'split' makes folds, and 'test' gives them. Leave one out");
-  if (isPattern(set.data) !== isPattern(set.test) || (isPattern(set.validation) && !isPattern(set.data))) {
-    throw refuse(`for given folds, the paths of both 'data' and 'test' need ${FOLD} in them`);
-  }
-  if (set.test && set.foldCount && !isPattern(set.test)) {
-    throw refuse(`one 'test' file is one fold. Leave 'foldCount' out, or put ${FOLD} in the paths`);
-  }
+    throw refuse(msg`the task ${String(set.task)} takes no ${quotedOption('terminology')}`);
+  if (set.test && set.split) throw refuse(msg`${split} makes folds, and ${test} gives them. Leave one out`);
+  if (isPattern(set.data) !== isPattern(set.test) || (isPattern(set.validation) && !isPattern(set.data)))
+    throw refuse(msg`for given folds, the paths of both ${data} and ${test} need ${FOLD} in them`);
+  if (set.test && set.foldCount && !isPattern(set.test))
+    throw refuse(
+      msg`one ${test} file is one fold. Leave ${quotedOption('foldCount')} out, or put ${FOLD} in the paths`,
+    );
   const place = <Source>(path: Source) =>
     typeof path === 'string' && !isAbsolute(path) ? join(folder, path) : path;
   const isPublished = set.terminology === 'hpo' || set.terminology === 'mondo';
@@ -124,7 +119,7 @@ function selectFolds(set: NamedDataSet, numbers: number[], wanted = numbers): nu
   const missing = wanted.find((number) => !numbers.includes(number));
   if (missing === undefined) return [...new Set(wanted)];
   const cause = `${set.name} has no fold ${missing}. Its folds are ${numbers.join(', ')}.`;
-  throw new BertmcnError('INVALID_OPTION', `experiment: ${cause}`);
+  throw invalidCall('experiment', cause, 'folds');
 }
 
 /** Reads or makes the folds with these numbers, by default all. */
@@ -149,10 +144,8 @@ export async function readFolds(
   const shared = validation && !isPattern(validation) ? await read(validation) : undefined;
   if (!test) {
     const made = await makeFolds(await read(data), foldCount, split);
-    return selectFolds(set, [...made.keys()], wanted).map((number) => ({
-      ...made[number],
-      validation: shared,
-    }));
+    const numbers = selectFolds(set, [...made.keys()], wanted);
+    return numbers.map((number) => ({ ...made[number], validation: shared }));
   }
   const folds: Fold[] = [];
   for (const number of selectFolds(set, await existingFoldNumbers(set), wanted)) {

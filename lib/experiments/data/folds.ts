@@ -53,11 +53,8 @@ export async function makeFolds(set: RowSet, count: number, split: 'random' | 'd
   const groups = split === 'random' ? set.examples.map((row) => [row]) : await groupByPhrase(set.examples);
   if (groups.length < count) {
     const what = split === 'random' ? 'rows' : 'distinct phrases';
-    throw dataError(
-      set.source,
-      undefined,
-      `${groups.length} ${what} cannot make ${count} folds. Ask for fewer.`,
-    );
+    const cause = `${groups.length} ${what} cannot make ${count} folds`;
+    throw dataError(set.source, undefined, `${cause}. Ask for fewer.`);
   }
   const byConcept = new Map<string, Row[][]>();
   await forEachPaced(new Random(FOLD_SEED, 'folds').sample(groups), (group) => {
@@ -75,9 +72,7 @@ export async function makeFolds(set: RowSet, count: number, split: 'random' | 'd
   }));
 }
 
-/**
- * Samples a share of the rows, keeping their order. With the same seed, a smaller sample is a subset of a larger one.
- */
+/** Samples a share of the rows, in order. With the same seed, a smaller sample is a subset of a larger one. */
 export function subsample(set: RowSet, share: number, seed: number): RowSet {
   if (share === 1) return set;
   const count = Math.max(1, Math.round(share * set.examples.length));

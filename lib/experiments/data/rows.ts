@@ -29,14 +29,13 @@ export async function readRows(
   if (task === 'normalize') return readExamples(source as Examples, options);
   const set = { source: typeof source === 'string' ? source : 'the data', names: new Map() };
   if (task === 'pairs') {
-    const examples = (await readPairs(source as LabelledPairs, options)).map(
-      ({ first, second, label, line }) => ({
-        text: `${first} | ${second}`,
-        concepts: [label],
-        line,
-        item: { first, second, label },
-      }),
-    );
+    const pairs = await readPairs(source as LabelledPairs, options);
+    const examples = pairs.map(({ first, second, label, line }) => ({
+      text: `${first} | ${second}`,
+      concepts: [label],
+      line,
+      item: { first, second, label },
+    }));
     return { ...set, examples };
   }
   const examples = (await readAnnotated(source as TaggedTexts, options)).map(({ text, entities, line }) => ({

@@ -1,7 +1,8 @@
 import { z } from 'zod';
-import { BertmcnError } from '../../errors.js';
+import { BertmcnError, msg, option } from '../../errors.js';
 import { LIMITS } from '../../limits.js';
 import { type DeviceOptions, deviceOptionsShape } from '../../model/device.js';
+import { disposeAll } from '../../model/shared.js';
 import { parseOptions, progressOptionsShape } from '../../options.js';
 import { PACKAGE } from '../../package.js';
 import type { ProgressOptions } from '../../progress.js';
@@ -27,9 +28,7 @@ export interface EmbeddingsOptions extends Pick<DeviceOptions, 'threads'>, Progr
   topK?: number;
   /** Gives the tokens their concepts and types. */
   terminology?: TerminologySource;
-  /**
-   * A file of `token|CUI|TUI` lines, in place of `terminology`. Default: the table of the last encoder that has one.
-   */
+  /** A file of `token|CUI|TUI` lines, in place of `terminology`. Default: that of the last encoder with one. */
   tokenTable?: string;
   /** NLM's `SemGroups.txt`, to colour the plot by semantic group. Without it, each type is a group. */
   semanticGroups?: string;
@@ -104,18 +103,13 @@ export async function compareEmbeddings(options: EmbeddingsOptions): Promise<Emb
   const terminology =
     parsed.terminology && (await loadTerminology(parsed.terminology, { signal, onProgress }));
   const spaces: WordSpace[] = [];
-  await using _ = {
-    [Symbol.asyncDispose]: async () =>
-      void (await Promise.all(spaces.map((space) => space[Symbol.asyncDispose]()))),
-  };
+  await using _ = { [Symbol.asyncDispose]: () => disposeAll(...spaces) };
   for (const encoder of encoders)
     spaces.push(await WordSpace.open(encoder, { threads: parsed.threads, signal, onProgress }));
   const entries = spaces.findLast(({ ownTable }) => ownTable)?.ownTable?.entries;
   if (groups && !terminology && !tokenTable && !entries) {
-    throw new BertmcnError(
-      'INVALID_OPTION',
-      "Semantic groups need the tokens' types. Give terminology (--terminology) or tokenTable (--token-table).",
-    );
+    const message = msg`Semantic groups need the tokens' types. Give ${option('terminology')} or ${option('tokenTable')}.`;
+    throw new BertmcnError('INVALID_OPTION', message, { option: 'semanticGroups' });
   }
 
   const report: EmbeddingsReport = { version: PACKAGE.version, encoders: [] };

@@ -1,7 +1,9 @@
 import { readLines } from '../../data/text.js';
 import { dataError } from '../../errors.js';
 
-/** Each semantic type's group, by its TUI and by its name, from NLM's `SemGroups.txt`: `group|group name|TUI|type name`. */
+const FORMAT = 'group|group name|TUI|type name, as in ANAT|Anatomy|T023|Body Part';
+
+/** Each semantic type's group, by its TUI and by its name, from NLM's `SemGroups.txt`. */
 export async function readSemanticGroups(file: string, signal?: AbortSignal): Promise<Map<string, string>> {
   const groups = new Map<string, string>();
   let line = 0;
@@ -10,12 +12,7 @@ export async function readSemanticGroups(file: string, signal?: AbortSignal): Pr
       line++;
       if (row.trim() === '') continue;
       const [, group, type, name] = row.split('|').map((field) => field.trim());
-      if (!group || !type)
-        throw dataError(
-          file,
-          line,
-          'expected group|group name|TUI|type name, as in ANAT|Anatomy|T023|Body Part.',
-        );
+      if (!group || !type) throw dataError(file, line, `expected ${FORMAT}.`);
       groups.set(type, group);
       if (name) groups.set(name.replace(/\s+/g, '_'), group);
     }

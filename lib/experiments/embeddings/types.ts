@@ -4,9 +4,7 @@ export interface EncoderEmbeddings {
   encoder: string;
   /** Each word's nearest neighbours, by the cosine of their word embeddings. */
   neighbours: { word: string; nearest: Neighbour[] }[];
-  /**
-   * For every ordered pair of tokens that share a concept, the rank of the second among the neighbours of the first.
-   */
+  /** For each ordered pair of tokens that share a concept, the second's rank among the first's neighbours. */
   sameConcept?: { pairs: number; medianRank: number; meanReciprocalRank: number; inTop10: number };
   /** The share of a token's nearest neighbours that are in its semantic group. Type embeddings are included. */
   groupAgreement?: number;

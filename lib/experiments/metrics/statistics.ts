@@ -50,14 +50,8 @@ export function pairedTest(differences: number[]): PairedTest {
     (sign) => differences.filter((value) => Math.sign(value) === sign).length,
   );
   const p = Math.min(1, 2 * binomialTail(Math.min(gained, lost), gained + lost, 0.5));
-  return {
-    rows: differences.length,
-    difference: mean,
-    interval: [mean - halfWidth, mean + halfWidth],
-    gained,
-    lost,
-    p,
-  };
+  const interval: [number, number] = [mean - halfWidth, mean + halfWidth];
+  return { rows: differences.length, difference: mean, interval, gained, lost, p };
 }
 
 /** Adjusts p-values by the Holm-Bonferroni method, which controls the family-wise error rate. */

@@ -48,18 +48,11 @@ export function axisFigures(set: DataSetReport, prefix: string): Figure[] {
     const times = linesAlong(axis, sorted, '', ({ seconds }) =>
       seconds === null ? undefined : { y: seconds },
     );
+    const scoreAxes = { x, y: `${metric}, %`, categories };
+    const timeAxes = { x, y: 'Seconds', categories, fromZero: true };
     return [
-      ...figureOf(`${prefix}${axis}`, `${metric} by ${x}`, [...ours, ...theirs], {
-        x,
-        y: `${metric}, %`,
-        categories,
-      }),
-      ...figureOf(`${prefix}${axis}-time`, `Training time by ${x}`, times, {
-        x,
-        y: 'Seconds',
-        categories,
-        fromZero: true,
-      }),
+      ...figureOf(`${prefix}${axis}`, `${metric} by ${x}`, [...ours, ...theirs], scoreAxes),
+      ...figureOf(`${prefix}${axis}-time`, `Training time by ${x}`, times, timeAxes),
     ];
   });
 }

@@ -13,7 +13,7 @@ import {
 } from './tables.js';
 
 /** A table with more comparisons than this starts collapsed. */
-const MOST_OPEN_COMPARISONS = 10;
+const MAX_OPEN_COMPARISONS = 10;
 
 const HOW_TO_READ =
   'Accuracy is how often the first candidate is right, in percent: the mean of the runs ± their standard deviation. ' +
@@ -31,26 +31,17 @@ function reasonsNotRun(variants: Pick<VariantReport, 'name' | 'notRun'>[]): Bloc
     if (notRun) byReason.set(notRun, [...(byReason.get(notRun) ?? []), name]);
   if (byReason.size === 0) return [];
   const rows = [...byReason].map(([reason, names]) => [names.join('; '), reason]);
-  return [
-    {
-      summary: 'What was not run, and why',
-      blocks: [{ columns: ['Variants', 'Reason'], rows, numbersFrom: 2 }],
-    },
-  ];
+  const table = { columns: ['Variants', 'Reason'], rows, numbersFrom: 2 };
+  return [{ summary: 'What was not run, and why', blocks: [table] }];
 }
 
 function comparisonBlocks({ comparisons, task }: DataSetReport): Block[] {
   if (comparisons.length === 0) return [];
   const differing = comparisons.filter(({ adjustedP }) => adjustedP < SIGNIFICANCE).length;
   const title = `Paired tests: ${differing} of ${comparisons.length} show a difference`;
-  const blocks = [
-    {
-      paragraph:
-        HOW_TESTS_WORK + (task === 'tag' ? ' A row is a text, and is right if all its entities are.' : ''),
-    },
-    comparisonTable(comparisons),
-  ];
-  return comparisons.length > MOST_OPEN_COMPARISONS
+  const note = task === 'tag' ? ' A row is a text, and is right if all its entities are.' : '';
+  const blocks = [{ paragraph: HOW_TESTS_WORK + note }, comparisonTable(comparisons)];
+  return comparisons.length > MAX_OPEN_COMPARISONS
     ? [{ summary: title, blocks }]
     : [{ heading: title, level: 4 }, ...blocks];
 }

@@ -3,7 +3,7 @@ import type { EpochRecord } from '../../progress.js';
 import type { Analysis, SubsetAccuracy } from '../metrics/analysis.js';
 import { meanOf } from '../metrics/statistics.js';
 import { type Block, type Figure, points } from './document.js';
-import { linePlot, MAX_SERIES, type Series } from './plot.js';
+import { type Axes, linePlot, MAX_SERIES, type Series } from './plot.js';
 
 /** A model, or a variant with the histories of all its runs. */
 interface PlottedModel extends Analysis {
@@ -16,10 +16,7 @@ export function accuracyCell({ accuracy, examples }: SubsetAccuracy): string {
 }
 
 /** Each epoch's mean, over the runs that got that far. */
-function byEpoch(
-  { name, histories }: PlottedModel,
-  read: (record: EpochRecord) => number | undefined,
-): Series {
+function byEpoch({ name, histories }: PlottedModel, read: (record: EpochRecord) => number | undefined) {
   const epochs = Math.max(0, ...histories.map(({ length }) => length));
   const means = Array.from({ length: epochs }, (_, index) => {
     const values = histories.flatMap((history) => (history[index] && read(history[index])) ?? []);
@@ -28,12 +25,7 @@ function byEpoch(
   return { name, points: means.filter(({ y }) => Number.isFinite(y)) };
 }
 
-export function figureOf(
-  name: string,
-  caption: string,
-  all: Series[],
-  axes: Parameters<typeof linePlot>[1],
-): Figure[] {
+export function figureOf(name: string, caption: string, all: Series[], axes: Axes): Figure[] {
   const series = all.filter((one) => one.points.length > 0);
   if (series.length === 0) return [];
   const cut = series.length > MAX_SERIES ? ` (the first ${MAX_SERIES} of ${series.length})` : '';
@@ -52,32 +44,22 @@ export function curves(models: PlottedModel[], prefix: string): Figure[] {
     name,
     points: riskCoverage.map(({ coverage, risk }) => ({ x: 100 * coverage, y: 100 * risk })),
   }));
+  const lossAxes = { x: 'Epoch', y: 'Loss', fromZero: true };
+  const checkAxes = { x: 'Epoch', y: `${metric}, %` };
+  const riskAxes = { x: 'Phrases answered, %', y: 'Wrong answers, %', fromZero: true };
   return [
-    ...figureOf(`${prefix}loss`, 'Learning curve: training loss', losses, {
-      x: 'Epoch',
-      y: 'Loss',
-      fromZero: true,
-    }),
-    ...figureOf(`${prefix}validation`, `Learning curve: ${metric} on validation`, checks, {
-      x: 'Epoch',
-      y: `${metric}, %`,
-    }),
-    ...figureOf(`${prefix}risk`, 'Risk against coverage, the most confident phrases first', risks, {
-      x: 'Phrases answered, %',
-      y: 'Wrong answers, %',
-      fromZero: true,
-    }),
+    ...figureOf(`${prefix}loss`, 'Learning curve: training loss', losses, lossAxes),
+    ...figureOf(`${prefix}validation`, `Learning curve: ${metric} on validation`, checks, checkAxes),
+    ...figureOf(`${prefix}risk`, 'Risk against coverage, the most confident phrases first', risks, riskAxes),
   ];
 }
 
 export function confusionTable({ confusions }: Analysis): Block {
   if (confusions.length === 0) return { paragraph: 'There were no errors.' };
-  const show = (concept: Analysis['confusions'][number]['given']) =>
-    concept === null
-      ? 'No concept'
-      : concept.name === concept.id
-        ? concept.id
-        : `${concept.name} (${concept.id})`;
+  const show = (concept: Analysis['confusions'][number]['given']) => {
+    if (concept === null) return 'No concept';
+    return concept.name === concept.id ? concept.id : `${concept.name} (${concept.id})`;
+  };
   return {
     columns: ['Expected', 'Given', 'Rows'],
     rows: confusions.map(({ expected, given, count }) => [show(expected), show(given), String(count)]),

@@ -13,20 +13,12 @@ export function toMarkdown({ title, blocks }: Document, linkTo: (figure: Figure)
     if ('summary' in block)
       return [`**${escapeMarkdown(block.summary)}**`, ...block.blocks.map(render)].join('\n\n');
     if ('figures' in block) {
-      return block.figures
-        .map(
-          (figure) =>
-            `${escapeMarkdown(figure.caption)}:\n\n![${escapeMarkdown(figure.caption)}](${linkTo(figure)})`,
-        )
-        .join('\n\n');
+      const images = block.figures.map((figure) => [escapeMarkdown(figure.caption), linkTo(figure)]);
+      return images.map(([caption, url]) => `${caption}:\n\n![${caption}](${url})`).join('\n\n');
     }
     const rule = block.columns.map((_, at) => (isNumeric(block, at) ? '--:' : '---'));
-    const rows = [
-      block.columns.map(escapeMarkdown),
-      rule,
-      ...block.rows.map((cells) => cells.map(escapeMarkdown)),
-    ];
-    return rows.map((cells) => `| ${cells.join(' | ')} |`).join('\n');
+    const [header, ...body] = [block.columns, ...block.rows].map((cells) => cells.map(escapeMarkdown));
+    return [header, rule, ...body].map((cells) => `| ${cells.join(' | ')} |`).join('\n');
   }
   return `${[`# ${escapeMarkdown(title)}`, ...blocks.map(render)].join('\n\n')}\n`;
 }

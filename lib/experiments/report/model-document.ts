@@ -29,7 +29,7 @@ export function modelDocument(report: ModelReport): Document {
   const facts = [
     `Model ${model.modelId}: a ${model.head} head over ${model.concepts} concepts${model.encoder ? `, on ${model.encoder}` : ''}.`,
     `Its confidences are ${model.calibrated ? 'calibrated' : 'not calibrated'}.`,
-    `RankedCandidates on ${report.examples} phrases by bertmcn ${report.version}.`,
+    `Scored on ${report.examples} phrases by bertmcn ${report.version}.`,
     unknownConcepts.length > 0
       ? `It lacks ${unknownConcepts.length} of the expected concepts, whose phrases count as wrong.`
       : '',

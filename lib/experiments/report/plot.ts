@@ -10,7 +10,7 @@ export interface Series {
   dashed?: boolean;
 }
 
-interface Axes {
+export interface Axes {
   x: string;
   y: string;
   /** Evenly spaced values, in this order, in place of a numeric scale. */
@@ -23,18 +23,8 @@ export const SVG_START =
 const SIZE = { width: 520, height: 300 };
 const LEGEND = { row: 17, letter: 6.2, swatch: 26, margin: 12, longest: 70 };
 const COLOURS = [
-  ...[
-    '#4269d0',
-    '#e8871a',
-    '#2f9e5b',
-    '#d6404e',
-    '#8d5fd3',
-    '#1aa6b7',
-    '#9c6b4e',
-    '#e26fb0',
-    '#7d8a1c',
-    '#6b7280',
-  ],
+  ...['#4269d0', '#e8871a', '#2f9e5b', '#d6404e', '#8d5fd3'],
+  ...['#1aa6b7', '#9c6b4e', '#e26fb0', '#7d8a1c', '#6b7280'],
   ...['#1d3478', '#efc018', '#86d19b', '#7f1d27', '#c9b1f0'],
 ];
 /** A plot has at most one line per colour. */
@@ -83,14 +73,9 @@ export function linePlot(all: Series[], axes: Axes): string {
     const spreads = points.flatMap(({ x, y, spread }) =>
       spread ? { x, low: y - spread, high: y + spread } : [],
     );
+    const strokeDasharray = dashed ? DASHES : undefined;
     return [
-      Plot.line(points, {
-        x: 'x',
-        y: 'y',
-        stroke: colour,
-        strokeWidth: 2,
-        strokeDasharray: dashed ? DASHES : undefined,
-      }),
+      Plot.line(points, { x: 'x', y: 'y', stroke: colour, strokeWidth: 2, strokeDasharray }),
       spreads.length > 0 ? Plot.ruleX(spreads, { x: 'x', y1: 'low', y2: 'high', stroke: colour }) : null,
       points.length <= MAX_DOTS ? Plot.dot(points, { x: 'x', y: 'y', fill: colour, r: 3 }) : null,
     ];
@@ -100,11 +85,8 @@ export function linePlot(all: Series[], axes: Axes): string {
   const scale = axes.categories ? { type: 'point' as const, domain: axes.categories } : whole;
   const x = { label: plain(axes.x), labelAnchor: 'center' as const, labelArrow: false, ...scale };
   const y = { label: plain(axes.y), labelArrow: false, grid: true, nice: true, zero: axes.fromZero };
-  return draw(
-    { height: SIZE.height, marginTop: 26, marginBottom: 38, marginLeft: 44, x, y, marks },
-    series,
-    `${axes.y} by ${axes.x}`,
-  );
+  const margins = { marginTop: 26, marginBottom: 38, marginLeft: 44 };
+  return draw({ height: SIZE.height, ...margins, x, y, marks }, series, `${axes.y} by ${axes.x}`);
 }
 
 /** Dots on axes that mean nothing, as in a projection. */

@@ -69,11 +69,8 @@ export interface ExperimentReport {
   studies: StudyReport[];
 }
 
-function summarizeVariant(
-  study: Study,
-  { set, folds, skipReason }: DataSetPlan,
-  variantPlan: VariantPlan,
-): VariantReport {
+function summarizeVariant(study: Study, dataSetPlan: DataSetPlan, variantPlan: VariantPlan): VariantReport {
+  const { set, folds, skipReason } = dataSetPlan;
   const done = variantPlan.runs.flatMap(({ run, result }) => (result ? { run, result } : []));
   const runs = done.map(({ run, result: { outcomes, vectors, ...details } }) => ({
     fold: run.fold.number,
@@ -91,6 +88,7 @@ function summarizeVariant(
     const values = runs.flatMap((run) => run[score] ?? []);
     return values.length > 0 ? meanAndDeviation(values) : undefined;
   };
+  const pooled = done.flatMap(({ result }) => result.outcomes);
   const missing = variantPlan.runs.length - done.length;
   const waiting = missing > 0 ? `${missing} of its ${variantPlan.runs.length} runs are not done.` : undefined;
   return {
@@ -105,29 +103,20 @@ function summarizeVariant(
     seconds: runs.length > 0 ? meanOf(runs.map(({ seconds }) => seconds)) : null,
     vectors: done[0]?.result.vectors,
     notRun: (skipReason ?? variantPlan.skipReason)?.message ?? waiting,
-    ...analyse(
-      done.flatMap(({ result }) => result.outcomes),
-      nameOf,
-    ),
+    ...analyse(pooled, nameOf),
     ...(set.task === 'tag' && { confusions: [] }),
     runs,
   };
 }
 
 async function summarizeDataSet(study: Study, dataSetPlan: DataSetPlan): Promise<DataSetReport> {
+  const { set, skipReason, variantPlans } = dataSetPlan;
   const folds: DataSetReport['folds'] = [];
   for (const fold of dataSetPlan.folds) folds.push({ fold: fold.number, ...(await measureOverlap(fold)) });
-  return {
-    name: dataSetPlan.set.name,
-    task: dataSetPlan.set.task ?? 'normalize',
-    source: dataSetPlan.set.source,
-    notRun: dataSetPlan.skipReason?.message,
-    folds,
-    variants: dataSetPlan.variantPlans.map((variantPlan) =>
-      summarizeVariant(study, dataSetPlan, variantPlan),
-    ),
-    comparisons: compareVariants(dataSetPlan.variantPlans),
-  };
+  const variants = variantPlans.map((variantPlan) => summarizeVariant(study, dataSetPlan, variantPlan));
+  const comparisons = compareVariants(variantPlans);
+  const { name, task = 'normalize', source } = set;
+  return { name, task, source, notRun: skipReason?.message, folds, variants, comparisons };
 }
 
 export async function summarize(plans: StudyPlan[]): Promise<ExperimentReport> {

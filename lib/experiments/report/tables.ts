@@ -14,15 +14,10 @@ export function spreadCell(spread: MeanAndDeviation | null): string {
   return points(spread.mean, 2) + (spread.deviation === null ? '' : ` ± ${points(spread.deviation, 2)}`);
 }
 
-/** Leaves out the columns in which no row has anything. */
-function tableOf(columns: string[], rows: string[][], numbersFrom: number): Block {
-  const used = columns.map((_, at) => rows.some((cells) => cells[at] !== ''));
-  const keep = (cells: string[]) => cells.filter((_, at) => used[at]);
-  return {
-    columns: keep(columns),
-    rows: rows.map(keep),
-    numbersFrom: used.slice(0, numbersFrom).filter(Boolean).length,
-  };
+/** A table whose columns are the keys of its records. A column in which no record has anything is left out. */
+function tableOf(records: Record<string, string>[]): { columns: string[]; rows: string[][] } {
+  const columns = Object.keys(records[0] ?? {}).filter((column) => records.some((record) => record[column]));
+  return { columns, rows: records.map((record) => columns.map((column) => record[column])) };
 }
 
 export function metricOf({ task }: Pick<DataSetReport, 'task'>): string {
@@ -37,29 +32,22 @@ export function sharedEncoder({ variants }: Pick<DataSetReport, 'variants'>): st
 
 export function resultsTable(set: DataSetReport): Block {
   const isPhrases = set.task === 'normalize';
-  const rows = set.variants.map((variant) => [
-    variant.name,
-    variant.vectors ?? '',
-    spreadCell(variant.f1 ?? variant.accuracy),
-    points(variant.published, 2),
-    variant.validation ? spreadCell(variant.validation) : '',
-    isPhrases
-      ? [...new Set(variant.runs.map(({ fold }) => fold))].join(' ')
-      : String(variant.runs.length || ''),
-    isPhrases ? accuracyCell(variant.seen) : '',
-    isPhrases ? accuracyCell(variant.unseen) : '',
-    variant.seconds?.toFixed(0) ?? '',
-    variant.parameters?.toLocaleString('en') ?? '',
-  ]);
-  const scores = [
-    metricOf(set),
-    'Published',
-    'Validation',
-    isPhrases ? 'On folds' : 'Runs',
-    'Seen (rows)',
-    'Unseen (rows)',
-  ];
-  return tableOf(['Variant', 'Word vectors', ...scores, 'Seconds a run', 'Parameters'], rows, 2);
+  const foldsOf = ({ runs }: VariantReport) => [...new Set(runs.map(({ fold }) => fold))].join(' ');
+  const records = set.variants.map((variant) => ({
+    Variant: variant.name,
+    'Word vectors': variant.vectors ?? '',
+    [metricOf(set)]: spreadCell(variant.f1 ?? variant.accuracy),
+    Published: points(variant.published, 2),
+    Validation: variant.validation ? spreadCell(variant.validation) : '',
+    'On folds': isPhrases ? foldsOf(variant) : '',
+    Runs: isPhrases ? '' : String(variant.runs.length || ''),
+    'Seen (rows)': isPhrases ? accuracyCell(variant.seen) : '',
+    'Unseen (rows)': isPhrases ? accuracyCell(variant.unseen) : '',
+    'Seconds a run': variant.seconds?.toFixed(0) ?? '',
+    Parameters: variant.parameters?.toLocaleString('en') ?? '',
+  }));
+  const table = tableOf(records);
+  return { ...table, numbersFrom: table.columns.indexOf(metricOf(set)) };
 }
 
 function probability(p: number): string {
@@ -67,29 +55,18 @@ function probability(p: number): string {
 }
 
 export function comparisonTable(comparisons: Comparison[]): Block {
-  const rows = comparisons.map(({ first, second, difference, interval, gained, lost, p, adjustedP }) => [
-    first,
-    second,
-    signedPoints(difference),
-    interval.map(signedPoints).join(' to '),
-    String(gained),
-    String(lost),
-    probability(p),
-    probability(adjustedP),
-    adjustedP < SIGNIFICANCE ? 'yes' : 'not shown',
-  ]);
-  const columns = [
-    'From',
-    'To',
-    'Points',
-    '95% interval',
-    'Rows gained',
-    'Rows lost',
-    'p',
-    'Holm p',
-    'Differ',
-  ];
-  return { columns, rows, numbersFrom: 2, numbersTo: 8 };
+  const records = comparisons.map(({ first, second, difference, interval, gained, lost, p, adjustedP }) => ({
+    From: first,
+    To: second,
+    Points: signedPoints(difference),
+    '95% interval': interval.map(signedPoints).join(' to '),
+    'Rows gained': String(gained),
+    'Rows lost': String(lost),
+    p: probability(p),
+    'Holm p': probability(adjustedP),
+    Differ: adjustedP < SIGNIFICANCE ? 'yes' : 'not shown',
+  }));
+  return { ...tableOf(records), numbersFrom: 2, numbersTo: 8 };
 }
 
 export function overlapTable({ folds }: DataSetReport): Block {
@@ -102,31 +79,21 @@ export function overlapTable({ folds }: DataSetReport): Block {
 }
 
 export function runsTable({ variants, task }: DataSetReport): Block {
-  const rows = variants.flatMap(({ name, runs }) =>
-    runs.map((run) => [
-      name,
-      String(run.fold),
-      String(run.seed),
-      points(run.f1 ?? run.accuracy, 2),
-      accuracyCell(run.seen),
-      accuracyCell(run.unseen),
-      run.seconds.toFixed(0),
-      run.device === 'cpu' ? `cpu × ${run.threads}` : run.device,
-      run.predictions,
-    ]),
+  const records = variants.flatMap(({ name, runs }) =>
+    runs.map((run) => ({
+      Variant: name,
+      Fold: String(run.fold),
+      Seed: String(run.seed),
+      [metricOf({ task })]: points(run.f1 ?? run.accuracy, 2),
+      'Seen (rows)': accuracyCell(run.seen),
+      'Unseen (rows)': accuracyCell(run.unseen),
+      Seconds: run.seconds.toFixed(0),
+      Device: run.device === 'cpu' ? `cpu × ${run.threads}` : run.device,
+      Predictions: run.predictions,
+    })),
   );
-  const columns = [
-    'Variant',
-    'Fold',
-    'Seed',
-    metricOf({ task }),
-    'Seen (rows)',
-    'Unseen (rows)',
-    'Seconds',
-    'Device',
-    'Predictions',
-  ];
-  return { columns, rows, numbersFrom: 1, numbersTo: 7 };
+  const table = tableOf(records);
+  return { ...table, numbersFrom: 1, numbersTo: table.columns.indexOf('Device') };
 }
 
 /** First the options that all variants share, then each one's own. */

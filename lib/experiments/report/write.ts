@@ -34,10 +34,8 @@ async function checkPlots(folder: string): Promise<void> {
   const found = await statIfExists(folder);
   if (!found) return;
   if (!found.isDirectory()) {
-    throw new BertmcnError(
-      'OUTPUT_REFUSED',
-      `Will not write the plots to ${folder}: it is a file. Name another report.`,
-    );
+    const message = `Will not write the plots to ${folder}: it is a file. Name another report.`;
+    throw new BertmcnError('OUTPUT_REFUSED', message);
   }
   const names = await access(folder, constants.W_OK)
     .then(() => readdir(folder))

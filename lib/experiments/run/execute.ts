@@ -1,7 +1,7 @@
 import { ReadExamples } from '../../data/examples.js';
 import { choosePlacement, type DeviceOptions } from '../../model/device.js';
 import { openPretrainedWithoutTypes } from '../../pretrained/index.js';
-import { type ProgressOptions, recording } from '../../progress.js';
+import { type ProgressOptions, recording, warningsOnly } from '../../progress.js';
 import { train } from '../../tasks/index.js';
 import { Predictor } from '../../tasks/normalize/index.js';
 import { runBaseline } from '../baselines/run.js';
@@ -12,14 +12,10 @@ import type { Run, RunResult } from './types.js';
 /** Trains from fresh weights, and scores the fold's test rows. */
 export async function execute(run: Run, options: DeviceOptions & ProgressOptions): Promise<RunResult> {
   const { method, fold, catalog, seed } = run;
-  const { signal, device, threads } = options;
+  const { device, threads } = options;
   const placement = await choosePlacement(options);
   // Informational notices, such as the advice to calibrate, are dropped, as they would repeat in every run.
-  const progress: ProgressOptions = {
-    signal,
-    onProgress: (event) =>
-      (event.type !== 'notice' || event.level === 'warning') && options.onProgress?.(event),
-  };
+  const progress = warningsOnly(options);
   if (method.kind === 'baseline') {
     const { history, ...recorded } = recording(progress);
     const settings = { ...method.options, seed, placement, ...recorded };
@@ -27,12 +23,9 @@ export async function execute(run: Run, options: DeviceOptions & ProgressOptions
   }
   // Download the encoder first, so that the download is not timed.
   await openPretrainedWithoutTypes(method.options.encoder, progress);
-  if (method.kind !== 'normalize') {
-    return {
-      ...placement,
-      ...(await runLabeller(method.kind, fold, { ...method.options, seed, device, threads, ...progress })),
-    };
-  }
+  const settings = { seed, device, threads, ...progress };
+  if (method.kind !== 'normalize')
+    return { ...placement, ...(await runLabeller(method.kind, fold, { ...method.options, ...settings })) };
   const start = performance.now();
   await using model = await train({
     ...method.options,
@@ -40,14 +33,9 @@ export async function execute(run: Run, options: DeviceOptions & ProgressOptions
     validation: fold.validation && new ReadExamples(fold.validation),
     terminology: catalog.terminology,
     overrides: run.overrides && new ReadExamples(run.overrides),
-    seed,
-    device,
-    threads,
-    ...progress,
+    ...settings,
   });
   const seconds = (performance.now() - start) / 1000;
-  const outcomes = await outcomesOf(
-    await Predictor.predictLabelled(model, new ReadExamples(fold.test), progress),
-  );
-  return { ...placement, seconds, history: model.info.history, outcomes };
+  const tested = await Predictor.predictLabelled(model, new ReadExamples(fold.test), progress);
+  return { ...placement, seconds, history: model.info.history, outcomes: await outcomesOf(tested) };
 }

@@ -1,7 +1,7 @@
 // What a run is made from, and the hash that identifies it.
 
 import { createHash } from 'node:crypto';
-import { BertmcnError } from '../../errors.js';
+import { BertmcnError, invalidCall } from '../../errors.js';
 import { parseOptions } from '../../options.js';
 import { PACKAGE } from '../../package.js';
 import type { ProgressOptions } from '../../progress.js';
@@ -22,8 +22,7 @@ export async function methodOf(options: RunOptions, task: Task = 'normalize'): P
     const { trainShare, encoder = 'minilm', ...rest } = options;
     const schema = task === 'tag' ? tagSchema : pairsSchema;
     const [unknown] = Object.keys(rest).filter((name) => !(name in schema.shape));
-    if (unknown)
-      throw new BertmcnError('INVALID_OPTION', `experiment: the task ${task} has no option '${unknown}'.`);
+    if (unknown) throw invalidCall('experiment', `the task ${task} has no option '${unknown}'.`, unknown);
     parseOptions('experiment', schema, { ...rest, task, data: [] });
     return { kind: task, options: { ...rest, encoder } };
   }
@@ -32,7 +31,7 @@ export async function methodOf(options: RunOptions, task: Task = 'normalize'): P
   if (baseline)
     return { kind: 'baseline', options: resolveBaselineOptions({ ...filled, baseline, tfidf, vectors }) };
   if (!tfidf) return { kind: 'normalize', options: { ...filled, encoder: filled.encoder ?? 'minilm' } };
-  throw new BertmcnError('INVALID_OPTION', "experiment: tfidf needs a baseline, such as 'bert' or 'gru'.");
+  throw invalidCall('experiment', "tfidf needs a baseline, such as 'bert' or 'gru'.", 'tfidf');
 }
 
 /** The files that a run opens itself, by option name. All its other inputs are in memory. */
@@ -53,10 +52,8 @@ export async function requireSameFiles(
 ): Promise<void> {
   for (const { name, path, identity } of await filesOf(run.method, new Inputs(progress))) {
     if (identity === run.inputs.options[name]) continue;
-    throw new BertmcnError(
-      'BAD_CHECKPOINT',
-      `${path} is not what the experiment started with. Put the same files there, or start the experiment again.`,
-    );
+    const advice = 'Put the same files there, or start the experiment again.';
+    throw new BertmcnError('BAD_CHECKPOINT', `${path} is not what the experiment started with. ${advice}`);
   }
 }
 
@@ -72,10 +69,8 @@ async function identityOf(method: Method, inputs: Inputs): Promise<Record<string
 type RunRequest = Pick<Run, 'fold' | 'method' | 'seed'> & { set: NamedDataSet; options: RunOptions };
 
 /** Gathers a run's inputs, and hashes them into its key. */
-export async function planRun(
-  { set, fold, options, method, seed }: RunRequest,
-  inputs: Inputs,
-): Promise<Run> {
+export async function planRun(request: RunRequest, inputs: Inputs): Promise<Run> {
+  const { set, fold, options, method, seed } = request;
   const trainRows = subsample(fold.train, options.trainShare ?? 1, seed);
   const catalog = await inputs.catalog(options.terminology ?? set.terminology, trainRows);
   const identity = {

@@ -37,14 +37,10 @@ export class Inputs {
 
   readonly hashOfFile = memoize((path: string) => hashFile(path, this.progress.signal));
   readonly overrides = memoize((path: string) => readExamples(path, { ...this.progress, blankIsNone: true }));
-  readonly hashOfRows = memoize((set: RowSet) =>
-    set.examples[0]?.item
-      ? hashJson(
-          set.examples.map(({ item }) => item),
-          this.progress.signal,
-        )
-      : hashExamples(set),
-  );
+  readonly hashOfRows = memoize((set: RowSet) => {
+    const items = set.examples.map(({ item }) => item);
+    return items[0] ? hashJson(items, this.progress.signal) : hashExamples(set);
+  });
   readonly hashOfCatalog = memoize(({ concepts }: Catalog) => hashJson(concepts, this.progress.signal));
   readonly identityOfEncoder = memoize((encoder: string) => identifyEncoder(encoder, this.progress));
 

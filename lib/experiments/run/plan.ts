@@ -1,4 +1,4 @@
-import { BertmcnError, type ErrorCode } from '../../errors.js';
+import { BertmcnError, type ErrorCode, invalidCall, msg, option, sourceOf } from '../../errors.js';
 import type { ProgressOptions } from '../../progress.js';
 import {
   type DataSet,
@@ -55,15 +55,7 @@ export interface StudyPlan {
 }
 
 /** Errors that skip one variant and let the others run: its checkpoint is unavailable. */
-const UNAVAILABLE_CODES: ErrorCode[] = ['NOT_FOUND', 'DOWNLOAD_FAILED', 'BAD_CHECKPOINT'];
-
-/** In a running variant, also a learning rate that is too high, too little memory, or too many frozen layers. */
-export const RUN_SKIP_CODES: ErrorCode[] = [
-  ...UNAVAILABLE_CODES,
-  'DIVERGED',
-  'OUT_OF_MEMORY',
-  'INVALID_OPTION',
-];
+export const UNAVAILABLE_CODES: ErrorCode[] = ['NOT_FOUND', 'DOWNLOAD_FAILED', 'BAD_CHECKPOINT'];
 
 /** Returns the error if its code is one of `codes`, and rethrows any other. */
 export function asSkipReason(error: unknown, codes = UNAVAILABLE_CODES): BertmcnError {
@@ -78,10 +70,10 @@ async function openStudies(sources: (string | Study)[], overrides: StudyOverride
   const unknown = overrides.variants?.find((name) => !names.includes(name));
   if (unknown !== undefined) {
     const known =
-      names.length > 0 ? `The variants are: ${names.join(', ')}` : 'Narrow a grid with grid (--grid)';
-    throw new BertmcnError('INVALID_OPTION', `experiment: there is no variant '${unknown}'. ${known}.`);
+      names.length > 0 ? `The variants are: ${names.join(', ')}` : msg`Narrow a grid with ${option('grid')}`;
+    throw invalidCall('experiment', msg`there is no variant '${unknown}'. ${known}.`, 'variants');
   }
-  return opened.map(({ study, caller }) => ({ study, variants: listVariants(study, overrides, caller) }));
+  return opened.map(({ study, file }) => ({ study, variants: listVariants(study, overrides, file) }));
 }
 
 /** Reads and validates every input, so that a mistake shows before the first run and not hours later. */
@@ -99,17 +91,17 @@ export async function planStudies(
       await inputs.catalog(set.terminology, folds[0].train);
       return { set, folds };
     } catch (error) {
-      const { code, message } = asSkipReason(error, typeof given === 'string' ? ['NOT_FOUND'] : []);
-      const advice = `${describeLayout(set)} Name the folder that holds it with dataFolder (--data-folder).`;
-      return { set, folds: [], skipReason: new BertmcnError(code, `${message} ${advice}`) };
+      const missing = asSkipReason(error, typeof given === 'string' ? ['NOT_FOUND'] : []);
+      const advice = msg`${describeLayout(set)} Name the folder that holds it with ${option('dataFolder')}.`;
+      return {
+        set,
+        folds: [],
+        skipReason: new BertmcnError(missing.code, msg`${sourceOf(missing)} ${advice}`),
+      };
     }
   }
 
-  async function planVariant(
-    { set, folds }: LoadedDataSet,
-    variant: Variant,
-    seeds: number[],
-  ): Promise<VariantPlan> {
+  async function planVariant({ set, folds }: LoadedDataSet, variant: Variant, seeds: number[]) {
     const runs: VariantPlan['runs'] = [];
     try {
       const method = await methodOf(variant.options, set.task);
@@ -127,12 +119,8 @@ export async function planStudies(
   const plans: StudyPlan[] = [];
   for (const { study, variants } of await openStudies(sources, overrides)) {
     const dataSets = overrides.dataSets ?? study.dataSets;
-    if (!dataSets) {
-      throw new BertmcnError(
-        'INVALID_OPTION',
-        `experiment: ${study.title} names no data. Give dataSets (--data).`,
-      );
-    }
+    const advice = msg`Give ${option('dataSets')}, or a data set's ${option('data')}.`;
+    if (!dataSets) throw invalidCall('experiment', msg`${study.title} names no data. ${advice}`);
     const dataSetPlans: DataSetPlan[] = [];
     for (const given of dataSets) {
       const data = read.get(given) ?? (await readDataSet(given));

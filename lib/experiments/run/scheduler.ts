@@ -1,11 +1,12 @@
 import pMap from 'p-map';
-import { BertmcnError } from '../../errors.js';
+import { BertmcnError, type ErrorCode, msg, sourceOf } from '../../errors.js';
+import { inform, warn } from '../../io/notices.js';
 import type { DeviceOptions } from '../../model/device.js';
 import type { ProgressOptions } from '../../progress.js';
 import { accuracyOf } from '../metrics/analysis.js';
 import { execute } from './execute.js';
 import { requireSameFiles } from './identity.js';
-import { asSkipReason, RUN_SKIP_CODES, type StudyPlan } from './plan.js';
+import { asSkipReason, type StudyPlan, UNAVAILABLE_CODES } from './plan.js';
 import type { RunStore } from './store.js';
 import type { Run, RunResult } from './types.js';
 
@@ -17,6 +18,9 @@ export interface Runner {
     options: DeviceOptions & ProgressOptions & { name: string; onStart(): void },
   ): Promise<RunResult>;
 }
+
+/** A run is also skipped for a learning rate that is too high, too little memory, or too many frozen layers. */
+const RUN_SKIP_CODES: ErrorCode[] = [...UNAVAILABLE_CODES, 'DIVERGED', 'OUT_OF_MEMORY', 'INVALID_OPTION'];
 
 const IN_PROCESS: Runner = {
   concurrency: 1,
@@ -34,9 +38,7 @@ export async function runPlans(
   options: DeviceOptions & ProgressOptions & { reportOnly?: boolean },
   runner = IN_PROCESS,
 ): Promise<void> {
-  const notify = (message: string, level: 'info' | 'warning' = 'info') =>
-    options.onProgress?.({ type: 'notice', level, message });
-  const warn = ({ message }: BertmcnError) => notify(`Not run: ${message}`, 'warning');
+  const warnNotRun = (reason: BertmcnError) => warn(options, msg`Not run: ${sourceOf(reason)}`);
   const dataSetPlans = plans.flatMap(({ dataSetPlans }) => dataSetPlans);
   const jobs = dataSetPlans.flatMap(({ set, variantPlans }) =>
     variantPlans.flatMap((variantPlan) => variantPlan.runs.map((job) => ({ set, variantPlan, job }))),
@@ -46,20 +48,20 @@ export async function runPlans(
       [dataSetPlan, ...dataSetPlan.variantPlans].flatMap(({ skipReason }) => skipReason ?? []),
     );
   if (jobs.length === 0) throw skipReasons()[0];
-  skipReasons().forEach(warn);
+  skipReasons().forEach(warnNotRun);
   await store.create();
 
   for (const { job } of jobs) job.result = await store.read(job.run, options);
   const waiting = jobs.filter(({ job }) => !job.result);
   if (waiting.length < jobs.length)
-    notify(`${jobs.length - waiting.length} of ${jobs.length} runs are done already.`);
+    inform(options, `${jobs.length - waiting.length} of ${jobs.length} runs are done already.`);
   if (options.reportOnly) return;
 
   async function attempt(run: Run, name: string, number: number): Promise<RunResult | BertmcnError> {
     // Another process may have done the same run meanwhile.
     const stored = await store.read(run, {});
     if (stored) return stored;
-    const onStart = () => notify(`Run ${number} of ${waiting.length}: ${name}`);
+    const onStart = () => inform(options, `Run ${number} of ${waiting.length}: ${name}`);
     const result = await runner
       .execute(run, { ...options, name, onStart })
       .catch((error: unknown) => asSkipReason(error, RUN_SKIP_CODES));
@@ -67,9 +69,8 @@ export async function runPlans(
     await store.write(run, result);
     const { outcomes, seconds, f1 } = result;
     const score = (100 * (f1 ?? accuracyOf(outcomes).accuracy ?? 0)).toFixed(1);
-    notify(
-      `${f1 === undefined ? 'Accuracy' : 'F1'} ${score}% in run ${number}, after ${seconds.toFixed(0)} s of training.`,
-    );
+    const metric = f1 === undefined ? 'Accuracy' : 'F1';
+    inform(options, `${metric} ${score}% in run ${number}, after ${seconds.toFixed(0)} s of training.`);
     return result;
   }
 
@@ -87,7 +88,7 @@ export async function runPlans(
       const outcome = await started;
       if (outcome instanceof BertmcnError) {
         variantPlan.skipReason = outcome;
-        warn(outcome);
+        warnNotRun(outcome);
       } else job.result = outcome;
     },
     { concurrency: runner.concurrency },

@@ -9,9 +9,7 @@ type SerializedRows = Omit<RowSet, 'names'> & { names: [string, string][] };
 export interface SerializedRun extends Omit<Run, 'fold' | 'catalog' | 'overrides'> {
   fold: { number: number; train: SerializedRows; validation?: SerializedRows; test: SerializedRows };
   terminology: Pick<Terminology, 'info' | 'concepts' | 'retired'>;
-  /**
-   * Each id's index among the concepts. It is sent explicitly, because several concepts may claim one alternative id.
-   */
+  /** Each id's index among the concepts. It is sent because several concepts may claim one alternative id. */
   places: [string, number][];
   overrides?: SerializedRows;
 }

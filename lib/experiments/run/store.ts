@@ -4,6 +4,8 @@ import { z } from 'zod';
 import { writeTable } from '../../data/tables/write.js';
 import { BertmcnError, fileError } from '../../errors.js';
 import { exists, readJson, replaceFile, statIfExists } from '../../io/files.js';
+import { refuseOutput } from '../../io/folder.js';
+import { warn } from '../../io/notices.js';
 import type { ProgressOptions } from '../../progress.js';
 import { historySchema } from '../../tasks/index.js';
 import type { Run, RunResult } from './types.js';
@@ -49,16 +51,14 @@ export class RunStore {
 
   /** Throws `OUTPUT_REFUSED` if the folder holds unrelated files. */
   static async check(folder: string): Promise<void> {
-    const refuse = (cause: string) =>
-      new BertmcnError('OUTPUT_REFUSED', `Will not write to ${folder}: ${cause}.`);
     const found = await statIfExists(folder);
     if (!found) return;
-    if (!found.isDirectory()) throw refuse('it is a file. Name a folder');
+    if (!found.isDirectory()) throw refuseOutput(folder, 'it is a file. Name a folder');
     const entries = await readdir(folder).catch((error: unknown) => {
       throw fileError(error, 'write', folder);
     });
     if (entries.length === 0 || entries.includes(MARKER)) return;
-    throw refuse(`it holds other files, such as ${entries[0]}. Name a new or empty folder`);
+    throw refuseOutput(folder, `it holds other files, such as ${entries[0]}. Name a new or empty folder`);
   }
 
   /** Creates the folder, and fails early if it cannot be written. */
@@ -82,11 +82,7 @@ export class RunStore {
       return await readJson(file, whole, 'BAD_DATA');
     } catch (error) {
       if (!(error instanceof BertmcnError && error.code === 'BAD_DATA')) throw error;
-      onProgress?.({
-        type: 'notice',
-        level: 'warning',
-        message: `${file} is damaged, and counts as not run.`,
-      });
+      warn({ onProgress }, `${file} is damaged, and counts as not run.`);
       return undefined;
     }
   }
@@ -99,9 +95,8 @@ export class RunStore {
       return [line, text, expected.join('|') || 'none', given ?? 'none', name, rounded, right, seen ?? null];
     });
     await writeTable(join(this.folder, predictionsFile(key)), {}, COLUMNS, rows);
-    await replaceFile(this.#resultFile(key), (file) =>
-      writeFile(file, JSON.stringify({ inputs, ...result })),
-    );
+    const json = JSON.stringify({ inputs, ...result });
+    await replaceFile(this.#resultFile(key), (file) => writeFile(file, json));
   }
 
   #resultFile(key: string): string {

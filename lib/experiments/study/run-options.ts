@@ -35,25 +35,11 @@ export interface RunOptions
 const pathOrOff = z.union([z.string().min(1), z.literal(false)], { error: 'expected a path, or false' });
 
 export const runOptionsSchema = trainSchema
-  .omit({
-    task: true,
-    data: true,
-    validation: true,
-    keepExamples: true,
-    seed: true,
-    output: true,
-    device: true,
-    threads: true,
-    signal: true,
-    onProgress: true,
-    textColumn: true,
-    conceptColumn: true,
-    nameColumn: true,
-    delimiter: true,
-    encoding: true,
-    sheet: true,
-    header: true,
-  })
+  // The experiment itself supplies each run's data, seed and hardware, and saves no model.
+  .omit({ task: true, data: true, validation: true, keepExamples: true, seed: true, output: true })
+  .omit({ device: true, threads: true, signal: true, onProgress: true })
+  .omit({ textColumn: true, conceptColumn: true, nameColumn: true })
+  .omit({ delimiter: true, encoding: true, sheet: true, header: true })
   .extend({
     terminology: pathOrOff.optional(),
     overrides: z.string().min(1).optional(),

@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { BertmcnError } from '../../errors.js';
 import { readJson, statIfExists } from '../../io/files.js';
 import { packagePath } from '../../io/paths.js';
-import { parseOptions } from '../../options.js';
+import { parseFileOptions, parseOptions } from '../../options.js';
 import { seedSchema } from '../../tasks/index.js';
 import { type DataSet, dataSetsSchema } from '../data/data-sets.js';
 import type { RunOptions } from './run-options.js';
@@ -60,11 +60,9 @@ const studySchema = z.strictObject({
     .optional(),
 });
 
-/** Opens a study from a built-in name, a file or an object. `caller` is the prefix for errors about it. */
-export async function openStudy(source: string | Study): Promise<{ study: Study; caller: string }> {
-  if (typeof source !== 'string') {
-    return { study: parseOptions('experiment', studySchema, source), caller: 'experiment' };
-  }
+/** Opens a study from a built-in name, a file or an object. `file` is set if it is the user's own file, which errors then name. */
+export async function openStudy(source: string | Study): Promise<{ study: Study; file?: string }> {
+  if (typeof source !== 'string') return { study: parseOptions('experiment', studySchema, source) };
   const names = (await readdir(packagePath('models', 'studies'))).map((file) => file.replace(/\.json$/, ''));
   const isFile = (await statIfExists(source))?.isFile();
   if (!isFile && !names.includes(source)) {
@@ -73,5 +71,5 @@ export async function openStudy(source: string | Study): Promise<{ study: Study;
   }
   const file = isFile ? source : packagePath('models', 'studies', `${source}.json`);
   const content = await readJson(file, z.unknown(), 'BAD_DATA');
-  return { study: parseOptions(source, studySchema, content), caller: isFile ? source : 'experiment' };
+  return { study: parseFileOptions(source, studySchema, content), file: isFile ? source : undefined };
 }

@@ -1,6 +1,6 @@
-import { BertmcnError } from '../../errors.js';
-import { LIMITS } from '../../limits.js';
-import { parseOptions } from '../../options.js';
+import { BertmcnError, calledAs, msg, option } from '../../errors.js';
+import { LIMITS, limitError } from '../../limits.js';
+import { parseFileOptions, parseOptions } from '../../options.js';
 import { type RunOptions, runOptionsSchema } from './run-options.js';
 import type { Grid, Study } from './study.js';
 
@@ -27,27 +27,25 @@ export function nameOf(point: Variant['point']): string {
     .join(', ');
 }
 
-/** Lists and validates every combination of a study's variants and grid. `caller` is the prefix for errors. */
+/** Lists and validates every combination of a study's variants and grid. Errors name the study's `file`, if it has one. */
 export function listVariants(
   study: Study,
   { grid, variants: wanted }: { grid?: Grid; variants?: string[] },
-  caller: string,
+  file?: string,
 ): Variant[] {
   const named = study.variants?.filter(({ name }) => wanted?.includes(name) ?? true);
   const axes = Object.entries({ ...study.grid, ...grid }).map(
     ([axis, values]) => [axis, [...new Set<unknown>(values)] as Variant['point'][string][]] as const,
   );
   if (axes.some(([axis]) => axis === 'seed')) {
-    throw new BertmcnError(
-      'INVALID_OPTION',
-      `${caller}: seeds are not part of the grid. Give them as seeds (--seeds).`,
-    );
+    const cause = msg`seeds are not part of the grid. Give them as ${option('seeds')}.`;
+    const message = msg`${file ? `${file}: ` : calledAs('experiment')}${cause}`;
+    throw new BertmcnError('INVALID_OPTION', message, { option: 'grid' });
   }
   const count = axes.reduce((product, [, values]) => product * values.length, named?.length ?? 1);
-  if (count > LIMITS.studyVariants) {
-    const cause = `${study.title} has ${count} combinations, and the limit is ${LIMITS.studyVariants}`;
-    throw new BertmcnError('LIMIT_EXCEEDED', `${cause}. Give the grid fewer values.`);
-  }
+  const max = LIMITS.studyVariants;
+  if (count > max)
+    throw limitError(`${study.title} has ${count} combinations`, max, 'Give the grid fewer values.');
   let variants: Omit<Variant, 'name'>[] = named?.map(({ name, options }) => ({
     point: { variant: name },
     options: { ...study.options, ...options },
@@ -65,7 +63,11 @@ export function listVariants(
   return variants.map((variant) => ({
     ...variant,
     name: nameOf(variant.point) || 'The model',
-    options: parseOptions(caller, runOptionsSchema, variant.options),
+    options: (file ? parseFileOptions : parseOptions)(
+      file ?? 'experiment',
+      runOptionsSchema,
+      variant.options,
+    ),
   }));
 }
 

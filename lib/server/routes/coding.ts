@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { BertmcnError } from '../../errors.js';
-import { SERVER_LIMITS } from '../../limits.js';
+import { limitError, SERVER_LIMITS } from '../../limits.js';
 import { annotateSchema } from '../../tasks/annotate/index.js';
 import { predictSchema } from '../../tasks/index.js';
 import { Model } from '../../tasks/normalize/index.js';
@@ -17,10 +17,9 @@ function textSchema(description: string) {
 
 function measure(text: string | string[]): { texts: string[]; characters: number } {
   const texts = typeof text === 'string' ? [text] : text;
-  if (texts.length > SERVER_LIMITS.requestPhrases) {
-    const cause = `The request has ${texts.length} texts, and the limit is ${SERVER_LIMITS.requestPhrases}`;
-    throw new BertmcnError('LIMIT_EXCEEDED', `${cause}. Send them in parts.`);
-  }
+  const max = SERVER_LIMITS.requestPhrases;
+  if (texts.length > max)
+    throw limitError(`The request has ${texts.length} texts`, max, 'Send them in parts.');
   return { texts, characters: texts.reduce((sum, { length }) => sum + length, 0) };
 }
 
@@ -28,10 +27,8 @@ function measure(text: string | string[]): { texts: string[]; characters: number
 function weightOfCandidates(answers: number, topK: number): number {
   const max = SERVER_LIMITS.requestCandidates;
   if (answers * topK <= max) return (answers * topK) / 10;
-  throw new BertmcnError(
-    'LIMIT_EXCEEDED',
-    `The answer could have more than ${max} candidates, which is the limit. Lower topK, or send less at once.`,
-  );
+  const cause = `The answer could have more than ${max} candidates, which is the limit`;
+  throw new BertmcnError('LIMIT_EXCEEDED', `${cause}. Lower topK, or send less at once.`);
 }
 
 export const codingRoutes = [

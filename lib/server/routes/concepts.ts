@@ -48,13 +48,11 @@ export const conceptRoutes = [
         return { ...model.concept(id), synonyms, parents, types };
       }
       const retired = model.terminology.getRetired(id);
-      const successors = retired?.replacedBy?.length
+      if (!retired) throw new BertmcnError('NOT_FOUND', 'The model has no concept with this id.');
+      const successors = retired.replacedBy?.length
         ? `, and replaced by ${retired.replacedBy.join(', ')}`
         : '';
-      throw new BertmcnError(
-        'NOT_FOUND',
-        retired ? `The concept is retired${successors}.` : 'The model has no concept with this id.',
-      );
+      throw new BertmcnError('NOT_FOUND', `The concept is retired${successors}.`);
     },
   }),
 ];

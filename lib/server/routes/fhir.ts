@@ -33,10 +33,8 @@ function subtreeOf(url: string | undefined, { terminology }: Predictor): string[
   const branch = `${system}?fhir_vs=isa/`;
   const root = url.startsWith(branch) ? [url.slice(branch.length)] : [];
   if (terminology.subtree(root).size > 0) return root;
-  throw new BertmcnError(
-    'NOT_FOUND',
-    `This server has no such value set. It has ${system}?fhir_vs, and ${branch}ID for a live concept's subtree.`,
-  );
+  const known = `${system}?fhir_vs, and ${branch}ID for a live concept's subtree`;
+  throw new BertmcnError('NOT_FOUND', `This server has no such value set. It has ${known}.`);
 }
 
 async function expand(
@@ -47,16 +45,12 @@ async function expand(
   const subtree = subtreeOf(url, model);
   const { total, concepts, prediction } = await searchConcepts(model, { ...query, subtree }, context);
   const answer = prediction?.concept && codingOf(prediction.concept).code;
-  const parameter = [
-    { name: 'modelId', valueString: model.info.modelId },
-    ...(prediction ? [{ name: 'status', valueCode: prediction.status }] : []),
-    ...(answer
-      ? [
-          { name: 'concept', valueCode: answer },
-          { name: 'confidence', valueDecimal: prediction.confidence },
-        ]
-      : []),
-  ];
+  const parameter: object[] = [{ name: 'modelId', valueString: model.info.modelId }];
+  if (prediction) parameter.push({ name: 'status', valueCode: prediction.status });
+  if (answer) {
+    parameter.push({ name: 'concept', valueCode: answer });
+    parameter.push({ name: 'confidence', valueDecimal: prediction.confidence });
+  }
   const contains = concepts.map((concept) => ({ system: LOCAL_SYSTEM, ...codingOf(concept) }));
   context.reply.type(FHIR_JSON);
   return {
@@ -97,10 +91,8 @@ export const fhirRoutes = [
           'UNSUPPORTED',
           'This server expands only its own value sets. Name one as url.',
         );
-      const values = parameter.map((one) => [
-        one.name,
-        Object.entries(one).find(([key]) => /^value/.test(key))?.[1],
-      ]);
+      const readValue = (one: object) => Object.entries(one).find(([key]) => key.startsWith('value'))?.[1];
+      const values = parameter.map((one) => [one.name, readValue(one)]);
       return expand(parseOptions('expand', expandSchema, Object.fromEntries(values)), context);
     },
   }),
@@ -113,9 +105,7 @@ export const fhirRoutes = [
     input: noInput,
     output: shared.output,
     handle(_, { reply }) {
-      const operation = [
-        { name: 'expand', definition: 'http://hl7.org/fhir/OperationDefinition/ValueSet-expand' },
-      ];
+      const definition = 'http://hl7.org/fhir/OperationDefinition/ValueSet-expand';
       reply.type(FHIR_JSON);
       return {
         resourceType: 'CapabilityStatement',
@@ -126,7 +116,9 @@ export const fhirRoutes = [
         implementation: { description: PACKAGE.description },
         fhirVersion: '4.0.1',
         format: ['json'],
-        rest: [{ mode: 'server', resource: [{ type: 'ValueSet', operation }] }],
+        rest: [
+          { mode: 'server', resource: [{ type: 'ValueSet', operation: [{ name: 'expand', definition }] }] },
+        ],
       };
     },
   }),

@@ -57,10 +57,7 @@ async function readRows(table: Table): Promise<{ cells: string[]; line: number }
   return rows;
 }
 
-/**
- * For each row, the first row with the same phrase. Phrases are compared as `update` compares them, so that no phrase
- * gets two corrections.
- */
+/** For each row, the first row with the same phrase, as `update` compares them, so that none is corrected twice. */
 async function groupsOf(phrases: string[], signal: AbortSignal): Promise<number[]> {
   const firsts = new Map<string, number>();
   const groups: number[] = [];
@@ -134,7 +131,9 @@ export const reviewRoutes = [
       try {
         const column = await findTextColumn(table, options);
         const rows = await readRows(table);
-        for (const { cells, line } of rows) requireLength(cells[column] ?? '', `${name}:${line}: the phrase`);
+        const phrases = rows.map(({ cells }) => cells[column] ?? '');
+        for (const [at, { line }] of rows.entries())
+          requireLength(phrases[at], `${name}:${line}: the phrase`);
         const filled = (cells: string[]) => cells.findLastIndex((cell) => cell !== '') + 1;
         const width = rows.reduce((max, { cells }) => Math.max(max, filled(cells)), table.columns.length);
         const columns = Array.from({ length: width }, (_, at) => table.columns[at] ?? numberedColumn(at));
@@ -147,10 +146,7 @@ export const reviewRoutes = [
           columns,
           rows: rows.map(({ cells }) => columns.map((_, at) => cells[at] ?? '')),
           textColumn: column,
-          groups: await groupsOf(
-            rows.map(({ cells }) => cells[column] ?? ''),
-            signal,
-          ),
+          groups: await groupsOf(phrases, signal),
           delimiter: table.delimiter,
           notices,
         };
