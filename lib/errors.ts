@@ -55,16 +55,21 @@ export type MessagePart =
   | { type: 'caller'; text: string }
   | { type: 'option'; text: string; name: string; value?: string | boolean };
 
-/** Text that may mention options. Nest it in `msg`: an ordinary template would flatten it to a string. */
+/** Text that may mention options. Nest it in `msg`: an ordinary template keeps only its text. */
 export type Message = string | { readonly parts: readonly MessagePart[] };
 
 export function partsOf(message: Message | number): readonly MessagePart[] {
   return typeof message === 'object' ? message.parts : [String(message)];
 }
 
+function fromParts(parts: MessagePart[]): Message {
+  const message = { parts, toString: () => textOf({ parts }) };
+  return message;
+}
+
 /** The template tag that joins text, options and other messages. */
 export function msg(literals: TemplateStringsArray, ...values: (Message | number)[]): Message {
-  return { parts: literals.flatMap((literal, index) => [literal, ...partsOf(values[index] ?? '')]) };
+  return fromParts(literals.flatMap((literal, index) => [literal, ...partsOf(values[index] ?? '')]));
 }
 
 export function joinMessages(messages: Message[], separator: string): Message {
@@ -73,20 +78,20 @@ export function joinMessages(messages: Message[], separator: string): Message {
 
 /** Starts a message with the name of the public function that was called. The CLI leaves it out. */
 export function calledAs(caller: string): Message {
-  return { parts: [{ type: 'caller', text: `${caller}: ` }] };
+  return fromParts([{ type: 'caller', text: `${caller}: ` }]);
 }
 
 /** Mentions an option, with a value if one is given: `batchSize`, `resume: false`, `head 'concept'`. */
 export function option(name: string, value?: string | boolean): Message {
   const setting = typeof value === 'string' ? ` '${value}'` : value === undefined ? '' : `: ${value}`;
-  return { parts: [{ type: 'option', text: name + setting, name, value }] };
+  return fromParts([{ type: 'option', text: name + setting, name, value }]);
 }
 
 /** Mentions an option whose name could be read as an ordinary word: `'data'`, or `option 'data'` with a prefix. */
 export function quotedOption(path: string, prefix = ''): Message {
   // An index is left out of the name: the option at fault in `types.0` is `types`.
   const name = path.replace(/\.\d+\b/g, '');
-  return { parts: [{ type: 'option', text: `${prefix}'${path}'`, name }] };
+  return fromParts([{ type: 'option', text: `${prefix}'${path}'`, name }]);
 }
 
 /** The message as code spells it. */

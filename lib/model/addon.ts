@@ -1,5 +1,5 @@
 import { createRequire } from 'node:module';
-import { BertmcnError, type ErrorCode, messageOf, systemCode } from '../errors.js';
+import { BertmcnError, type ErrorCode, messageOf, msg, option, systemCode } from '../errors.js';
 import { packagePath } from '../io/paths.js';
 import type { DType, EncoderConfig, Pooling, TensorSource } from '../pretrained/types.js';
 import { openLibtorch } from '../setup/open.js';
@@ -180,14 +180,14 @@ export interface Addon {
   importMoments(trainer: Trainer, store: Store, steps: number): Promise<void>;
 }
 
-const MEMORY_ADVICE = ' Use a smaller encoder, batchSize or maxTokens, or freeze more layers.';
+const MEMORY_ADVICE = msg` Use a smaller encoder, ${option('batchSize')} or ${option('maxTokens')}, or freeze more layers.`;
 
 /** The functions that return no promise. */
 const SYNCHRONOUS: string[] = ['close', 'createStore', 'hasKernels'] satisfies (keyof Addon)[];
 
 function toCodedError(error: unknown): BertmcnError {
   const code = (systemCode(error) ?? 'NATIVE_FAILURE') as ErrorCode;
-  return new BertmcnError(code, messageOf(error) + (code === 'OUT_OF_MEMORY' ? MEMORY_ADVICE : ''));
+  return new BertmcnError(code, msg`${messageOf(error)}${code === 'OUT_OF_MEMORY' ? MEMORY_ADVICE : ''}`);
 }
 
 type NativeFunction = (...parameters: unknown[]) => unknown;

@@ -1,6 +1,6 @@
 // The first step of ranking: finding a phrase's candidate concepts. scorer.ts has the second.
 
-import { messageOf, systemCode, throwIfAborted } from '../errors.js';
+import { messageOf, msg, option, systemCode, throwIfAborted } from '../errors.js';
 import { readSafetensors } from '../pretrained/safetensors.js';
 import type { ProgressOptions } from '../progress.js';
 import { TrigramSets, type Trigrams, trigrams, wordKey, wordsOf } from '../tokenizer/keys.js';
@@ -96,7 +96,7 @@ function sortedIncludes(sorted: ArrayLike<number>, key: number): boolean {
 
 /** A row takes at least two bytes a dimension, and lies in the CPU's memory whatever the device. */
 export async function requireMemoryForIndex(rows: number, width: number): Promise<void> {
-  const advice = 'Narrow the terminology with sources (--sources) or types (--types), use a narrower encoder';
+  const advice = msg`Narrow the terminology with ${option('sources')} or ${option('types')}, use a narrower encoder`;
   requireMemory(
     await measureFreeMemory(),
     2 * rows * width,

@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { availableParallelism } from 'node:os';
 import { z } from 'zod';
-import { BertmcnError } from '../errors.js';
+import { BertmcnError, msg, option } from '../errors.js';
 import { whyNoCuda } from '../setup/open.js';
 import { loadAddon } from './addon.js';
 import type { Placement } from './types.js';
@@ -67,5 +67,6 @@ export async function choosePlacement({ device = 'auto', threads }: DeviceOption
   const reason = await whyCudaUnavailable(index);
   if (reason === undefined) return { ...onCpu, device: `cuda:${index}` };
   if (device === 'auto') return onCpu;
-  throw new BertmcnError('DEVICE_UNAVAILABLE', `Cannot use ${device}: ${reason}. Or use device 'cpu'.`);
+  const message = msg`Cannot use ${device}: ${reason}. Or use ${option('device', 'cpu')}.`;
+  throw new BertmcnError('DEVICE_UNAVAILABLE', message, { option: 'device' });
 }

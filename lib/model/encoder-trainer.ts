@@ -1,3 +1,4 @@
+import { msg, option } from '../errors.js';
 import type { Handle } from './addon.js';
 import type { Encoder } from './encoder.js';
 import { FLOAT_BYTES, type FreeMemory, gradientBytes, measureFreeMemory, requireMemory } from './memory.js';
@@ -79,7 +80,7 @@ export class EncoderTrainer<H extends Heads> extends Trainer<H> {
     const gradients = gradientBytes(this.parameters);
     // Both moments always exist, but the backward pass frees the activations as it makes the gradients.
     const needed = 2 * gradients + Math.max(gradients, activations);
-    const advice = 'Lower batchSize or maxTokens, use a smaller encoder';
+    const advice = msg`Lower ${option('batchSize')} or ${option('maxTokens')}, use a smaller encoder`;
     requireMemory(this.freeMemory, needed, `A training step on ${tokens.ids.length} tokens`, advice);
   }
 }

@@ -2,7 +2,7 @@
 
 import { readFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { BertmcnError } from '../errors.js';
+import { BertmcnError, type Message, msg } from '../errors.js';
 import { tensorShapes } from '../pretrained/keys.js';
 import type { EncoderConfig } from '../pretrained/types.js';
 import { elementCount } from '../pretrained/weight-file.js';
@@ -60,10 +60,10 @@ export function formatBytes(bytes: number): string {
 }
 
 /** `bytes` is a lower bound, so only what cannot fit is refused. */
-export function requireMemory(free: FreeMemory, bytes: number, what: string, advice: string): void {
+export function requireMemory(free: FreeMemory, bytes: number, what: string, advice: Message): void {
   if (bytes <= free.bytes) return;
   const cause = `${what} needs at least ${formatBytes(bytes)} more memory, and ${free.bound} leaves ${formatBytes(free.bytes)}`;
-  throw new BertmcnError('OUT_OF_MEMORY', `${cause}. ${advice}, or give it more memory.`);
+  throw new BertmcnError('OUT_OF_MEMORY', msg`${cause}. ${advice}, or give it more memory.`);
 }
 
 export const FLOAT_BYTES = 4;

@@ -5,9 +5,9 @@ import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { deserialize, serialize } from 'node:v8';
 import { z } from 'zod';
-import { BertmcnError, messageOf } from '../errors.js';
+import { BertmcnError, joinMessages, messageOf, msg, option } from '../errors.js';
 import { checkJson, exists, readJson } from '../io/files.js';
-import { type FolderKind, recoverFolder, refuseOutput, replaceFolder } from '../io/folder.js';
+import { type FolderKind, recoverFolder, replaceFolder } from '../io/folder.js';
 import { TRAINER_FILES, type Trainer } from '../model/trainer.js';
 import { changesBetween, identitySchema, type RunIdentity } from './run-identity.js';
 import type { TrainerState } from './trainer-state.js';
@@ -24,7 +24,7 @@ export const CHECKPOINT_FOLDER: FolderKind = {
   entries: [MANIFEST_FILE, STATE_FILE, ...TRAINER_FILES],
 };
 
-const AFRESH = 'start afresh with resume: false (--no-resume)';
+const AFRESH = msg`start afresh with ${option('resume', false)}`;
 
 const manifestSchema = z.object({
   formatVersion: z.int(),
@@ -65,7 +65,7 @@ export async function withCheckpointErrors<Result>(
   } catch (error) {
     if (error instanceof BertmcnError && error.code === 'OUT_OF_MEMORY') throw error;
     const cause = messageOf(error).replace(/\.( [A-Z][^.]*\.)*$/, '');
-    const message = `The checkpoint ${folder} cannot be read: ${cause}. Delete it, or ${AFRESH}.`;
+    const message = msg`The checkpoint ${folder} cannot be read: ${cause}. Delete it, or ${AFRESH}.`;
     throw new BertmcnError('BAD_CHECKPOINT', message, { cause: error });
   }
 }
@@ -87,8 +87,9 @@ export async function readCheckpoint(
   });
   const changes = changesBetween(manifest.run, run);
   if (changes.length > 0) {
-    const cause = `${path} holds an unfinished run, at ${manifest.reached}, and ${changes.join('; ')}`;
-    throw refuseOutput(output, `${cause}. Repeat that run to finish it, or ${AFRESH}`);
+    const cause = msg`${path} holds an unfinished run, at ${manifest.reached}, and ${joinMessages(changes, '; ')}`;
+    const advice = msg`Repeat that run to finish it, or ${AFRESH}.`;
+    throw new BertmcnError('OUTPUT_REFUSED', msg`Will not write to ${output}: ${cause}. ${advice}`);
   }
   const state: RunState = await withCheckpointErrors(path, async () => {
     const bytes = await readFile(join(folder, STATE_FILE));

@@ -1,4 +1,4 @@
-import { BertmcnError, systemCode, throwIfAborted } from '../errors.js';
+import { BertmcnError, msg, option, systemCode, throwIfAborted } from '../errors.js';
 import type { Batch, Heads, Trainer } from '../model/trainer.js';
 import type { EpochProgress, ProgressOptions } from '../progress.js';
 import type { Checkpointer } from './checkpointer.js';
@@ -64,8 +64,8 @@ export class EarlyStopping {
 const GPU_STEPS_AHEAD = 16;
 
 function diverged(loss: number, step: number): BertmcnError {
-  const advice = "Lower learningRate and headLearningRate, or check that the encoder's weights are sound.";
-  return new BertmcnError('DIVERGED', `The loss became ${loss} at step ${step}. ${advice}`);
+  const advice = msg`Lower ${option('learningRate')} and ${option('headLearningRate')}, or check that the encoder's weights are sound.`;
+  return new BertmcnError('DIVERGED', msg`The loss became ${loss} at step ${step}. ${advice}`);
 }
 
 /** Shows a resumed trainer the batches that it had seen, in the same order, to rebuild its frozen layers' cache. */

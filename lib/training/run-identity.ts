@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import { z } from 'zod';
+import { type Message, msg, quotedOption } from '../errors.js';
 import { forEachPaced } from '../io/pace.js';
 import { identifyEncoder } from '../pretrained/identity.js';
 import type { PretrainedEncoder } from '../pretrained/types.js';
@@ -40,15 +41,16 @@ export async function withEncoder(
 }
 
 /** The differences between two runs, in words. */
-export function changesBetween(before: RunIdentity, now: RunIdentity): string[] {
+export function changesBetween(before: RunIdentity, now: RunIdentity): Message[] {
   if (before.task !== now.task) return [`the task was ${before.task} and is now ${now.task}`];
   const differing = (part: 'inputs' | 'options') =>
     Object.keys({ ...now[part], ...before[part] }).filter((name) => before[part][name] !== now[part][name]);
-  const shown = ({ options }: RunIdentity, name: string) => options[name] ?? 'not given';
+  const shown = ({ options }: RunIdentity, name: string) => String(options[name] ?? 'not given');
   return [
     ...differing('inputs').map((name) => `the ${name.replace(/[A-Z]/g, ' $&').toLowerCase()} has changed`),
     ...differing('options').map(
-      (name) => `option '${name}' was ${shown(before, name)} and is now ${shown(now, name)}`,
+      (name) =>
+        msg`${quotedOption(name, 'option ')} was ${shown(before, name)} and is now ${shown(now, name)}`,
     ),
   ];
 }

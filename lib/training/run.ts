@@ -1,6 +1,6 @@
 import { statfs } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
-import { BertmcnError, messageOf } from '../errors.js';
+import { BertmcnError, messageOf, msg, option, quotedOption } from '../errors.js';
 import { checkReplaceable, type FolderKind, realFolder, removeFolder, sibling } from '../io/folder.js';
 import { type Inputs, requireApart } from '../io/inputs.js';
 import { withLock } from '../io/lock.js';
@@ -32,7 +32,10 @@ export async function checkRunOutput(options: RunOptions, kind: FolderKind): Pro
   const { output, saveEvery } = options;
   if (output === undefined) {
     if (saveEvery === undefined) return;
-    throw new BertmcnError('INVALID_OPTION', "saveEvery needs 'output', beside which the checkpoints lie.");
+    throw new BertmcnError(
+      'INVALID_OPTION',
+      msg`${option('saveEvery')} needs ${quotedOption('output')}, beside which the checkpoints lie.`,
+    );
   }
   await requireApart(output, options);
   await checkReplaceable(output, kind);
@@ -127,8 +130,8 @@ export class TrainingRun<Options extends RunOptions> {
     if (!checkpointer.reached || code === 'DIVERGED' || code === 'BAD_CHECKPOINT') return;
     const again =
       this.options.resume === false
-        ? 'Run it again without resume: false (--no-resume)'
+        ? msg`Run it again without ${option('resume', false)}`
         : 'Run the same again';
-    inform(this.options, `The run is saved at ${checkpointer.reached}, in ${path}. ${again} to carry on.`);
+    inform(this.options, msg`The run is saved at ${checkpointer.reached}, in ${path}. ${again} to carry on.`);
   }
 }

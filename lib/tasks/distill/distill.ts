@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { type ColumnOptions, tableOptionsShape } from '../../data/examples.js';
 import { type Phrases, readPhrases } from '../../data/phrases.js';
-import { BertmcnError } from '../../errors.js';
+import { invalidCall, invalidOption, type Message, msg, quotedOption } from '../../errors.js';
 import { warn } from '../../io/notices.js';
 import { forEachPaced } from '../../io/pace.js';
 import { weightBytes } from '../../model/memory.js';
@@ -70,8 +70,8 @@ export const distillSchema = z.strictObject({
   ...progressOptionsShape,
 });
 
-function refuse(cause: string): never {
-  throw new BertmcnError('INVALID_OPTION', `distill: ${cause}.`);
+function refuse(cause: Message): never {
+  throw invalidCall('distill', msg`${cause}.`);
 }
 
 async function distillState(
@@ -86,16 +86,20 @@ async function distillState(
   const { layers = Math.max(1, Math.round(depth / 6)), learningRate = hiddenSize > 512 ? 5e-4 : 1.5e-3 } =
     options;
   if (layers >= depth)
-    refuse(`option 'layers': the student needs fewer than the teacher's ${depth}, but got ${layers}`);
+    throw invalidOption(
+      'distill',
+      'layers',
+      `the student needs fewer than the teacher's ${depth}, but got ${layers}.`,
+    );
   if (options.maxErrorRate !== undefined && !options.validation)
-    refuse("'maxErrorRate' needs labelled phrases in 'validation'");
+    refuse(msg`${quotedOption('maxErrorRate')} needs labelled phrases in ${quotedOption('validation')}`);
   const calibrationSet =
     options.validation && (await readCalibrationSet(teacher, options.validation, options));
   const given = options.phrases ? await readPhrases(options.phrases, options) : [];
   const phrases = [...given, ...(teacher.exampleTexts?.values() ?? [])];
   const names = await namesOf(teacher, signal);
   if (phrases.length + names.length === 0)
-    refuse("the teacher's concepts have no names to learn from. Give 'phrases'");
+    refuse(msg`the teacher's concepts have no names to learn from. Give ${quotedOption('phrases')}`);
   if (phrases.length === 0) {
     warn(
       options,

@@ -7,7 +7,7 @@ import {
   pairOptionsShape,
   readPairs,
 } from '../../data/pairs.js';
-import { dataError } from '../../errors.js';
+import { dataError, type Message, msg, option } from '../../errors.js';
 import { parseOptions } from '../../options.js';
 import { type LabellingOptions, labellingSchema } from '../shared/labelling/options.js';
 import { LossTally } from '../shared/labelling/scores.js';
@@ -37,12 +37,12 @@ export const pairsSchema = labellingSchema.extend({
 
 function labelsOf(pairs: PairRow[]): string[] {
   const labels = [...new Set(pairs.map(({ label }) => label))].sort();
-  const refuse = (cause: string) => dataError(pairs[0].source, undefined, cause);
+  const refuse = (cause: Message) => dataError(pairs[0].source, undefined, cause);
   if (labels.length === 1)
     throw refuse(`every pair has the label '${labels[0]}'. Give examples of at least two.`);
   if (labels.length > 20 && labels.length > pairs.length / 2) {
     throw refuse(
-      `${pairs.length} pairs have ${labels.length} different labels. Name the labels' column with labelColumn (--label-column).`,
+      msg`${pairs.length} pairs have ${labels.length} different labels. Name the labels' column with ${option('labelColumn')}.`,
     );
   }
   return labels;

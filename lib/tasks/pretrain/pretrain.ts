@@ -1,5 +1,5 @@
 import { readCorpus } from '../../data/corpus.js';
-import { BertmcnError, dataError } from '../../errors.js';
+import { BertmcnError, dataError, msg, option } from '../../errors.js';
 import { recoverFolder } from '../../io/folder.js';
 import { inform } from '../../io/notices.js';
 import { Encoder, longestInput } from '../../model/encoder.js';
@@ -77,12 +77,11 @@ export async function pretrain(given: PretrainOptions): Promise<Pretrained> {
   const layout = { beside: output, tokenizer, room: maxTokens - 2, vocabSize: config.vocabSize };
   await using spool = await Spool.fill(readCorpus(corpus, options), layout, options);
   if (spool.sequences === 0) {
-    const advice =
-      "Give .txt files, tables or XML. For XML, name the texts' element with textColumn (--text-column).";
+    const advice = msg`Give .txt files, tables or XML. For XML, name the texts' element with ${option('textColumn')}.`;
     throw dataError(
       typeof corpus === 'string' ? corpus : 'the corpus',
       undefined,
-      `found no text. ${advice}`,
+      msg`found no text. ${advice}`,
     );
   }
 

@@ -1,5 +1,5 @@
 import type { TokenEntry } from '../../data/token-entries.js';
-import { BertmcnError } from '../../errors.js';
+import { BertmcnError, invalidCall, type Message, msg, option } from '../../errors.js';
 import { inform } from '../../io/notices.js';
 import { forEachPaced } from '../../io/pace.js';
 import { findTokenTable, readTokenTable, withTokenTable } from '../../pretrained/semantic-types.js';
@@ -79,7 +79,7 @@ export async function givenTokenTable(
   if (terminology && options.tokenTable) {
     throw new BertmcnError(
       'INVALID_OPTION',
-      'Give terminology (--terminology) or tokenTable (--token-table), not both.',
+      msg`Give ${option('terminology')} or ${option('tokenTable')}, not both.`,
     );
   }
   if (terminology) return tableOfTerminology(terminology, pretrained, { signal, onProgress });
@@ -118,11 +118,11 @@ export function applyTokenTable(
 ): { pretrained: PretrainedEncoder; multiLabel: boolean } {
   const { own, next } = tables;
 
-  const refuse = (cause: string) => new BertmcnError('INVALID_OPTION', `pretrain: ${cause}.`);
+  const refuse = (cause: Message) => invalidCall('pretrain', msg`${cause}.`);
   const stored = pretrained.config.semanticTypes;
   if (!next && (semanticTypes || multiLabel || (stored > 0 && semanticTypes !== false))) {
     throw refuse(
-      "semantic types and the multi-label loss need the tokens' concepts. Give terminology (--terminology) or tokenTable (--token-table)",
+      msg`semantic types and the multi-label loss need the tokens' concepts. Give ${option('terminology')} or ${option('tokenTable')}`,
     );
   }
   if (!next) {

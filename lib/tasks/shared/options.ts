@@ -2,7 +2,7 @@
 
 import { z } from 'zod';
 import type { Example } from '../../data/examples.js';
-import { BertmcnError } from '../../errors.js';
+import { invalidOption } from '../../errors.js';
 import { type DeviceOptions, deviceOptionsShape } from '../../model/device.js';
 import { longestInput } from '../../model/encoder.js';
 import type { Precision } from '../../model/types.js';
@@ -99,12 +99,14 @@ export function checkEncoderLimits(
   { config, name }: PretrainedEncoder,
   { freeze, maxTokens }: { freeze?: number | false; maxTokens?: number },
 ): void {
-  const refuse = (cause: string) => new BertmcnError('INVALID_OPTION', `${caller}: ${cause}.`);
   if (freeze && freeze > config.layers)
-    throw refuse(`option 'freeze': ${name} has ${config.layers} layers, but got ${freeze}`);
-  if (maxTokens && maxTokens > longestInput(config))
-    throw refuse(
-      `option 'maxTokens': ${name} reads at most ${longestInput(config)} tokens, but got ${maxTokens}`,
+    throw invalidOption(caller, 'freeze', `${name} has ${config.layers} layers, but got ${freeze}.`);
+  const longest = longestInput(config);
+  if (maxTokens && maxTokens > longest)
+    throw invalidOption(
+      caller,
+      'maxTokens',
+      `${name} reads at most ${longest} tokens, but got ${maxTokens}.`,
     );
 }
 

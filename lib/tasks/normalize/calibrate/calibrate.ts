@@ -1,10 +1,10 @@
-import { dataError, throwIfAborted } from '../../../errors.js';
+import { dataError, msg, option, throwIfAborted } from '../../../errors.js';
 import { forEachPaced } from '../../../io/pace.js';
 import { type Features, featureArray, featuresAt } from '../../../model/features.js';
 import type { ByPrecision } from '../../../model/precision.js';
 import { rescore } from '../../../model/scorer.js';
 import type { Precision } from '../../../model/types.js';
-import type { ProgressOptions } from '../../../progress.js';
+import { notice, type ProgressOptions } from '../../../progress.js';
 import type { HeadKind } from '../head-kinds/head-kind.js';
 import type { Phrase } from '../phrases.js';
 import {
@@ -56,12 +56,12 @@ const CALIBRATOR_DEVIATIONS: Evidence = { bias: 2, logOdds: 0.3, nearest: 2, spe
 export function requireEnough(count: number, maxErrorRate: number | undefined, source: string): void {
   const needed = Math.max(MIN_CALIBRATION_SAMPLES, maxErrorRate === undefined ? 0 : minAnswers(maxErrorRate));
   if (count >= needed) return;
-  const goal = maxErrorRate === undefined ? 'calibrate' : `show maxErrorRate ${maxErrorRate}`;
-  const remedy = 'Label more phrases, or set minConfidence, which carries no guarantee.';
+  const goal = maxErrorRate === undefined ? 'calibrate' : msg`show ${option('maxErrorRate')} ${maxErrorRate}`;
+  const remedy = msg`Label more phrases, or set ${option('minConfidence')}, which carries no guarantee.`;
   throw dataError(
     source,
     undefined,
-    `${count} labelled phrases are too few to ${goal}: that takes at least ${needed}, and several hundred to answer much. ${remedy}`,
+    msg`${count} labelled phrases are too few to ${goal}: that takes at least ${needed}, and several hundred to answer much. ${remedy}`,
   );
 }
 
@@ -232,9 +232,9 @@ async function calibrateAt(
     const exact = errorRate === null ? '' : ` (${percent(errorRate)} of which were wrong here)`;
     const message =
       shown === undefined
-        ? `${samples.length} phrases are too few, or the model is too often wrong on them, to show ${bound}. Only exact matches${exact} will be answered; the rest is 'unsure'. Label more phrases, or raise maxErrorRate.`
-        : `minConfidence ${shown.toFixed(3)} gives ${bound}. It answers ${percent(coverage)} of the ${samples.length} ${source} phrases.`;
-    onProgress?.({ type: 'notice', level: shown === undefined ? 'warning' : 'info', message });
+        ? msg`${samples.length} phrases are too few, or the model is too often wrong on them, to show ${bound}. Only exact matches${exact} will be answered; the rest is 'unsure'. Label more phrases, or raise ${option('maxErrorRate')}.`
+        : msg`${option('minConfidence')} ${shown.toFixed(3)} gives ${bound}. It answers ${percent(coverage)} of the ${samples.length} ${source} phrases.`;
+    onProgress?.(notice(shown === undefined ? 'warning' : 'info', message));
   }
   return { ...scoring, source, examples: samples.length, maxErrorRate, coverage, errorRate, stale: false };
 }

@@ -1,5 +1,5 @@
 import { type ColumnOptions, readExamples } from '../../../data/examples.js';
-import { dataError } from '../../../errors.js';
+import { dataError, msg, option } from '../../../errors.js';
 import { warn } from '../../../io/notices.js';
 import type { ProgressOptions } from '../../../progress.js';
 import type { Examples } from '../../shared/options.js';
@@ -25,9 +25,9 @@ export async function readCalibrationSet(
   const set = await readExamples(data, options);
   requireEnough(set.examples.length, maxErrorRate, set.source);
   if ((await hashExamples(set)) === state.training.dataHash) {
-    const remedy = 'Give other phrases, or pass maxErrorRate to train, which calibrates out of fold.';
+    const remedy = msg`Give other phrases, or pass ${option('maxErrorRate')} to train, which calibrates out of fold.`;
     const cause = 'the model was trained on this data, so it would seem surer than it is.';
-    throw dataError(set.source, undefined, `${cause} ${remedy}`);
+    throw dataError(set.source, undefined, msg`${cause} ${remedy}`);
   }
   const phrases = await resolvePhrases(set, state.catalog);
   warnOfUnknown(phrases, set.source, options);

@@ -1,5 +1,5 @@
 import { type ExampleSet, readExamples } from '../../../data/examples.js';
-import { dataError } from '../../../errors.js';
+import { dataError, msg, option } from '../../../errors.js';
 import { warn } from '../../../io/notices.js';
 import { loadTerminology } from '../../../terminology/load.js';
 import { Random } from '../../../training/random.js';
@@ -42,7 +42,7 @@ function checkLabels(phrases: Phrase[], catalog: Catalog, source: string, option
   const needsExamples = !headKindOf(options).indexesTexts;
   if (needsExamples && phrases.every(({ concepts }) => concepts.length === 0)) {
     const cause = 'no example has a concept, and the classifier knows only those that have examples';
-    throw dataError(source, undefined, `${cause}. Label some, or use head 'concept'.`);
+    throw dataError(source, undefined, msg`${cause}. Label some, or use ${option('head', 'concept')}.`);
   }
   const only = phrases[0]?.concepts[0];
   const isAlone = phrases.every(({ concepts }) => concepts.length === 1 && concepts[0] === only);

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { type ColumnOptions, tableOptionsShape } from '../../../data/examples.js';
-import { BertmcnError } from '../../../errors.js';
+import { invalidCall, type Message, msg, option, quotedOption } from '../../../errors.js';
 import { readJson } from '../../../io/files.js';
 import { packagePath } from '../../../io/paths.js';
 import { type Highway, longestInput } from '../../../model/encoder.js';
@@ -132,8 +132,8 @@ export const trainSchema = encoderTrainingSchema.extend({
 
 export const resumableSchema = trainSchema.extend(resumeShape);
 
-function refuse(cause: string): never {
-  throw new BertmcnError('INVALID_OPTION', `train: ${cause}.`);
+function refuse(cause: Message): never {
+  throw invalidCall('train', msg`${cause}.`);
 }
 
 /** Checks the options, and fills in the recipe's. */
@@ -147,17 +147,20 @@ export async function parseTrainOptions(given: unknown): Promise<TrainOptions> {
     ...Object.fromEntries(Object.entries(parsed).filter(([, value]) => value !== undefined)),
   };
   const { data, terminology, validation, epochs, maxErrorRate, minConfidence } = options;
-  if (!data && !terminology) refuse("give 'data' (labelled phrases), 'terminology', or both");
+  if (!data && !terminology)
+    refuse(msg`give ${quotedOption('data')} (labelled phrases), ${quotedOption('terminology')}, or both`);
   if (!headKindOf(options).indexesTexts && (!data || epochs === 0)) {
     refuse(
-      "the classifier knows only what it is trained on, so it needs 'data' and at least one epoch. Use head 'concept'",
+      msg`the classifier knows only what it is trained on, so it needs ${quotedOption('data')} and at least one epoch. Use ${option('head', 'concept')}`,
     );
   }
   if (maxErrorRate !== undefined && minConfidence !== undefined)
-    refuse("'maxErrorRate' picks 'minConfidence'. Give only one of them");
+    refuse(
+      msg`${quotedOption('maxErrorRate')} picks ${quotedOption('minConfidence')}. Give only one of them`,
+    );
   if (maxErrorRate !== undefined && !data && !validation) {
     refuse(
-      "'maxErrorRate' needs labelled phrases in 'data' or 'validation'. With none, set 'minConfidence', which carries no guarantee",
+      msg`${quotedOption('maxErrorRate')} needs labelled phrases in ${quotedOption('data')} or ${quotedOption('validation')}. With none, set ${quotedOption('minConfidence')}, which carries no guarantee`,
     );
   }
   return options;

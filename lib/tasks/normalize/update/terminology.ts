@@ -1,6 +1,6 @@
 import { readExamples } from '../../../data/examples.js';
 import { append } from '../../../data/multimap.js';
-import { BertmcnError, dataError } from '../../../errors.js';
+import { BertmcnError, dataError, invalidCall, invalidOption } from '../../../errors.js';
 import type { ProgressOptions } from '../../../progress.js';
 import { loadTerminology } from '../../../terminology/load.js';
 import { buildTerminology, type Terminology } from '../../../terminology/terminology.js';
@@ -83,10 +83,7 @@ async function editTerminology(
   const isLive = (id: string) => addedIds.has(id) || base.get(id)?.id === id || ownIds.has(id);
   const unknown = retire.find((id) => !isLive(id) && !base.getRetired(id));
   if (unknown !== undefined)
-    throw new BertmcnError(
-      'INVALID_OPTION',
-      `update: option 'retire': the model has no concept '${unknown}'.`,
-    );
+    throw invalidOption('update', 'retire', `the model has no concept '${unknown}'.`);
 
   const retired = new Set([...earlier.retired.filter((id) => !addedIds.has(id)), ...retire]);
   // Adding a concept that is there already adds its names.
@@ -115,7 +112,7 @@ async function editTerminology(
   };
   const terminology = await applyEdits(base, before, edits, progress);
   if (terminology.concepts.length === 0)
-    throw new BertmcnError('INVALID_OPTION', 'update: no concept would be left. Retire fewer.');
+    throw invalidCall('update', 'no concept would be left. Retire fewer.', 'retire');
   return { terminology, edits };
 }
 

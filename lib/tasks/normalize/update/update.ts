@@ -1,5 +1,5 @@
 import { readExamples } from '../../../data/examples.js';
-import { BertmcnError } from '../../../errors.js';
+import { BertmcnError, calledAs, invalidOption, msg, option } from '../../../errors.js';
 import { warn } from '../../../io/notices.js';
 import { parseOptions } from '../../../options.js';
 import { fingerprint } from '../../../tokenizer/keys.js';
@@ -39,10 +39,7 @@ async function nextExactTables(
   };
   for (const [index, text] of (options.removeOverrides ?? []).entries()) {
     if (next.overrides.delete(fingerprint(text))) continue;
-    throw new BertmcnError(
-      'INVALID_OPTION',
-      `update: option 'removeOverrides': the phrase at index ${index} has no override.`,
-    );
+    throw invalidOption('update', 'removeOverrides', `the phrase at index ${index} has no override.`);
   }
   for (const entry of options.overrides ? await readOverrides(options.overrides, catalog, options) : [])
     next.overrides.set(...entry);
@@ -52,7 +49,7 @@ async function nextExactTables(
     const ids = labels.map((label) => catalog.concepts[label].id);
     next.corrections.set(key, ids);
     if ((next.overrides.get(key)?.concepts ?? ids).join() === ids.join()) continue;
-    const message = `The example on line ${line} disagrees with an override, which wins. Use removeOverrides to end it.`;
+    const message = msg`The example on line ${line} disagrees with an override, which wins. Use ${option('removeOverrides')} to end it.`;
     warn(options, message);
   }
   return next;
@@ -70,7 +67,8 @@ export async function updateState(
   if (!kind.indexesTexts && options.add) {
     throw new BertmcnError(
       'UNSUPPORTED',
-      "update: a classifier cannot take new concepts. Train it again, or use head 'concept'.",
+      msg`${calledAs('update')}a classifier cannot take new concepts. Train it again, or use ${option('head', 'concept')}.`,
+      { option: 'add' },
     );
   }
   const before = state.catalog.terminology;
