@@ -1,6 +1,6 @@
 import type { KeyObject } from 'node:crypto';
 import type { Job as BullJob, Worker } from 'bullmq';
-import { msg } from '../errors.js';
+import { textOf } from '../errors.js';
 import { inform, warn } from '../io/notices.js';
 import { QUEUE_LIMITS } from '../limits.js';
 import type { ProgressOptions } from '../progress.js';
@@ -87,7 +87,10 @@ export class Consumer {
       if (signal.aborted) return this.#requeue(ticket);
       const failure = failureOf(error, name);
       const { code, message } = failure;
-      warn(this.context, isRefusal ? msg`Refused ${label}: ${message}` : `Failed ${label}, with ${code}.`);
+      warn(
+        this.context,
+        isRefusal ? `Refused ${label}: ${textOf(message)}` : `Failed ${label}, with ${code}.`,
+      );
       const isLastAttempt = ticket.attemptsMade + 1 >= (ticket.opts.attempts ?? 1);
       // Throwing makes BullMQ retry the ticket.
       if (!isRefusal && !isLastAttempt && !PERMANENT_ERRORS.includes(code)) throw new Error(code);

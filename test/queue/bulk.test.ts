@@ -199,6 +199,7 @@ withRedis('wrong calls are refused by name', async (t) => {
   await fails(t, startWorker({ redis, model: FOLDER }), 'INVALID_OPTION', /a model that load has opened/);
   t.deepEqual(await predicting([], { redis }), []);
   await workerOn(t, redis, { model });
+  t.is((await fails(t, predicting(['a'], { redis, types: ['none'] }), 'INVALID_OPTION')).option, 'types');
   const words = ['predict', FOLDER, 'a', '--types', 'none'];
   t.deepEqual(await bertmcn([...words, '--redis', redis, '-q']), await bertmcn(words));
   t.like(await bertmcn(['predict', FOLDER, 'a', '--wait', '1']), { status: 2 });

@@ -45,6 +45,13 @@ test('predict and annotate answer as the library does, in the shapes that the Op
   ]);
 });
 
+test("an error's body names the option at fault, if there is one", async (t) => {
+  const { call } = await started(t);
+  t.is((await call('/predict', { text: 'a', topK: 0 })).json.error.option, 'topK');
+  t.is((await call('/predict', { text: 'a', types: ['none'] })).json.error.option, 'types');
+  t.deepEqual(Object.keys((await call('/nowhere')).json.error), ['code', 'message']);
+});
+
 test('a bad request gets its status, a code and a remedy', async (t) => {
   const { call, notices } = await started(t);
   const many = (count: number) => Array(count).fill('a');

@@ -138,6 +138,7 @@ export class Catalog {
     if (unused.size > 0) throw refuse('types', `no concept has the type '${[...unused][0]}'`);
     if (!mask.includes(1)) {
       throw refuse(
+        'types',
         types ? 'No concept is both in that subtree and of those types' : 'No label is in that subtree',
       );
     }
