@@ -1,4 +1,4 @@
-import { BertmcnError, msg, option } from '../../errors.js';
+import { BertmcnError, type Message, msg, option } from '../../errors.js';
 import { forEachPaced } from '../../io/pace.js';
 import type { RowFacts } from '../../model/concept-index.js';
 import { exactNames } from '../../terminology/names.js';
@@ -118,16 +118,16 @@ export class Catalog {
   }
 
   async #mask({ types, subtree }: Scope): Promise<Uint8Array> {
-    const refuse = (name: string, cause: string) =>
-      new BertmcnError(
-        'INVALID_OPTION',
-        msg`${option(name)}: ${cause}. Check it against the model's terminology.`,
-      );
+    const refuse = (name: string, cause: Message) =>
+      new BertmcnError('INVALID_OPTION', msg`${cause}. Check it against the model's terminology.`, {
+        option: name,
+      });
     const branches = (subtree ?? []).map((id) =>
       (this.whole?.get(id) ? this.whole : this.terminology).subtree([id]),
     );
     const missing = subtree?.find((_, index) => branches[index].size === 0);
-    if (missing !== undefined) throw refuse('subtree', `'${missing}' is not a live concept`);
+    if (missing !== undefined)
+      throw refuse('subtree', msg`${option('subtree')}: '${missing}' is not a live concept`);
     const unused = new Set(types);
     const mask = new Uint8Array(this.concepts.length);
     await forEachPaced(this.concepts, (concept, index) => {
@@ -135,10 +135,11 @@ export class Catalog {
       const hasType = !types || types.some((type) => concept.types?.includes(type));
       if (hasType && (!subtree || branches.some((branch) => branch.has(concept.id)))) mask[index] = 1;
     });
-    if (unused.size > 0) throw refuse('types', `no concept has the type '${[...unused][0]}'`);
+    if (unused.size > 0)
+      throw refuse('types', msg`${option('types')}: no concept has the type '${[...unused][0]}'`);
     if (!mask.includes(1)) {
       throw refuse(
-        'types',
+        'subtree',
         types ? 'No concept is both in that subtree and of those types' : 'No label is in that subtree',
       );
     }
