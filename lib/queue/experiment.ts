@@ -2,9 +2,9 @@ import { BertmcnError } from '../errors.js';
 import type { ExperimentOptions } from '../experiments/experiment.js';
 import type { ExperimentReport } from '../experiments/report/summary.js';
 import type { Runner } from '../experiments/run/scheduler.js';
+import { warn } from '../io/notices.js';
 import type { DeviceOptions } from '../model/device.js';
 import { parseOptions } from '../options.js';
-import { notice } from '../progress.js';
 import { Job } from './job.js';
 import { addressOf, type QueueOptions, queueShape } from './options.js';
 import type { RunReply } from './protocol.js';
@@ -41,7 +41,7 @@ export async function experimentOnWorkers(options: ExperimentOnWorkersOptions): 
         onSent: onStart,
       });
       const { result, warnings } = await readResult();
-      for (const message of warnings) onProgress?.(notice('warning', message));
+      for (const message of warnings) warn({ onProgress }, message);
       return result;
     },
   };

@@ -6,7 +6,7 @@ import { load, type Predictor } from '../index.js';
 import { inform, warn } from '../io/notices.js';
 import { SERVER_LIMITS } from '../limits.js';
 import { parseOptions, progressOptionsShape, requirePath } from '../options.js';
-import { notice, type ProgressOptions } from '../progress.js';
+import type { ProgressOptions } from '../progress.js';
 import { NO_ROUTE, sendError, toHttpError, wrongMethod } from './errors.js';
 import { Listener } from './listener.js';
 import { ModelSlot } from './model-slot.js';
@@ -133,7 +133,7 @@ export async function serve(
     const bound = await listener.listen(host, port);
     if (service.apiKey === undefined && !/^(127\.|::1$|::ffff:127\.)/.test(bound.address)) {
       const message = msg`Other machines can reach the server, and it has no API key. Set ${option('apiKey')}.`;
-      onProgress?.(notice('warning', message));
+      warn(parsed, message);
     }
     let closing: Promise<void> | undefined;
     const close = () => (closing ??= listener.drain(drainDelay).then(() => slot.dispose()));

@@ -10,7 +10,7 @@ import { formatBytes, requireMemoryForEncoder, weightBytes } from '../model/memo
 import type { TrainingScope } from '../model/parameters.js';
 import type { Placement } from '../model/types.js';
 import type { EncoderConfig } from '../pretrained/types.js';
-import { notice, type ProgressOptions } from '../progress.js';
+import type { ProgressOptions } from '../progress.js';
 import { CHECKPOINT_FOLDER, readCheckpoint } from './checkpoint-store.js';
 import { Checkpointer } from './checkpointer.js';
 import { type Sources, watchIterables } from './iterables.js';
@@ -132,8 +132,6 @@ export class TrainingRun<Options extends RunOptions> {
       this.options.resume === false
         ? msg`Run it again without ${option('resume', false)}`
         : 'Run the same again';
-    this.options.onProgress?.(
-      notice('info', msg`The run is saved at ${checkpointer.reached}, in ${path}. ${again} to carry on.`),
-    );
+    inform(this.options, msg`The run is saved at ${checkpointer.reached}, in ${path}. ${again} to carry on.`);
   }
 }

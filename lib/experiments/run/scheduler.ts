@@ -1,8 +1,8 @@
 import pMap from 'p-map';
 import { BertmcnError, type ErrorCode, msg, sourceOf } from '../../errors.js';
-import { inform } from '../../io/notices.js';
+import { inform, warn } from '../../io/notices.js';
 import type { DeviceOptions } from '../../model/device.js';
-import { notice, type ProgressOptions } from '../../progress.js';
+import type { ProgressOptions } from '../../progress.js';
 import { accuracyOf } from '../metrics/analysis.js';
 import { execute } from './execute.js';
 import { requireSameFiles } from './identity.js';
@@ -38,8 +38,7 @@ export async function runPlans(
   options: DeviceOptions & ProgressOptions & { reportOnly?: boolean },
   runner = IN_PROCESS,
 ): Promise<void> {
-  const warnNotRun = (reason: BertmcnError) =>
-    options.onProgress?.(notice('warning', msg`Not run: ${sourceOf(reason)}`));
+  const warnNotRun = (reason: BertmcnError) => warn(options, msg`Not run: ${sourceOf(reason)}`);
   const dataSetPlans = plans.flatMap(({ dataSetPlans }) => dataSetPlans);
   const jobs = dataSetPlans.flatMap(({ set, variantPlans }) =>
     variantPlans.flatMap((variantPlan) => variantPlan.runs.map((job) => ({ set, variantPlan, job }))),

@@ -2,7 +2,6 @@ import { readExamples } from '../../../data/examples.js';
 import { BertmcnError, calledAs, invalidOption, msg, option } from '../../../errors.js';
 import { warn } from '../../../io/notices.js';
 import { parseOptions } from '../../../options.js';
-import { notice } from '../../../progress.js';
 import { fingerprint } from '../../../tokenizer/keys.js';
 import { Catalog } from '../catalog.js';
 import { buildIndex } from '../index-builder.js';
@@ -51,7 +50,7 @@ async function nextExactTables(
     next.corrections.set(key, ids);
     if ((next.overrides.get(key)?.concepts ?? ids).join() === ids.join()) continue;
     const message = msg`The example on line ${line} disagrees with an override, which wins. Use ${option('removeOverrides')} to end it.`;
-    options.onProgress?.(notice('warning', message));
+    warn(options, message);
   }
   return next;
 }
