@@ -2,7 +2,7 @@
 import { type Source, sourceName } from '../../data/bytes.js';
 import type { Prediction, PredictOptions } from '../../index.js';
 import type { Precision } from '../../model/types.js';
-import { warningOnce } from '../../progress.js';
+import { warningOnce, warningsOnly } from '../../progress.js';
 import { addressOf, type QueueOptions } from '../../queue/options.js';
 import { type BulkJob, inShards, rangeOf } from '../../queue/shards.js';
 import type { Context } from '../context.js';
