@@ -6,7 +6,7 @@ import type { Progress } from './progress.js';
 
 export const signalSchema = z.instanceof(AbortSignal, { error: 'expected an AbortSignal' });
 
-export function callbackSchema<Event>(): z.ZodType<(event: Event) => void> {
+function callbackSchema<Event>(): z.ZodType<(event: Event) => void> {
   return z.custom<(event: Event) => void>((value) => typeof value === 'function', 'expected a function');
 }
 

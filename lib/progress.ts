@@ -1,7 +1,7 @@
 import { type Message, textOf, withSource } from './errors.js';
 
 /** A file is being downloaded or unpacked. */
-export interface DownloadProgress {
+interface DownloadProgress {
   type: 'download';
   /** What it is, for people: `all-MiniLM-L6-v2/model.safetensors`. */
   name: string;
@@ -19,7 +19,7 @@ export interface Notice {
 }
 
 /** A training step has finished. */
-export interface StepProgress {
+interface StepProgress {
   type: 'step';
   /** `held-out` is a short last pass that also learns the examples that were held out for validation. */
   stage: 'train' | 'held-out' | 'distill' | 'pretrain';
@@ -46,7 +46,7 @@ export interface EpochProgress extends Pick<StepProgress, 'stage' | 'fold' | 'ep
 export type EpochRecord = Pick<EpochProgress, 'epoch' | 'loss' | 'validation'>;
 
 /** Names and examples are being encoded, phrases scored, or a corpus read. */
-export interface EncodeProgress {
+interface EncodeProgress {
   type: 'encode';
   stage: 'index' | 'evaluate' | 'corpus';
   /** Phrases so far, or a corpus's tokens, whose total is not known until its end. */

@@ -5,7 +5,7 @@ import { describe, parseOptions } from '../../options.js';
 import { toCodeableConcept } from '../shared/fhir.js';
 import type { Mention } from './types.js';
 
-export interface FhirResource {
+interface FhirResource {
   resourceType: 'Patient' | 'Condition' | 'Observation' | 'FamilyMemberHistory';
   [element: string]: unknown;
 }

@@ -22,7 +22,7 @@ import {
   takeQueue,
 } from '../../shared/workers.js';
 import { counted } from '../../terminal/text.js';
-import type { AnnotateFormat } from './command.js';
+import type { AnnotateFormat } from './formats.js';
 import { type Annotated, mentionsText, writeMentions } from './output.js';
 import { type Post, postsOf } from './posts.js';
 

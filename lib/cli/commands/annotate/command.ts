@@ -1,10 +1,7 @@
 import { group, number, text } from '../../flags/builders.js';
 import * as shared from '../../flags/groups.js';
 import type { CommandDefinition } from '../definition.js';
-
-const ANNOTATE_FORMATS = ['csv', 'tsv', 'xlsx', 'jsonl', 'html', 'fhir'] as const;
-
-export type AnnotateFormat = (typeof ANNOTATE_FORMATS)[number];
+import { ANNOTATE_FORMATS } from './formats.js';
 
 export const annotate: CommandDefinition = {
   description: 'find and code the concepts in whole posts and notes',

@@ -7,7 +7,7 @@ import { describeAttributes, PAGE_END, PAGE_START, postHtml } from '../../../tas
 import { addedColumns } from '../../shared/predictions.js';
 import { writeJsonLines } from '../../shared/results.js';
 import { align, excerpt, percent, printable } from '../../terminal/text.js';
-import type { AnnotateFormat } from './command.js';
+import type { AnnotateFormat } from './formats.js';
 import type { Post } from './posts.js';
 
 export type Annotated = Post & { mentions: Mention[] };
