@@ -25,6 +25,8 @@ export const conceptSchema = z.looseObject({
   xrefs: optionalList(z.string()),
   altIds: optionalList(id),
   levels: optionalList(z.object({ level: z.string(), id, name: z.string() })),
+  system: z.string().optional(),
+  version: z.string().optional(),
 });
 
 /** A caller's own concepts, each checked. Other keys are reported once, since one may be a misspelling. */

@@ -15,6 +15,7 @@ import { readRf2 } from './formats/rf2.js';
 import { readRrf } from './formats/rrf.js';
 import { readTable } from './formats/table.js';
 import { checkedConcepts } from './items.js';
+import { readMedicalTerminology } from './medical/terminology.js';
 import {
   rejectInapplicable,
   type TerminologyFormat,
@@ -26,9 +27,9 @@ import { filesBeside, openRelease } from './release.js';
 import { buildTerminology, Terminology } from './terminology.js';
 import type { TerminologyConcept } from './types.js';
 
-export type { TerminologyFormat, TerminologyOptions } from './options.js';
+export type { TerminologyOptions } from './options.js';
 
-/** A file, a folder, a zip file, `'hpo'` or `'mondo'`; a loaded terminology; or the concepts themselves. */
+/** A file, a folder, a zip file, `'hpo'`, `'mondo'` or `'medical'`; a loaded terminology; or the concepts themselves. */
 export type TerminologySource =
   string | Terminology | Iterable<TerminologyConcept> | AsyncIterable<TerminologyConcept>;
 
@@ -83,6 +84,10 @@ async function adopt(source: unknown, options: TerminologyOptions): Promise<Term
 }
 
 async function readNamed(source: string, options: TerminologyOptions): Promise<Terminology> {
+  if (source === 'medical' && !(await exists(source))) {
+    rejectInapplicable(options, undefined);
+    return (await readMedicalTerminology(options)).terminology;
+  }
   const published = PUBLISHED.get(source.toLowerCase());
   if (!published || (await exists(source))) return readPath(source, options);
   rejectInapplicable(options, 'obo');

@@ -176,6 +176,8 @@ function merge(byId: ById, source: TerminologyConcept, warnings: Warnings): numb
   } else byId.set(id, concept);
   for (const key of LISTS) extend(concept, key, source[key]);
   if (source.levels?.length) concept.levels ??= source.levels.map((level) => Object.freeze({ ...level }));
+  if (source.system) concept.system ??= source.system;
+  if (source.system && source.version) concept.version ??= source.version;
   return countNames(concept) - before;
 }
 

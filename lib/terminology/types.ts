@@ -24,6 +24,10 @@ export interface TerminologyConcept {
   altIds?: string[];
   /** MedDRA: the PT, HLT, HLGT and SOC on the primary path, in that order. */
   levels?: ConceptLevel[];
+  /** Its own FHIR `Coding.system` URI, in a terminology that draws on several. Default: the terminology's. */
+  system?: string;
+  /** The version of that `system`. */
+  version?: string;
 }
 
 /** A concept that is no longer given as an answer. */
