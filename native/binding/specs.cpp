@@ -15,6 +15,7 @@ Head::Function toFunction(const Argument& spec) {
   if (kind == "linear") return heads::linear(tensors(), spec["features"].tensorIfGiven());
   if (kind == "cosine") return heads::cosine(tensors(), spec["scale"].number());
   if (kind == "contrastive") return heads::contrastive(spec["scale"].number());
+  if (kind == "pointer") return heads::pointer(tensors(), spec["counts"].longs());
   if (kind == "masked-lm") return heads::maskedLm(tensors(), fromHandle<Network>(spec["network"].value()));
   refuseKind(spec);
 }
@@ -34,6 +35,7 @@ Loss toLoss(const Argument& spec) {
   if (kind == "sparse-cross-entropy") return losses::sparseCrossEntropy(labels());
   if (kind == "multi-label") return losses::multiLabel(labels());
   if (kind == "margin-ranking") return losses::marginRanking(weighted());
+  if (kind == "sparse-binary") return losses::sparseBinary(weighted());
   if (kind == "binary") return losses::binary(targets.tensor());
   if (kind == "cosine-distance") return losses::cosineDistance(targets.tensor());
   refuseKind(spec);

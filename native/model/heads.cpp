@@ -45,6 +45,24 @@ Head::Function contrastive(double scale) {
   };
 }
 
+Head::Function pointer(std::shared_ptr<const TensorStore> tensors, Tensor counts) {
+  return [=](const Tensor& vectors, const Encoding& encoding) {
+    const Batch words(at::zeros({vectors.size(0)}, at::kLong), counts, vectors.device());
+    const Tensor inputs = encoding.dropout(vectors);
+    const auto project = [&](const std::string& name) {
+      return words.pad(at::linear(inputs, tensors->get(name + ".weight"), tensors->get(name + ".bias")));
+    };
+    const Tensor queries = project("query"), keys = project("key");  // [B, L, D]
+    const Tensor biases = tensors->get("distance");
+    const int64_t reach = biases.size(0) / 2;
+    const Tensor places = at::arange(words.longest, words.slots.options());
+    const Tensor distances = (places.unsqueeze(0) - places.unsqueeze(1)).clamp(-reach, reach) + reach;
+    const Tensor logits = at::bmm(queries, keys.transpose(1, 2)) / std::sqrt(keys.size(2)) +
+                          biases.index_select(0, distances.flatten()).view_as(distances);  // [B, L, L]
+    return words.unpad(logits.masked_fill(words.mask().logical_not().unsqueeze(1), -1e4));
+  };
+}
+
 Head::Function maskedLm(std::shared_ptr<const TensorStore> tensors, std::shared_ptr<const Network> network) {
   return [=](const Tensor& vectors, const Encoding&) {
     const EncoderConfig& c = network->config.encoder;

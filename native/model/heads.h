@@ -35,6 +35,11 @@ Head::Function cosine(std::shared_ptr<const TensorStore> tensors, double scale);
 // Logits that are the cosines to the batch's other phrases, times `scale`: [N, N].
 Head::Function contrastive(double scale);
 
+// Logits that word i points at word j of its own text: [N, L], for texts of `counts` words, L at most. Each
+// is the product of i's `query` and j's `key`, plus the bias in `distance` for j - i. Padding gets a large
+// negative.
+Head::Function pointer(std::shared_ptr<const TensorStore> tensors, Tensor counts);
+
 // BERT's masked-LM head, which gives logits over the vocabulary. Its last matrix is the network's word table.
 Head::Function maskedLm(std::shared_ptr<const TensorStore> tensors, std::shared_ptr<const Network> network);
 

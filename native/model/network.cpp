@@ -59,8 +59,7 @@ Encoding Network::encode(const Batch& batch, Precision precision, Outputs output
   const Operations& ops = operations(precision);
   const auto run = [&](const Batch& part) { return encodeFrom(0, embed(part, ops), part, ops, outputs); };
   const int64_t threads = at::get_num_threads(), tokens = batch.ids.numel();
-  if (outputs.tokens || !placement.device.is_cpu() || tokens < threads * kMinPartTokens ||
-      batch.size() < 2 * threads)
+  if (!placement.device.is_cpu() || tokens < threads * kMinPartTokens || batch.size() < 2 * threads)
     return run(batch);
   std::vector<Batch> parts = batch.split(threads * (1 + (tokens - 1) / (threads * kMaxPartTokens)));
   // The last parts are halved, so that the threads end closer together.
@@ -69,9 +68,13 @@ Encoding Network::encode(const Batch& batch, Precision precision, Outputs output
     parts.erase(parts.end() - threads, parts.end());
     for (const Batch& part : last) std::ranges::move(part.split(2), std::back_inserter(parts));
   }
-  std::vector<Tensor> vectors(parts.size());
-  parallelFor(parts.size(), [&](int64_t part) { vectors[part] = run(parts[part]).pooled; });
-  return {.tokens = {}, .pooled = at::cat(vectors)};
+  std::vector<Tensor> tokenVectors(parts.size()), pooled(parts.size());
+  parallelFor(parts.size(), [&](int64_t part) {
+    const Encoding encoding = run(parts[part]);
+    std::tie(tokenVectors[part], pooled[part]) = std::pair(encoding.tokens, encoding.pooled);
+  });
+  return {.tokens = outputs.tokens ? at::cat(tokenVectors) : Tensor(),
+          .pooled = outputs.pooled ? at::cat(pooled) : Tensor()};
 }
 
 Tensor Network::embed(const Batch& batch, const Operations& ops) const {

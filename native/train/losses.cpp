@@ -79,6 +79,16 @@ Loss binary(Tensor values) {
           [=](const Tensor& logits) { return Scores{{}, {}, reduced(logits, at::Reduction::None)}; }};
 }
 
+Loss sparseBinary(WeightedLabels targets) {
+  const Loss ofCells = binary(targets.weights);
+  const auto cells = [=](const Tensor& logits) {
+    const auto [rows, columns] = onDeviceOf(logits, targets);
+    return logits.index({rows, columns}).unsqueeze(1);
+  };
+  return {[=](const Tensor& logits) { return ofCells.mean(cells(logits)); },
+          [=](const Tensor& logits) { return ofCells.byRow(cells(logits)); }};
+}
+
 Loss cosineDistance(Tensor vectors) {
   const auto cosines = [=](const Tensor& units) {
     return (units * upload(vectors.view(units.sizes()), units.device())).sum(1);

@@ -45,6 +45,9 @@ Loss marginRanking(WeightedLabels targets);
 // Binary cross-entropy of a single column of logits against `values`, [N].
 Loss binary(Tensor values);
 
+// Binary cross-entropy of the listed cells alone. Each cell's weight is its target, from 0 to 1.
+Loss sparseBinary(WeightedLabels targets);
+
 // One minus the cosine between the output's unit vectors and those in `vectors`, [N * C].
 Loss cosineDistance(Tensor vectors);
 
