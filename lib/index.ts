@@ -34,6 +34,8 @@ export type { LoadOptions } from './tasks/shared/options.js';
 export type { Candidate, Concept, Prediction, PredictOptions, Status } from './tasks/shared/prediction.js';
 export type { TagEvaluation, Tagger, TagOptions, TagPrediction } from './tasks/tag/index.js';
 export { train } from './tasks/train.js';
+export { type TrainEncoderOptions, type TrainedEncoder, trainEncoder } from './tasks/train-encoder/index.js';
 export { loadTerminology, type TerminologyOptions, type TerminologySource } from './terminology/load.js';
+export { listMatches, type MedicalMatch } from './terminology/medical/matches.js';
 export type { Terminology } from './terminology/terminology.js';
 export type { TerminologyConcept } from './terminology/types.js';

@@ -1,4 +1,4 @@
-// `npm start`: sets up a clone, then maps a few phrases and a post, or the arguments, with the starter model.
+// `npm start`: sets up a clone, then maps a few phrases and a post, or the arguments, with the medical model.
 import { fileURLToPath } from 'node:url';
 import { bootstrap } from './bootstrap.js';
 
@@ -6,14 +6,16 @@ const PHRASES = [
   'head spinning a little',
   "can't sleep",
   'my tummy really hurts',
-  'feel like throwing up',
-  'see you on Tuesday',
+  'blood sugar went up',
+  'Lipitor 20mg',
+  'headache and nausea',
+  'blood pressure is fine',
 ];
 const POST = "No headache, but my mum gets migraines and I couldn't sleep";
 const ADVICE = `
-The starter model is a demonstration, not for clinical decisions.
+The medical model codes text for review and research, and is no basis for clinical decisions.
 Try your own phrases:  npm start -- "ears keep ringing" "no energy at all"
-Try a whole post:      npx bertmcn annotate starter "I feel sick but have no fever"
+Try a whole post:      npx bertmcn annotate medical "I feel sick but have no fever"
 See all the commands:  npx bertmcn --help`;
 
 bootstrap();
@@ -25,13 +27,13 @@ process.argv.splice(
   Infinity,
   fileURLToPath(cli),
   'predict',
-  'starter',
+  'medical',
   ...(given.length > 0 ? given : PHRASES),
 );
 await import(cli.href);
 if (given.length === 0 && !process.exitCode) {
   const { run } = await import(new URL('run.js', cli).href);
   console.log();
-  process.exitCode = await run(['annotate', 'starter', POST], process);
+  process.exitCode = await run(['annotate', 'medical', POST], process);
   console.error(ADVICE);
 }

@@ -9,11 +9,13 @@ import { doctor } from './commands/doctor/command.js';
 import { embeddings } from './commands/embeddings/command.js';
 import { evaluate } from './commands/evaluate/command.js';
 import { experiment } from './commands/experiment/command.js';
+import { matches } from './commands/matches/command.js';
 import { predict } from './commands/predict/command.js';
 import { pretrain } from './commands/pretrain/command.js';
 import { serve } from './commands/serve/command.js';
 import { setup } from './commands/setup/command.js';
 import { train } from './commands/train/command.js';
+import { trainEncoder } from './commands/train-encoder/command.js';
 import { update } from './commands/update/command.js';
 import { worker } from './commands/worker/command.js';
 import type { Context } from './context.js';
@@ -29,6 +31,8 @@ const COMMANDS = {
   calibrate,
   update,
   distill,
+  matches,
+  'train-encoder': trainEncoder,
   pretrain,
   experiment,
   serve,
@@ -68,7 +72,7 @@ export function createProgram(context: Context): Command {
       writeOut: (help) => stdout.write(help),
       writeErr: (message) => stderr.write(escapeControls(message)),
     })
-    .addHelpText('after', '\nTry: bertmcn predict starter "head spinning a little"');
+    .addHelpText('after', '\nTry: bertmcn predict medical "head spinning a little"');
   for (const [name, definition] of Object.entries(COMMANDS))
     define(program.command(name), definition, context);
   return program;

@@ -14,6 +14,8 @@ const INPUTS = {
   teacher: 'the teacher',
   tokenTable: 'the token table',
   overrides: 'the overrides',
+  definitions: 'the definitions',
+  nearMisses: 'the near misses',
   add: 'the concepts to add',
   synonyms: 'the synonyms',
   examples: 'the examples',

@@ -21,7 +21,7 @@ export function userCache(): string {
   return process.env.XDG_CACHE_HOME || join(homeFolder(), '.cache');
 }
 
-/** A path inside our cache, which holds libtorch, downloaded terminologies and the starter model. */
+/** A path inside our cache, which holds libtorch, downloaded terminologies and the ready models. */
 export function cachePath(...parts: string[]): string {
   return join(process.env.BERTMCN_CACHE || join(userCache(), 'bertmcn'), ...parts);
 }

@@ -20,12 +20,13 @@ export type HeadSpec = { positions?: Int32Array } & (
   | { kind: 'linear'; tensors: Store; features?: Float32Array }
   | { kind: 'cosine'; tensors: Store; scale: number }
   | { kind: 'contrastive'; scale: number }
+  | { kind: 'pointer'; tensors: Store; counts: Int32Array }
   | { kind: 'masked-lm'; tensors: Store; network: Network }
 );
 
 /** A loss of native/train/losses.h, with one batch's targets. */
 type LossSpec =
-  | { kind: 'cross-entropy' | 'margin-ranking'; targets: WeightedLabels }
+  | { kind: 'cross-entropy' | 'margin-ranking' | 'sparse-binary'; targets: WeightedLabels }
   | { kind: 'sparse-cross-entropy' | 'multi-label'; targets: Labels }
   | { kind: 'binary' | 'cosine-distance'; targets: Float32Array };
 
@@ -137,6 +138,7 @@ export interface Addon {
     store: Store,
     name: string,
     rows: Int32Array,
+    precision: Precision,
   ): Promise<void>;
   /** Sets an index's `concept_norms` from its rows. */
   measureNorms(store: Store, concepts: number): Promise<void>;

@@ -10,6 +10,7 @@ import type { Encoder } from './encoder.js';
 import { measureFreeMemory, requireMemory } from './memory.js';
 import { disposeAll, Shared } from './shared.js';
 import { damagedModel, type StoredTensor, TensorStore } from './tensor-store.js';
+import type { Precision } from './types.js';
 
 /** A row's count if it was learnt by a head, and so stands for no name or example. */
 export const LEARNT = -1;
@@ -30,6 +31,9 @@ const COSINE_TENSORS = {
   word_keys: 'int32',
 } as const;
 const LINEAR_TENSORS = { ...COMMON_TENSORS, rows: 'float32', bias: 'float32' } as const;
+
+/** A cosine index of format 2 may have this tensor too. */
+const PRIORS = 'concept_priors';
 
 /** Rows that one job copies, so that predictions can run in between. */
 const ROWS_PER_COPY = 65_536;
@@ -58,10 +62,13 @@ export interface RowSource {
   store: TensorStore;
 }
 
-interface IndexContents extends Required<RowFacts>, Pick<ConceptIndex, 'seenKeys' | 'wordKeys'> {
-  /** Each row's vector is either that of a text, or a copy of a row of `source`. */
+interface IndexContents extends Required<RowFacts>, Pick<ConceptIndex, 'seenKeys' | 'wordKeys' | 'priors'> {
+  /** Each row's vector is that of a text, a copy of a row of `source`, or a copy of one of the texts' rows. */
   texts: { text: string; row: number }[];
   copies: { source?: RowSource; from: number[]; to: number[] };
+  aliases: { from: number[]; to: number[] };
+  /** The precision that the texts are encoded at. Default fp32. */
+  precision?: Precision;
 }
 
 /** `lengthOf` gives the length of a list whose length does not follow from the number of rows. */
@@ -109,6 +116,7 @@ export async function requireMemoryForIndex(rows: number, width: number): Promis
 export interface Search {
   spec: SearchSpec;
   rowKeys: Float64Array;
+  priors?: Float32Array;
 }
 
 /** A matrix whose rows belong to concepts. It compares phrases with every row, by vector and by spelling. */
@@ -122,6 +130,8 @@ export class ConceptIndex extends Shared {
     readonly seenKeys: Float64Array,
     /** The keys of all the words in the names and examples, sorted. */
     readonly wordKeys: Int32Array,
+    /** What is added to each concept's score, whatever the phrase. */
+    readonly priors?: Float32Array,
   ) {
     super();
   }
@@ -153,7 +163,9 @@ export class ConceptIndex extends Shared {
       for (const name of config.cosine ? ['rows'] : ['rows', 'bias'])
         await store.copyRows(name, source.store, from.slice(start, end), to.slice(start, end));
     }
-    await encoder.embedInto(store, 'rows', contents.texts, progress);
+    await encoder.embedInto(store, 'rows', contents.texts, progress, contents.precision);
+    await store.copyRows('rows', store, contents.aliases.from, contents.aliases.to);
+    if (contents.priors) await store.set(PRIORS, contents.priors);
     if (config.cosine) await store.addon.measureNorms(store.handle, config.concepts);
     return await ConceptIndex.#over(store, encoder, config);
   }
@@ -163,6 +175,7 @@ export class ConceptIndex extends Shared {
     const lengthOf = (name: string) => sources.get(name)?.shape[0] ?? 0;
     await using store = await TensorStore.create({ ...encoder.settings.placement, device: 'cpu' });
     await store.readFile(file, layoutOf(config, lengthOf('rows'), encoder.width, lengthOf));
+    if (sources.has(PRIORS)) await store.readFile(file, [{ name: PRIORS, shape: [config.concepts] }]);
     return await ConceptIndex.#over(store, encoder, config).catch((error: unknown) => {
       throw systemCode(error) === 'BAD_MODEL'
         ? damagedModel(file, messageOf(error).replace(/\.$/, ''))
@@ -174,8 +187,9 @@ export class ConceptIndex extends Shared {
     const rowKeys = await store.get<Float64Array>('row_keys');
     const seenKeys = await store.get<Float64Array>('seen_keys');
     const wordKeys = config.cosine ? await store.get<Int32Array>('word_keys') : new Int32Array();
+    const priors = store.tensors.some(({ name }) => name === PRIORS) ? await store.get(PRIORS) : undefined;
     const handle = await store.addon.createIndex(store.handle, { ...config, placement: settings.placement });
-    return new ConceptIndex(store.share(), handle, config.cosine, rowKeys, seenKeys, wordKeys);
+    return new ConceptIndex(store.share(), handle, config.cosine, rowKeys, seenKeys, wordKeys, priors);
   }
 
   get tensors(): StoredTensor[] {
@@ -188,6 +202,10 @@ export class ConceptIndex extends Shared {
 
   hasSeen(key: number): boolean {
     return sortedIncludes(this.seenKeys, key);
+  }
+
+  knowsWord(word: string): boolean {
+    return sortedIncludes(this.wordKeys, wordKey(word));
   }
 
   async rowOwners(): Promise<Pick<RowFacts, 'concepts' | 'keys'>> {
@@ -214,16 +232,13 @@ export class ConceptIndex extends Shared {
     return {
       spec: { index: this.handle, trigrams: all.pack(), oovTrigrams: oov.pack(), allowed },
       rowKeys: this.rowKeys,
+      priors: this.priors,
     };
   }
 
   /** A word is out of vocabulary if it is in no name or example, and is not a single token either. */
   async #findOovWords(phrases: string[][], tokenizer: Tokenizer): Promise<Set<string>> {
-    const unseen = [
-      ...new Set(
-        phrases.flatMap((words) => words.filter((word) => !sortedIncludes(this.wordKeys, wordKey(word)))),
-      ),
-    ];
+    const unseen = [...new Set(phrases.flatMap((words) => words.filter((word) => !this.knowsWord(word))))];
     const { truncated } = await tokenizer.encode(
       unseen.map((word) => ` ${word}`),
       ONE_TOKEN,

@@ -211,14 +211,15 @@ export class Encoder extends Shared {
     name: string,
     items: { text: string; row: number }[],
     { signal, onProgress }: ProgressOptions,
+    precision: Precision = 'fp32',
   ): Promise<void> {
-    if (items.length > 0) await this.prepare('fp32');
+    if (items.length > 0) await this.prepare(precision);
     let done = 0;
     for (const batch of this.batches(items)) {
       throwIfAborted(signal);
       const tokens = await this.tokenize(batch.map(({ text }) => text));
       const rows = Int32Array.from(batch, ({ row }) => row);
-      await store.addon.addEmbeddings(this.network, tokens, store.handle, name, rows);
+      await store.addon.addEmbeddings(this.network, tokens, store.handle, name, rows, precision);
       done += batch.length;
       onProgress?.({ type: 'encode', stage: 'index', done, total: items.length });
     }

@@ -13,6 +13,8 @@ export interface Match {
   /** The fingerprint of its name or example that came closest. */
   key?: number;
   features: Features;
+  /** What the index adds to the concept's score, if it has priors. */
+  prior?: number;
 }
 
 export interface ScoredCandidates {
@@ -27,7 +29,7 @@ export class Scorer {
   constructor(private readonly scoring: ScoringSpec) {}
 
   /** The search and the scoring run in the same native call, so the candidates are never copied into JavaScript. */
-  rank({ spec, rowKeys }: Search): Readout<ScoredCandidates[]> {
+  rank({ spec, rowKeys, priors }: Search): Readout<ScoredCandidates[]> {
     const { count } = this.scoring;
     const decode = ({ concepts, probabilities, rows, features, background }: Ranking) =>
       Array.from(background, (similarity, phrase) => {
@@ -38,6 +40,7 @@ export class Scorer {
             probability: probabilities[place],
             key: rows[place] < 0 ? undefined : rowKeys[rows[place]],
             features: featuresAt(features, place * FEATURES.length),
+            prior: priors?.[concepts[place]],
           });
         }
         return { matches, background: similarity };
@@ -56,6 +59,8 @@ export function softmax(scores: number[]): number[] {
 /** The softmax over `matches` alone, under other weights than those that ranked them. */
 export function rescore(matches: Match[], weights: Features): number[] {
   return softmax(
-    matches.map(({ features }) => FEATURES.reduce((sum, name) => sum + weights[name] * features[name], 0)),
+    matches.map(({ features, prior = 0 }) =>
+      FEATURES.reduce((sum, name) => sum + weights[name] * features[name], prior),
+    ),
   );
 }

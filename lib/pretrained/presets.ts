@@ -14,6 +14,8 @@ const facts = z.strictObject({
 
 const presetSchema = z.union([
   facts.extend({ hubId: z.string() }),
+  /** It is part of the package, in the folder that `shippedEncoder` names. */
+  facts.extend({ shipped: z.literal(true) }),
   facts.extend({
     /** For a model that is not on the hub: a sentence, without its full stop, that says where to get it. */
     published: z.string(),
@@ -22,6 +24,10 @@ const presetSchema = z.union([
 ]);
 
 export type Preset = z.output<typeof presetSchema>;
+
+export function shippedEncoder(name: string): string {
+  return packagePath('models', 'encoders', name);
+}
 
 /** The encoders that can be named in one word. */
 export function listPresets(): Promise<Preset[]> {

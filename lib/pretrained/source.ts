@@ -6,7 +6,7 @@ import { exists, statIfExists } from '../io/files.js';
 import type { ProgressOptions } from '../progress.js';
 import { CONVERT_TENSORFLOW } from './errors.js';
 import { openHubRepo } from './hub.js';
-import { listPresets, type Preset } from './presets.js';
+import { listPresets, type Preset, shippedEncoder } from './presets.js';
 
 /** Where a pretrained encoder's files come from: a folder or a hub repository. */
 export interface ModelSource {
@@ -29,6 +29,7 @@ export async function openSource(encoder: string, options: ProgressOptions): Pro
   const presets = await listPresets();
   const wanted = encoder.toLowerCase();
   const preset = presets.find((one) => one.name === wanted || ('hubId' in one && one.hubId === encoder));
+  if (preset && 'shipped' in preset) return openFolder(shippedEncoder(preset.name));
   if (preset && !('hubId' in preset)) {
     const conversion = preset.format === 'tensorflow' ? `${CONVERT_TENSORFLOW}. Then ` : '';
     const message =

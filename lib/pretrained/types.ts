@@ -1,7 +1,7 @@
 import type { TokenTable } from '../tokenizer/token-table.js';
 import type { Tokenizer } from '../tokenizer/tokenizer.js';
 
-export type DType = 'float32' | 'float16' | 'bfloat16' | 'float64' | 'int32' | 'int64';
+export type DType = 'float32' | 'float16' | 'bfloat16' | 'float64' | 'int8' | 'int32' | 'int64';
 
 /** The location of a tensor's little-endian elements, checked against the file's size. The addon reads them. */
 export interface TensorSource {
@@ -12,6 +12,8 @@ export interface TensorSource {
   shape: number[];
   /** In elements, never negative. */
   strides: number[];
+  /** For an int8 matrix: a column with the number that each row is multiplied by. */
+  scales?: TensorSource;
 }
 
 /** Writes the contiguous bytes of the tensor `name` at `offset` of an existing file. */

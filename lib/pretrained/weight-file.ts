@@ -10,6 +10,7 @@ export const ELEMENT_BYTES: Record<DType, number> = {
   float16: 2,
   bfloat16: 2,
   float64: 8,
+  int8: 1,
   int32: 4,
   int64: 8,
 };

@@ -43,7 +43,7 @@ export async function readWeights(
     const whole = await source.file(name);
     const file = whole ?? (await source.file(`${name}.index.json`));
     if (!file) continue;
-    const stored = await (whole ? read(whole) : readShards(source, file, read));
+    const stored = withScales(await (whole ? read(whole) : readShards(source, file, read)));
     const found = encoderPart(file, stored, stated);
     const config = { ...stated, semanticTypes: found.get(SEMANTIC_TYPES)?.shape[0] ?? 0 };
     return {
@@ -53,6 +53,21 @@ export async function readWeights(
     };
   }
   throw pretrainedError(source.name, whyNoWeights(source.listing));
+}
+
+/** Joins each int8 matrix `NAME` with its rows' scales, `NAME_scale`, where it has them. */
+function withScales(stored: Tensors): Tensors {
+  for (const [key, tensor] of stored) {
+    const scales = stored.get(`${key}_scale`);
+    if (
+      tensor.dtype !== 'int8' ||
+      tensor.shape.length !== 2 ||
+      String(scales?.shape) !== `${tensor.shape[0]},1`
+    )
+      continue;
+    stored.set(key, { ...tensor, scales }).delete(`${key}_scale`);
+  }
+  return stored;
 }
 
 function whyNoWeights(listing: string[]): string {
@@ -117,7 +132,7 @@ function checkTensors(
     const tensor = found.get(name);
     const key = standardKey(name, config.architecture);
     if (!tensor && isPooler(name)) continue;
-    if (!tensor?.dtype.includes('float')) {
+    if (!tensor?.dtype.includes('float') && !tensor?.scales) {
       const cause = `it has no floating-point tensor ${key}. ${remedy}, and that it is not quantized`;
       throw pretrainedError(file, cause);
     }

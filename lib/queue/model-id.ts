@@ -5,7 +5,7 @@ import { recoverFolder } from '../io/folder.js';
 import type { Precision } from '../model/types.js';
 import type { ProgressOptions } from '../progress.js';
 import { MANIFEST_FILE, readManifestAs, type Task } from '../tasks/index.js';
-import { starterFolder } from '../tasks/normalize/index.js';
+import { isReadyModel, readyModelFolder } from '../tasks/normalize/index.js';
 
 const MODEL_ID = /^([0-9a-f]{16})(-int8|-fp16)?$/;
 
@@ -19,9 +19,8 @@ export async function modelIdOf(
   const isSaved = await exists(join(model, MANIFEST_FILE));
   const given = isSaved ? null : MODEL_ID.exec(model);
   if (given) return precision ? given[1] + suffix : model;
-  const folder =
-    model === 'starter' && !isSaved
-      ? await starterFolder({ signal, onProgress })
-      : await recoverFolder(model);
+  const folder = (await isReadyModel(model))
+    ? await readyModelFolder(model, { signal, onProgress })
+    : await recoverFolder(model);
   return (await readManifestAs(folder, [task], z.object({ modelId: z.string() }))).modelId + suffix;
 }

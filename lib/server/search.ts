@@ -19,6 +19,8 @@ interface Query {
   count: number;
   offset: number;
   subtree?: string[];
+  /** Keeps the concepts that have this system of their own. */
+  system?: string;
 }
 
 interface SearchResult {
@@ -34,7 +36,7 @@ interface SearchResult {
  */
 export async function searchConcepts(
   model: Predictor,
-  { filter = '', count, offset, subtree }: Query,
+  { filter = '', count, offset, subtree, system }: Query,
   { signal, reserve }: RequestContext,
 ): Promise<SearchResult> {
   const { terminology } = model;
@@ -42,7 +44,7 @@ export async function searchConcepts(
   reserve(1 + terminology.concepts.length / CONCEPTS_PER_PHRASE);
   const prediction = text ? await model.predict(text, { topK: CANDIDATES, subtree, signal }) : undefined;
   const branch = subtree && terminology.subtree(subtree);
-  let found: readonly { id: string }[] = terminology.concepts;
+  let found: readonly { id: string; system?: string }[] = terminology.concepts;
   if (prediction) {
     const { status, concept, candidates } = prediction;
     const likely = candidates.filter(({ confidence }) => status !== 'no-match' && confidence >= 0.01);
@@ -55,6 +57,7 @@ export async function searchConcepts(
     found = [...new Set(ranked.flatMap((one) => (one && terminology.get(one.id)) ?? []))];
   }
   if (branch) found = found.filter(({ id }) => branch.has(id));
+  if (system) found = found.filter((concept) => concept.system === system);
   const concepts = found.slice(offset, offset + count).flatMap(({ id }) => model.concept(id) ?? []);
   return { total: found.length, concepts, prediction };
 }

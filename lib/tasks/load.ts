@@ -1,15 +1,13 @@
-import { join } from 'node:path';
 import { z } from 'zod';
-import { exists } from '../io/files.js';
 import { recoverFolder } from '../io/folder.js';
 import { deviceOptionsShape } from '../model/device.js';
 import { PRECISIONS } from '../model/precision.js';
 import { parseOptions, progressOptionsShape, requirePath } from '../options.js';
-import { loadState, Model, starterFolder } from './normalize/index.js';
+import { isReadyModel, loadState, Model, readyModelFolder } from './normalize/index.js';
 import { PairClassifier } from './pairs/index.js';
 import { loadLabeller } from './shared/labelling/store.js';
 import type { LoadOptions } from './shared/options.js';
-import { MANIFEST_FILE, readTask, TASKS, type Task, wrongTask } from './shared/store.js';
+import { readTask, TASKS, type Task, wrongTask } from './shared/store.js';
 import { Tagger } from './tag/index.js';
 
 const loadSchema = z.strictObject({
@@ -22,6 +20,7 @@ const loadSchema = z.strictObject({
 
 /**
  * Opens a saved model of any task. `task` refuses one of another, and tells TypeScript which to expect.
+ * `'medical'` knows findings, diseases and drugs, and builds its index on first use.
  * `'starter'` is a demonstration on common symptoms, which is trained on first use.
  * Rejects with `NOT_FOUND`, `BAD_MODEL`, `BAD_CHECKPOINT`, `SETUP_REQUIRED`, `DEVICE_UNAVAILABLE` or `UNSUPPORTED`.
  *
@@ -41,17 +40,13 @@ export async function load(
   const task = await taskOf(requirePath('load', folder));
   if (wanted && wanted !== task) throw wrongTask(folder, task, wanted);
   if (task === 'normalize') {
-    const path = (await isStarter(folder)) ? await starterFolder(parsed) : folder;
+    const path = (await isReadyModel(folder)) ? await readyModelFolder(folder, parsed) : folder;
     return new Model({ ...(await loadState(path, precision, parsed)), cache });
   }
   const state = await loadLabeller(folder, precision, parsed);
   return task === 'tag' ? new Tagger(state) : new PairClassifier(state);
 }
 
-async function isStarter(folder: string): Promise<boolean> {
-  return folder === 'starter' && !(await exists(join(folder, MANIFEST_FILE)));
-}
-
 export async function taskOf(folder: string): Promise<Task> {
-  return (await isStarter(folder)) ? 'normalize' : readTask(await recoverFolder(folder));
+  return (await isReadyModel(folder)) ? 'normalize' : readTask(await recoverFolder(folder));
 }

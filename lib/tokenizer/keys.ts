@@ -69,6 +69,14 @@ export function wordsOf(text: string): string[] {
   return letters.match(/[\p{L}\p{N}]+/gu) ?? [];
 }
 
+/** What names share if they differ only in the order of their words, or in plurals. It is in no saved format. */
+export function bagOfWords(text: string): string {
+  return wordsOf(text)
+    .map((word) => word.replace(/s$/, ''))
+    .sort()
+    .join(' ');
+}
+
 /** A 32-bit hash of one of those words. */
 export function wordKey(word: string): number {
   let hash = 0x811c9dc5;

@@ -70,6 +70,14 @@ export async function withCheckpointErrors<Result>(
   }
 }
 
+/** The identity of the run in `path`. If that is missing or damaged there is none, and `readCheckpoint` says why. */
+export function readIdentity(path: string): Promise<RunIdentity | undefined> {
+  return readJson(join(path, MANIFEST_FILE), manifestSchema, 'BAD_CHECKPOINT').then(
+    ({ run }) => run,
+    () => undefined,
+  );
+}
+
 /** The checkpoint that an earlier process left in `path`, if any. One that belongs to another run is refused. */
 export async function readCheckpoint(
   path: string,

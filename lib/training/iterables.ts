@@ -4,7 +4,16 @@ import { isIterable } from '../options.js';
 import { Terminology } from '../terminology/terminology.js';
 
 /** The options that training reads items from. Only `overrides` may have none. */
-const SOURCES = ['data', 'validation', 'corpus', 'phrases', 'terminology', 'overrides'] as const;
+const SOURCES = [
+  'data',
+  'validation',
+  'corpus',
+  'phrases',
+  'terminology',
+  'overrides',
+  'definitions',
+  'nearMisses',
+] as const;
 
 export type Sources = Partial<Record<(typeof SOURCES)[number], unknown>>;
 

@@ -18,6 +18,11 @@ export class Random {
     return (bits ^ (bits >>> 15)) >>> 0;
   }
 
+  /** `true` with this probability. */
+  chance(probability: number): boolean {
+    return this.integer() < probability * 2 ** 32;
+  }
+
   below(limit: number): number {
     return Math.floor((this.integer() / 2 ** 32) * limit);
   }

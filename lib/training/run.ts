@@ -11,7 +11,7 @@ import type { TrainingScope } from '../model/parameters.js';
 import type { Placement } from '../model/types.js';
 import type { EncoderConfig } from '../pretrained/types.js';
 import type { ProgressOptions } from '../progress.js';
-import { CHECKPOINT_FOLDER, readCheckpoint } from './checkpoint-store.js';
+import { CHECKPOINT_FOLDER, readCheckpoint, readIdentity } from './checkpoint-store.js';
 import { Checkpointer } from './checkpointer.js';
 import { type Sources, watchIterables } from './iterables.js';
 import type { RunContext } from './loop.js';
@@ -80,6 +80,12 @@ export class TrainingRun<Options extends RunOptions> {
   ): Promise<TrainingRun<Options>> {
     await checkRunOutput(options, output);
     return new TrainingRun(watchIterables(options), placement ?? (await choosePlacement(options)));
+  }
+
+  /** The identity of the run that this one would carry on, if there is one. */
+  async unfinished(): Promise<RunIdentity | undefined> {
+    const { output, resume = true } = this.options;
+    return output !== undefined && resume ? readIdentity(await checkpointPathOf(output)) : undefined;
   }
 
   /**

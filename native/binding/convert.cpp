@@ -50,6 +50,7 @@ at::ScalarType Argument::dtype() const {
                                  {"float16", at::kHalf},
                                  {"bfloat16", at::kBFloat16},
                                  {"float64", at::kDouble},
+                                 {"int8", at::kChar},
                                  {"int32", at::kInt},
                                  {"int64", at::kLong}});
 }

@@ -134,10 +134,9 @@ Napi::Value addEmbeddings(Call call) {
   return submitOn<Network>(
       call, Priority::kBackground,
       [tokens = Tokens(call[1]), tensors = fromHandle<TensorStore>(call[2]), name = Argument(call[3]).text(),
-       rows = Argument(call[4]).tensor()](Network& network) {
+       rows = Argument(call[4]).tensor(), precision = toPrecision(call[5])](Network& network) {
         Tensor sums = tensors->get(name);
-        const Encoding encoding =
-            network.encode(tokens.on(network.placement), Precision::kFp32, {.pooled = true});
+        const Encoding encoding = network.encode(tokens.on(network.placement), precision, {.pooled = true});
         // On the CPU the sum has a fixed order, and so the same result every time.
         sums.index_add_(0, rows, normalizeRows(encoding.pooled).to(at::kCPU, sums.scalar_type()));
         return reply();

@@ -19,14 +19,19 @@ Napi::Value createStore(Call call) {
   return replyHandle(std::make_shared<TensorStore>(Argument(call[0]).placement()))(call.Env());
 }
 
+TensorSource toSource(const Argument& from) {
+  return {from["file"].text(),
+          from["offset"].integer(),
+          from["dtype"].dtype(),
+          from["shape"].integers(),
+          from["strides"].integers(),
+          from["scales"].given() ? std::make_shared<TensorSource>(toSource(from["scales"])) : nullptr};
+}
+
 Napi::Value readTensor(Call call) {
-  const Argument from = call[2];
-  const TensorSource source{from["file"].text(), from["offset"].integer(), from["dtype"].dtype(),
-                            from["shape"].integers(), from["strides"].integers()};
   return change(call,
-                [source, dtype = Argument(call[3]).dtype()](TensorStore& tensors, const std::string& name) {
-                  tensors.read(name, source, dtype);
-                });
+                [source = toSource(call[2]), dtype = Argument(call[3]).dtype()](
+                    TensorStore& tensors, const std::string& name) { tensors.read(name, source, dtype); });
 }
 
 Napi::Value writeTensor(Call call) {

@@ -41,6 +41,13 @@ class File {
   const int descriptor_;
 };
 
+Tensor readStored(const TensorSource& source) {
+  const int64_t extent = at::detail::computeStorageNbytes(source.shape, source.strides, /*itemsize=*/1);
+  const Tensor stored = at::empty({extent}, source.dtype);
+  File(source.file, O_RDONLY).read(stored, source.offset);
+  return stored.as_strided(source.shape, source.strides);
+}
+
 // Infinity and NaN are the numbers whose exponent has every bit set.
 template <typename Bits>
 bool noneHas(const Tensor& tensor, Bits exponent) {
@@ -109,11 +116,10 @@ void TensorStore::read(const std::string& name, const TensorSource& source, at::
   const auto refuse = [&](const char* cause) {
     throw Failure("BAD_CHECKPOINT", source.file + ": " + name + cause + ". Get a fresh copy of it.");
   };
-  if (at::isFloatingType(dtype) && !at::isFloatingType(source.dtype)) refuse(" holds integers, not weights");
-  const int64_t extent = at::detail::computeStorageNbytes(source.shape, source.strides, /*itemsize=*/1);
-  const Tensor stored = at::empty({extent}, source.dtype);
-  File(source.file, O_RDONLY).read(stored, source.offset);
-  const Tensor tensor = stored.as_strided(source.shape, source.strides).to(dtype).contiguous();
+  if (at::isFloatingType(dtype) && !at::isFloatingType(source.dtype) && !source.scales)
+    refuse(" holds integers, not weights");
+  const Tensor tensor = readStored(source).to(dtype).contiguous();
+  if (source.scales) tensor.mul_(readStored(*source.scales));
   // One bad row of a table would otherwise fail only the batches that use it.
   if (!allFinite(tensor)) refuse(" holds NaN or infinity");
   set(name, tensor);

@@ -10,7 +10,8 @@ struct TensorSource {
   int64_t offset;  // bytes
   at::ScalarType dtype;
   std::vector<int64_t> shape;
-  std::vector<int64_t> strides;  // elements
+  std::vector<int64_t> strides;          // elements
+  std::shared_ptr<TensorSource> scales;  // of a quantized matrix: [rows, 1], what each row is multiplied by
 };
 
 // Whether a contiguous CPU tensor is free of NaN and infinity.
@@ -23,6 +24,7 @@ class TensorStore {
  public:
   explicit TensorStore(Placement placement) : placement(placement) {}
 
+  bool has(const std::string& name) const { return tensors_.contains(name); }
   Tensor get(const std::string& name) const;
   Tensor get(const std::string& name, at::IntArrayRef shape) const;
   void set(const std::string& name, const Tensor& tensor);

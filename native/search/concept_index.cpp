@@ -53,6 +53,7 @@ ConceptIndex::ConceptIndex(const TensorStore& tensors, int64_t concepts, bool co
   if (kernels::best() && rows_.is_cpu() && rows_.numel() <= kMaxPacked)
     packed_.emplace(*kernels::best(), rows_.to(at::kFloat), Tensor());
   norms_ = toVector<float>(tensors.get("concept_norms", {concepts}));
+  if (tensors.has("concept_priors")) priors_ = toVector<float>(tensors.get("concept_priors", {concepts}));
   logExamples_.resize(concepts + 1);
   for (int64_t row = 0; row < rows; ++row) logExamples_[owners[row]] += std::max(counts_[row], 0);
   for (float& examples : logExamples_) examples = std::log1p(examples);

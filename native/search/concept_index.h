@@ -24,6 +24,8 @@ class ConceptIndex;
 // One phrase's candidates. Features are computed on demand, because there may be a million candidates.
 struct Candidates {
   Features features(int32_t id) const;
+  // What is added to the concept's score for every phrase.
+  float prior(int32_t id) const;
   // The row of the concept's name or example that `weights` rate highest, or -1 if it has none.
   int32_t closestRow(int32_t id, const Features& weights) const;
   // The best similarity among the rows that stand for "no concept".
@@ -62,11 +64,16 @@ class ConceptIndex {
   std::vector<int32_t> starts_;             // by concept, into the rows; the rows of no concept come last
   std::vector<int32_t> counts_;             // by row: how many examples it stands for, or -1 for a learnt row
   std::vector<float> norms_, logExamples_;  // by concept
+  std::vector<float> priors_;               // by concept, or empty for all zeros
   std::vector<int32_t> indexed_;            // the concepts that have rows
   std::optional<TrigramIndex> trigrams_;
 };
 
-// Inline, because a scorer calls it for every candidate.
+// These two are inline, because a scorer calls them for every candidate.
+inline float Candidates::prior(int32_t id) const {
+  return index.priors_.empty() ? 0 : index.priors_[id];
+}
+
 [[gnu::always_inline]] inline Features Candidates::features(int32_t id) const {
   constexpr float kSameSpelling = 0.9999f;
   if (!index.cosine_) return {.centroid = similarities[index.starts_[id]]};

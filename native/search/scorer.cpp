@@ -21,7 +21,7 @@ void Scorer::rank(const Candidates& candidates, int64_t phrase, const Ranking& r
   std::vector<std::pair<float, int32_t>> ranked;
   ranked.reserve(candidates.concepts.size());
   for (const int32_t id : candidates.concepts) {
-    const float score = candidates.features(id).dot(weights);
+    const float score = candidates.features(id).dot(weights) + candidates.prior(id);
     if (!std::isfinite(score)) throw Failure("BAD_MODEL", "The model's weights are not finite numbers.");
     ranked.emplace_back(-score, id);
   }

@@ -12,6 +12,7 @@ import { pairsSchema } from '../../lib/tasks/pairs/train.js';
 import { pretrainSchema } from '../../lib/tasks/pretrain/options.js';
 import { predictSchema } from '../../lib/tasks/shared/prediction.js';
 import { tagSchema } from '../../lib/tasks/tag/train.js';
+import { trainEncoderSchema } from '../../lib/tasks/train-encoder/index.js';
 
 const COMMANDS = {
   train: [resumableSchema, tagSchema, pairsSchema],
@@ -21,6 +22,7 @@ const COMMANDS = {
   calibrate: [calibrateSchema],
   update: [updateSchema],
   distill: [distillSchema],
+  'train-encoder': [trainEncoderSchema],
   pretrain: [pretrainSchema],
   experiment: [experimentSchema],
   embeddings: [embeddingsSchema],

@@ -9,7 +9,7 @@ import test from 'ava';
 import { exists } from '../../lib/io/files.js';
 import { packagePath } from '../../lib/io/paths.js';
 import { findLibtorch } from '../../lib/setup/libtorch.js';
-import { starterFolder } from '../../lib/tasks/normalize/store/starter.js';
+import { readyModelFolder } from '../../lib/tasks/normalize/ready/ready-models.js';
 import { serve, writeTree } from '../io/sandbox.js';
 import {
   attempt,
@@ -63,7 +63,7 @@ test.before(async () => {
   app = await newProject('app', { PATH: join(folder, 'bin') });
   await succeed([...INSTALL, '--ignore-scripts', tarball], app);
   // The checkout's copy saves training it again. Its name shows that the package has the same data.
-  const starter = await starterFolder({});
+  const starter = await readyModelFolder('starter', {});
   await cp(starter, join(folder, 'cache/models', basename(starter)), { recursive: true });
 });
 

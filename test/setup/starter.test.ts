@@ -5,7 +5,7 @@ import { cp, readdir } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import test, { type ExecutionContext } from 'ava';
 import { findLibtorch } from '../../lib/setup/libtorch.js';
-import { starterFolder } from '../../lib/tasks/normalize/store/starter.js';
+import { readyModelFolder } from '../../lib/tasks/normalize/ready/ready-models.js';
 import { HIDDEN_ENV, recorder, scratchFolder, setEnv, writeTree } from '../io/sandbox.js';
 import { fixture, ONE_CORE } from '../tasks/support.js';
 
@@ -35,7 +35,9 @@ test.serial('after a kill, and past a checkpoint of no use, two callers share on
   await writeTree(models, { [`${name}.checkpoint/checkpoint.json`]: '{ "formatVersion": 0 }' });
 
   const { notices, onProgress } = recorder();
-  const folders = await Promise.all([1, 2].map(() => starterFolder({ ...ONE_CORE, onProgress })));
+  const folders = await Promise.all(
+    [1, 2].map(() => readyModelFolder('starter', { ...ONE_CORE, onProgress })),
+  );
   t.deepEqual(
     folders.map((folder) => basename(folder)),
     [name, name],
@@ -46,8 +48,8 @@ test.serial('after a kill, and past a checkpoint of no use, two callers share on
 
 test.serial('a cache that cannot take the starter model is explained', async (t) => {
   await writeTree(await emptyCache(t), { models: 'a file, which stops root too' });
-  await t.throwsAsync(starterFolder(ONE_CORE), {
+  await t.throwsAsync(readyModelFolder('starter', ONE_CORE), {
     code: 'FILE_ACCESS',
-    message: /trained on first use.*Cannot write/,
+    message: /made on first use.*Cannot write/,
   });
 });

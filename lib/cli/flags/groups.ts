@@ -2,8 +2,8 @@
 import type { Option } from 'commander';
 import { group, list, number, text, toggle } from './builders.js';
 
-export const MODEL = "a saved model's folder, or starter";
-export const ANY_MODEL = "a saved model's folder, starter, or a TorchScript file";
+export const MODEL = "a saved model's folder, medical or starter";
+export const ANY_MODEL = "a saved model's folder, medical, starter, or a TorchScript file";
 export const OR_MODEL_ID = '; with --redis, also its id';
 export const LABELLED_DATA = 'labelled phrases: CSV, TSV, JSON Lines or xlsx';
 export const REDIS_ADDRESS = 'redis://HOST:PORT (default: BERTMCN_REDIS_URL)';

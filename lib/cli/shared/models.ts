@@ -9,6 +9,7 @@ import { setup } from '../../setup/index.js';
 import { findLibtorch } from '../../setup/libtorch.js';
 import { MODEL_FOLDER, taskOf } from '../../tasks/index.js';
 import type { Predictor } from '../../tasks/normalize/index.js';
+import { isReadyModel } from '../../tasks/normalize/index.js';
 import type { Context } from '../context.js';
 import { refuseFlags, split, usageError } from '../flags/values.js';
 
@@ -80,7 +81,7 @@ export async function openPredictor(
 ): Promise<Predictor> {
   const [script, device] = split(flags, TORCHSCRIPT_FLAGS);
   const found = await statIfExists(path);
-  if (path === 'starter' || (found ? found.isDirectory() : Object.keys(script).length === 0)) {
+  if ((await isReadyModel(path)) || (found ? found.isDirectory() : Object.keys(script).length === 0)) {
     refuseFlags(script, `is for a TorchScript file, and ${path} is not one. Leave it out.`);
     return openModel(context, path, device);
   }

@@ -28,6 +28,8 @@ export async function execute(run: Run, options: DeviceOptions & ProgressOptions
     return { ...placement, ...(await runLabeller(method.kind, fold, { ...method.options, ...settings })) };
   const start = performance.now();
   await using model = await train({
+    // Results that were stored for the other encoders were made without these.
+    ...(method.options.encoder !== 'medical' && { lend: false, balance: false }),
     ...method.options,
     data: new ReadExamples(fold.train),
     validation: fold.validation && new ReadExamples(fold.validation),

@@ -26,14 +26,23 @@ const parametersSchema = z.looseObject({
   parameter: z.array(z.looseObject({ name: z.string() })).default([]),
 });
 
-/** The subtree that a value set's URL names, if any. An unknown URL is refused, as our codes would be wrong for it. */
-function subtreeOf(url: string | undefined, { terminology }: Predictor): string[] | undefined {
-  const system = terminology.info.system ?? LOCAL_SYSTEM;
-  if (url === undefined || url === system || url === `${system}?fhir_vs`) return undefined;
-  const branch = `${system}?fhir_vs=isa/`;
-  const root = url.startsWith(branch) ? [url.slice(branch.length)] : [];
-  if (terminology.subtree(root).size > 0) return root;
-  const known = `${system}?fhir_vs, and ${branch}ID for a live concept's subtree`;
+/** The concepts that a value set's URL names. An unknown URL is refused, as our codes would be wrong for it. */
+function scopeOf(
+  url: string | undefined,
+  { terminology }: Predictor,
+): { system?: string; subtree?: string[] } {
+  if (url === undefined) return {};
+  const whole = terminology.info.system ?? LOCAL_SYSTEM;
+  const systems = new Set([whole]);
+  for (const { system } of terminology.concepts) systems.add(system ?? whole);
+  for (const system of systems) {
+    const scope = system === whole ? {} : { system };
+    if (url === system || url === `${system}?fhir_vs`) return scope;
+    const branch = `${system}?fhir_vs=isa/`;
+    const subtree = url.startsWith(branch) ? [url.slice(branch.length)] : [];
+    if (terminology.subtree(subtree).size > 0) return { ...scope, subtree };
+  }
+  const known = `${[...systems].map((system) => `${system}?fhir_vs`).join(', ')}, and ${systems.size > 1 ? 'SYSTEM' : whole}?fhir_vs=isa/ID for a live concept's subtree`;
   throw new BertmcnError('NOT_FOUND', `This server has no such value set. It has ${known}.`);
 }
 
@@ -42,11 +51,16 @@ async function expand(
   context: RequestContext,
 ): Promise<object> {
   const model = context.model();
-  const subtree = subtreeOf(url, model);
-  const { total, concepts, prediction } = await searchConcepts(model, { ...query, subtree }, context);
-  const answer = prediction?.concept && codingOf(prediction.concept).code;
+  const scope = scopeOf(url, model);
+  const { total, concepts, prediction } = await searchConcepts(model, { ...query, ...scope }, context);
+  const isInScope = !scope.system || prediction?.concept?.system === scope.system;
+  const answer = isInScope && prediction?.concept && codingOf(prediction.concept).code;
   const parameter: object[] = [{ name: 'modelId', valueString: model.info.modelId }];
-  if (prediction) parameter.push({ name: 'status', valueCode: prediction.status });
+  if (prediction)
+    parameter.push({
+      name: 'status',
+      valueCode: prediction.concept && !isInScope ? 'no-match' : prediction.status,
+    });
   if (answer) {
     parameter.push({ name: 'concept', valueCode: answer });
     parameter.push({ name: 'confidence', valueDecimal: prediction.confidence });

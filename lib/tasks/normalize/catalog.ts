@@ -60,8 +60,9 @@ export class Catalog {
   }
 
   /** The concept as results show it. */
-  describe({ id, name, levels }: Pick<TerminologyConcept, 'id' | 'name' | 'levels'>): Concept {
-    const { system, version } = this.terminology.info;
+  describe(concept: TerminologyConcept): Concept {
+    const { id, name, levels } = concept;
+    const { system, version } = concept.system ? concept : this.terminology.info;
     return {
       id,
       name,

@@ -5,12 +5,14 @@ import { BertmcnError } from '../../errors.js';
 import { forEachPaced } from '../../io/pace.js';
 import { ConceptIndex, LEARNT, type RowSource } from '../../model/concept-index.js';
 import type { Encoder } from '../../model/encoder.js';
+import type { Precision } from '../../model/types.js';
 import type { ProgressOptions } from '../../progress.js';
 import { allNames } from '../../terminology/names.js';
 import type { TerminologyConcept } from '../../terminology/types.js';
 import { fingerprint, TrigramSets, trigrams, wordKey, wordsOf } from '../../tokenizer/keys.js';
 import type { Catalog } from './catalog.js';
 import type { HeadKind } from './head-kinds/head-kind.js';
+import type { LentTexts } from './lending.js';
 import { labelsOf, NO_CONCEPT, type Phrase } from './phrases.js';
 
 /** A planned row of an index. Its vector is that of `text`, or a copy of the row `from` of `IndexPlan.source`. */
@@ -38,6 +40,13 @@ export interface IndexPlan {
   earlier?: ConceptIndex;
   /** Indexes only these concepts, and only their preferred names. */
   only?: Set<number>;
+  lent?: LentTexts;
+  /** Whether to give the concepts the priors of `kind`, if only some of them have examples. */
+  balance?: boolean;
+  /** How many of a concept's names to encode. The rest share its first name's vector, and are found by spelling. */
+  namesToEncode?(concept: number): number;
+  /** The precision that the texts are encoded at. Default fp32. */
+  precision?: Precision;
 }
 
 /** One concept's rows: each distinct spelling once, whether it is a name, an example or both. */
@@ -57,13 +66,13 @@ function rowsOf(names: string[], copies: Row[], examples: Phrase[], keepAll: boo
   return [...copies.filter(({ count }) => count === LEARNT), ...rows.values()];
 }
 
-/** Calls `visit` with each row and its concept, in the concepts' order. The rows of no concept come last. */
-async function forEachRow(
+/** Calls `visit` with each concept's rows, in the concepts' order. The rows of no concept come last. */
+async function forEachConcept(
   plan: IndexPlan,
-  visit: (row: Row, concept: number) => void,
+  visit: (rows: Row[], concept: number) => void,
   signal?: AbortSignal,
 ): Promise<void> {
-  const { catalog, kind, examples = [], background = [], only } = plan;
+  const { catalog, kind, examples = [], background = [], only, lent } = plan;
   const examplesOf = new Map<number, Phrase[]>();
   await forEachPaced(kind.indexesTexts ? examples : [], (phrase) => {
     for (const label of labelsOf(phrase)) append(examplesOf, label, phrase);
@@ -76,13 +85,39 @@ async function forEachRow(
       examplesOf.get(label) ?? [],
       isNone,
     );
-    for (const row of rows) visit(row, isNone ? catalog.concepts.length : label);
+    visit(rows, isNone ? catalog.concepts.length : label);
   }
   function visitConcept(concept: TerminologyConcept, label: number): void {
-    if (!only || only.has(label)) visitLabel(label, allNames(concept).slice(0, only ? 1 : undefined));
+    if (!only) visitLabel(label, [...allNames(concept), ...(lent?.texts.get(label) ?? [])]);
+    else if (only.has(label)) visitLabel(label, allNames(concept).slice(0, 1));
   }
   await forEachPaced(catalog.concepts, visitConcept, signal);
-  visitLabel(NO_CONCEPT, background);
+  visitLabel(NO_CONCEPT, [...background, ...(lent?.nearMisses ?? [])]);
+}
+
+/** Collects each concept's prior. Where every concept has the user's examples, there is nothing to balance. */
+class Priors {
+  readonly #values: Float32Array;
+  #isNeeded = false;
+
+  constructor(private readonly plan: IndexPlan) {
+    this.#values = new Float32Array(plan.catalog.concepts.length);
+  }
+
+  add(rows: Row[], concept: number): void {
+    const { kind, catalog, lent } = this.plan;
+    if (concept === catalog.concepts.length) return;
+    const isLearnt = rows[0]?.count === LEARNT;
+    const labelled = rows.filter(({ count }) => count > 0).length;
+    const examples = labelled + (lent?.texts.get(concept)?.length ?? 0);
+    const names = rows.length - examples - Number(isLearnt);
+    this.#values[concept] = kind.priorOf({ names, examples, isLearnt }, catalog.concepts[concept]);
+    this.#isNeeded ||= labelled === 0 && rows.length > 0;
+  }
+
+  get values(): Float32Array | undefined {
+    return this.#isNeeded && this.#values.some((prior) => prior !== 0) ? this.#values : undefined;
+  }
 }
 
 /** Builds an index, and encodes only those names and examples that have no row to copy. */
@@ -96,8 +131,13 @@ export async function buildIndex(
   const texts: { text: string; row: number }[] = [];
   const trigramSets = new TrigramSets();
   const wordKeys = new Set(earlier?.wordKeys);
-  function add(row: Row, concept: number): void {
-    if (row.text !== undefined) texts.push({ text: row.text, row: keys.length });
+  const aliases = { from: [] as number[], to: [] as number[] };
+  const priors = plan.balance ? new Priors(plan) : undefined;
+  function add(row: Row, concept: number, aliasOf?: number): void {
+    if (aliasOf !== undefined) {
+      aliases.from.push(aliasOf);
+      aliases.to.push(keys.length);
+    } else if (row.text !== undefined) texts.push({ text: row.text, row: keys.length });
     if (row.from !== undefined) {
       from.push(row.from);
       to.push(keys.length);
@@ -109,7 +149,12 @@ export async function buildIndex(
     for (const word of words) wordKeys.add(wordKey(word));
     trigramSets.add(row.grams ?? trigrams(words));
   }
-  await forEachRow(plan, add, progress.signal);
+  function addConcept(rows: Row[], concept: number): void {
+    const [first, encoded] = [keys.length, plan.namesToEncode?.(concept) ?? Infinity];
+    for (const [at, row] of rows.entries()) add(row, concept, at >= encoded ? first : undefined);
+    priors?.add(rows, concept);
+  }
+  await forEachConcept(plan, addConcept, progress.signal);
   if (!concepts.some((concept) => concept < catalog.concepts.length))
     throw new BertmcnError('BAD_DATA', 'No concept has a name or an example to be found by. Give some.');
 
@@ -123,6 +168,9 @@ export async function buildIndex(
     wordKeys: Int32Array.from(wordKeys).sort(),
     texts,
     copies: { source, from, to },
+    aliases,
+    priors: priors?.values,
+    precision: plan.precision,
   };
   return ConceptIndex.build(
     encoder,

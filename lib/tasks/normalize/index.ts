@@ -1,7 +1,7 @@
 export { readCalibrationSet, recalibrate } from './calibrate/recalibrate.js';
 export { binomialTail } from './calibrate/threshold.js';
 export { Catalog } from './catalog.js';
-export { type CalibrateOptions, calibrateSchema, Model } from './model.js';
+export { type CalibrateOptions, Model } from './model.js';
 export {
   hashExamples,
   mergePhrases,
@@ -13,20 +13,19 @@ export {
 export { type EvaluationRun, expectedIds, judgePrediction, scorePredictions } from './predict/evaluate.js';
 export { type EvaluateOptions, Predictor, textOf } from './predict/predictor.js';
 export { loadTorchScript, type TorchScriptOptions } from './predict/torchscript.js';
+export { isReadyModel, readyModelFolder } from './ready/ready-models.js';
 export { calibrationOf, type ModelState, markStale } from './state.js';
-export { starterFolder } from './store/starter.js';
 export { finishModel, loadState } from './store/store.js';
+export { mineNeighbours } from './train/neighbours.js';
 export {
-  DEFAULT_CONCEPT_ENCODER,
   parseTrainOptions,
   type RecipeOptions,
   resolveTrainOptions,
-  resumableSchema,
   type TrainOptions,
   trainSchema,
 } from './train/options.js';
 export { type TrainingExample, targetsOf } from './train/targets.js';
 export { trainNormalizer } from './train/train.js';
 export type { Evaluation, ModelInfo, PredictorInfo, Scores } from './types.js';
-export { type UpdateOptions, updateSchema } from './update/options.js';
+export type { UpdateOptions } from './update/options.js';
 export type { ConceptChange, UpdateReport } from './update/report.js';

@@ -59,6 +59,7 @@ export class Model extends Predictor<ModelInfo> {
         cache: state.cache ?? DEFAULT_CACHE,
         rank: (texts, options) => rank(state, texts, options),
         hasSeen: (key) => index.hasSeen(key),
+        knowsWord: (word) => index.knowsWord(word),
         [Symbol.asyncDispose]: () => releaseRanker(state),
       },
       decisionContextOf(state),

@@ -39,7 +39,7 @@ export async function withModelId(
   state: Omit<ModelState, 'modelId'>,
   signal?: AbortSignal,
 ): Promise<ModelState> {
-  const { encoder, index, student, catalog, exact, calibrations, exactMatch, minConfidence } = state;
+  const { kind, encoder, index, student, catalog, exact, calibrations, exactMatch, minConfidence } = state;
   const hash = createHash('sha256');
   const settings = [
     await encoder.hash(),
@@ -49,6 +49,7 @@ export async function withModelId(
     storedCalibrations(calibrations),
     exactMatch,
     minConfidence,
+    ...(kind.profile ? [kind.profile] : []),
   ];
   for (const values of [settings, catalog.concepts, exact.overrides, exact.corrections, exact.contested]) {
     for (const chunk of jsonLineChunks(values)) {

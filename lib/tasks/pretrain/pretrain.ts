@@ -10,11 +10,11 @@ import { Vocabulary } from '../../tokenizer/vocabulary.js';
 import { resolveStepOptions } from '../../training/options.js';
 import { TrainingRun } from '../../training/run.js';
 import { withEncoder } from '../../training/run-identity.js';
+import { ENCODER_FOLDER, readRecord, saveEncoder } from '../shared/encoder-store.js';
 import { checkEncoderLimits, DEFAULT_ENCODER } from '../shared/options.js';
 import { type PretrainSettings, trainMaskedLm } from './masked-lm.js';
 import { type PretrainOptions, pretrainSchema } from './options.js';
 import { Spool } from './spool.js';
-import { ENCODER_FOLDER, readRecord, saveEncoder } from './store.js';
 import { applyTokenTable, givenTokenTable, ownTokenTable } from './token-tables.js';
 
 export interface Pretrained {

@@ -32,7 +32,7 @@ export const examplesSchema = sourceSchema<Examples>('{ text, concept }').option
 export const terminologySchema = z
   .custom<TerminologySource>(
     (value) => value instanceof Terminology || isSource(value),
-    "expected a path, 'hpo', 'mondo', a Terminology or an iterable of { id, name }",
+    "expected a path, 'hpo', 'mondo', 'medical', a Terminology or an iterable of { id, name }",
   )
   .optional();
 

@@ -22,8 +22,11 @@ export const EDITS_FILE = 'edits.jsonl';
 export const EXAMPLES_FILE = 'examples.jsonl';
 export const STUDENT_FOLDER = 'student';
 
-/** Goes up when an earlier release would misread the folder. Every earlier version must go on loading. */
-export const FORMAT_VERSION = 1;
+/**
+ * Goes up when an earlier release would misread the folder. Every earlier version must go on loading, and a folder is
+ * written with the lowest version that describes it.
+ */
+const FORMAT_VERSION = 2;
 
 /** Everything that `Encoder.save` may write, at any depth. */
 export const ENCODER_ENTRIES = [...PRETRAINED_FILES, POOLING_FILE];
@@ -60,7 +63,7 @@ export const historySchema = z
   .default([]);
 
 export const manifestShape = {
-  formatVersion: z.literal(FORMAT_VERSION),
+  formatVersion: z.int().min(1).max(FORMAT_VERSION),
   modelId: z.string(),
   encoder: z.string(),
   casing: z.enum(['cased', 'uncased']),
@@ -87,7 +90,7 @@ async function openManifest(folder: string): Promise<{ task: Task; manifest: unk
   if (!(await exists(folder))) {
     throw new BertmcnError(
       'NOT_FOUND',
-      `There is no model at ${folder}. Give the folder that training wrote, or 'starter'.`,
+      `There is no model at ${folder}. Give the folder that training wrote, 'medical' or 'starter'.`,
     );
   }
   if (!(await exists(file))) {
@@ -154,13 +157,13 @@ export async function writeWeights(
 export function saveModel(
   path: string,
   { encoder, modelId, origin, training, history }: Provenance & { encoder: Encoder },
-  { task, ...own }: { task: Task },
+  { task, formatVersion = 1, ...own }: { task: Task; formatVersion?: number },
   write: (folder: string) => Promise<void>,
 ): Promise<void> {
   const { pooling, maxTokens } = encoder.settings;
   const { casing } = encoder.pretrained.tokenizer;
   const manifest = {
-    formatVersion: FORMAT_VERSION,
+    formatVersion,
     task,
     modelId,
     encoder: origin,

@@ -1,7 +1,8 @@
 import { type PretrainOptions, pretrain } from '../../../index.js';
 import { loadRuntime } from '../../../model/device.js';
 import { parseOptions } from '../../../options.js';
-import { ENCODER_FOLDER, pretrainSchema } from '../../../tasks/pretrain/index.js';
+import { ENCODER_FOLDER } from '../../../tasks/index.js';
+import { pretrainSchema } from '../../../tasks/pretrain/index.js';
 import { checkRunOutput } from '../../../training/run.js';
 import type { Context } from '../../context.js';
 import { withSetup } from '../../shared/models.js';

@@ -8,6 +8,6 @@ export async function action(context: Context, { cuda, quiet }: { cuda?: boolean
   const kind = libtorch.cuda ? 'with CUDA' : 'for the CPU';
   await context.print([
     `Ready: the addon is built, and libtorch ${TORCH_VERSION} ${kind} is in ${libtorch.root}.`,
-    'The starter model is trained on first use. To have it offline, run once: bertmcn predict starter headache',
+    'The medical model builds its index on first use. To have it ready, run once: bertmcn predict medical headache',
   ]);
 }

@@ -1,5 +1,5 @@
 import type { Option } from 'commander';
-import { group, number, text, toggle, toNumber } from '../../flags/builders.js';
+import { group, list, number, text, toggle, toNumber } from '../../flags/builders.js';
 import * as shared from '../../flags/groups.js';
 import type { CommandDefinition } from '../definition.js';
 
@@ -19,12 +19,21 @@ export const train: CommandDefinition = {
       text('--validation <file>', 'labelled phrases for early stopping and calibration'),
       text('--overrides <file>', 'phrases whose concept is fixed'),
       toggle('--keep-examples', "save the examples' text in the model"),
+      toggle(
+        '--no-lend',
+        'give no concept our synonyms and lay phrases; "bertmcn matches" lists those that would',
+      ),
+      list('--lend-except <ids>', 'give these concepts none'),
+      toggle('--no-balance', 'let concepts with examples outrank those without'),
     ),
     group(
       'Model',
       text('--task <task>', 'normalize, tag (find entities) or pairs (default: normalize)'),
       text('--recipe <name>', "bertmcn (the paper's) or accurate; other flags win over it"),
-      text('--encoder <source>', 'a preset, a hub id or a folder (default: minilm)'),
+      text(
+        '--encoder <source>',
+        'a preset, a hub id or a folder (default: medical; minilm for tag and pairs)',
+      ),
       text('--head <head>', 'concept or classifier (default: concept)'),
       text('--pooling <pooling>', 'cls or mean (default: as the encoder says)'),
       orOff('--highway <gate>', 'softmax, sigmoid or off (default: softmax for a classifier)', String),

@@ -49,6 +49,8 @@ const MAX_FITTED_SAMPLES = 3000;
 const CROSS_FITS = 3;
 /** Every held-out phrase's concept also has training examples, so such phrases overrate having a learnt row. */
 const HELD_OUT_LEARNT_DEVIATION = 0.3;
+/** For the same reason, a fit to the training data's own rows must not undo the priors that balance an index. */
+const BALANCED_DEVIATIONS = { learnt: 0.001, examples: 0.001 };
 /** The prior's standard deviation for each of a calibrator's weights. */
 const CALIBRATOR_DEVIATIONS: Evidence = { bias: 2, logOdds: 0.3, nearest: 2, spelling: 1, margin: 1 };
 
@@ -119,10 +121,13 @@ async function fitScoring(
   const rankings = samples.map(({ phrase, ranked: { matches } }) => ({
     options: matches.map(({ features }) => featureArray(features)),
     right: matches.map(({ concept }) => phrase.concepts.includes(concept)),
+    offsets: matches.map(({ prior = 0 }) => prior),
   }));
+  const hasPriors = samples[0]?.ranked.matches[0]?.prior !== undefined;
   const deviations = {
     ...kind.weightDeviations,
     ...(source === 'held-out' && { learnt: HELD_OUT_LEARNT_DEVIATION }),
+    ...(source !== 'validation' && hasPriors && BALANCED_DEVIATIONS),
   };
   const prior = { mean: featureArray(defaults.weights), deviation: featureArray(deviations) };
   const weights = featuresAt(

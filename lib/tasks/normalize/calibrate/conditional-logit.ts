@@ -5,6 +5,8 @@ import { softmax } from '../../../model/scorer.js';
 export interface Choice {
   options: ArrayLike<number>[];
   right: boolean[];
+  /** Added to each option's score, with no weight to fit. */
+  offsets?: number[];
 }
 
 /** An independent normal prior on each weight, which holds it near `mean` until the data says otherwise. */
@@ -36,9 +38,11 @@ async function newtonStep(choices: Choice[], weights: number[], { mean, deviatio
     weights.map((_, column) => (row === column ? deviation[row] ** -2 : 0)),
   );
   let loss = gradient.reduce((sum, value, at) => sum + (value * (weights[at] - mean[at])) / 2, 0);
-  await forEachPaced(choices, ({ options, right }) => {
+  await forEachPaced(choices, ({ options, right, offsets }) => {
     const shares = softmax(
-      options.map((features) => weights.reduce((sum, weight, at) => sum + weight * features[at], 0)),
+      options.map((features, option) =>
+        weights.reduce((sum, weight, at) => sum + weight * features[at], offsets?.[option] ?? 0),
+      ),
     );
     const rightShare = Math.max(
       1e-300,

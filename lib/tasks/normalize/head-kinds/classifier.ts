@@ -25,6 +25,7 @@ export const CLASSIFIER_HEAD: HeadKind = {
     return { head: await LinearHead.create(shape, new Random(seed, 'rows').integer()) };
   },
 
+  priorOf: () => 0,
   scoring: {
     weights: { ...ZERO_FEATURES, centroid: 1 },
     concept: { weights: { bias: 0, logOdds: 1, nearest: 0, spelling: 0, margin: 0 } },

@@ -1,6 +1,7 @@
 import { CosineHead } from '../../../model/heads.js';
 import type { ScoredCandidates } from '../../../model/scorer.js';
 import { logOddsOf, MAX_CONFIDENCE } from '../predict/confidence.js';
+import { handicapOf } from './handicap.js';
 import type { HeadKind } from './head-kind.js';
 
 /** In training, the logits are cosines times this. */
@@ -12,8 +13,13 @@ const SPELLING_CREDIT = 0.3;
 /** One wrong letter costs a short word about this much more of its trigrams' cosine than a paraphrase loses. */
 const SPELLING_SLACK = 0.1;
 
-function isNoConcept({ matches: [{ features }], background }: ScoredCandidates): boolean {
-  const credit = SPELLING_CREDIT * Math.max(0, features.spelling - 0.4);
+/** Whether the phrase is closer to the texts that are no concept than to its first match. */
+export function isBackground(ranked: ScoredCandidates, spellingCredit = SPELLING_CREDIT): boolean {
+  const {
+    matches: [{ features }],
+    background,
+  } = ranked;
+  const credit = spellingCredit * Math.max(0, features.spelling - 0.4);
   return features.nearest + credit < Math.max(background, MIN_RESEMBLANCE);
 }
 
@@ -40,6 +46,7 @@ export const CONCEPT_HEAD: HeadKind = {
     return { head, finish: () => head.normalize() };
   },
 
+  priorOf: (rows) => -handicapOf(rows),
   // These weights are rounded from fits on validation data.
   scoring: {
     weights: { centroid: 12, nearest: 4, spelling: 1.5, learnt: 1, examples: -0.1, votes: 0.7, oov: 8 },
@@ -56,9 +63,9 @@ export const CONCEPT_HEAD: HeadKind = {
       margin: nearest - Math.max(background, 0),
     };
   },
-  isNoConcept,
+  isNoConcept: (ranked) => isBackground(ranked),
   resemblance(ranked) {
-    if (ranked.matches.length === 0 || isNoConcept(ranked)) return 0;
+    if (ranked.matches.length === 0 || isBackground(ranked)) return 0;
     const { nearest, spelling, oov } = ranked.matches[0].features;
     // Where a word is probably misspelt, its spelling stands in for its meaning.
     return Math.min(MAX_CONFIDENCE, Math.max(nearest, oov > 0 ? spelling + SPELLING_SLACK : 0));

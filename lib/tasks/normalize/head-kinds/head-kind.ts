@@ -4,6 +4,7 @@ import type { CosineHead, LinearHead } from '../../../model/heads.js';
 import type { ScoredCandidates } from '../../../model/scorer.js';
 import type { Pooling } from '../../../pretrained/types.js';
 import type { ProgressOptions } from '../../../progress.js';
+import type { TerminologyConcept } from '../../../terminology/types.js';
 import type { Evidence, Scoring } from '../predict/confidence.js';
 import type { ModelInfo } from '../types.js';
 
@@ -16,9 +17,21 @@ interface HeadInit extends ProgressOptions {
   seed: number;
 }
 
+/** What an index has of one concept. `examples` counts the distinct ones, and those that we lent. */
+export interface ConceptRows {
+  names: number;
+  examples: number;
+  isLearnt: boolean;
+}
+
+/** The variants of the concept head. A saved model names its own, so a released one's numbers never change. */
+export const PROFILES = ['medical-encoder', 'medical-model'] as const;
+export type Profile = (typeof PROFILES)[number];
+
 /** Everything that differs between the concept head and the paper's classifier. */
 export interface HeadKind {
   name: HeadName;
+  profile?: Profile;
   /**
    * Whether its index has a row for each name and example, beside the learnt rows. Such a model can answer with
    * concepts that it has no examples of, and can take new ones without training. Any other has one learnt row for each
@@ -41,6 +54,8 @@ export interface HeadKind {
     init: HeadInit,
   ): Promise<{ head: CosineHead | LinearHead; finish?(): Promise<void> }>;
 
+  /** What a balanced index adds to a concept's score. */
+  priorOf(rows: ConceptRows, concept: TerminologyConcept): number;
   /** What an uncalibrated model uses, and what calibration starts from. */
   scoring: Scoring;
   /** The prior's standard deviation for each of the scoring's weights, which says how far calibration may move it. */

@@ -23,22 +23,34 @@ export interface Policy {
   /** The confidence that a MedDRA PT needs. */
   minTermConfidence: number;
   allowed?: Uint8Array;
+  /** Whether the phrase is a run of words that `annotate` tries out. It splits lists itself, and reports no drugs. */
+  isSpan?: boolean;
 }
 
-interface Choice {
+export interface Choice {
   concept: number;
   confidence: number;
   name?: string;
   key?: number;
 }
 
-interface Decision {
+export interface Decision {
   status: Status;
   /** The best first. */
   choices: Choice[];
   /** Whether the model decided, rather than a table or a name. */
   byModel: boolean;
   preferredTerm?: { confidence: number; sure: boolean };
+}
+
+export interface RankedPhrase {
+  text: string;
+  ranked: RankedCandidates;
+  policy: Policy;
+}
+
+export interface DecidedPhrase extends RankedPhrase {
+  decision: Decision;
 }
 
 export function isAnswer(status: Status): boolean {

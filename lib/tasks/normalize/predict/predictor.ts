@@ -21,7 +21,8 @@ import {
 import { resolvePhrases } from '../phrases.js';
 import type { Evaluation, PredictorInfo } from '../types.js';
 import { SHORTLIST } from './confidence.js';
-import { type DecisionContext, decide, type Policy, toPrediction } from './decide.js';
+import { type DecisionContext, type Policy, toPrediction } from './decide.js';
+import { decideAll } from './decide-all.js';
 import { type EvaluationRun, scorePredictions } from './evaluate.js';
 import { findExact } from './exact.js';
 import { withCache } from './rank-cache.js';
@@ -143,7 +144,7 @@ export class Predictor<Info extends PredictorInfo = PredictorInfo> extends BaseM
 
   /** What `annotate` looks phrases up with. Use it only within `guard`. @internal */
   protected async linker(options: z.output<typeof predictSchema>): Promise<Linker> {
-    const settings = { ...(await this.#settings(options)), recordsResemblance: true };
+    const settings = { ...(await this.#settings(options)), recordsResemblance: true, isSpan: true };
     const { exact, catalog } = this.#context;
     const isKnown = (phrase: string) => {
       const key = fingerprint(phrase);
@@ -190,17 +191,22 @@ export class Predictor<Info extends PredictorInfo = PredictorInfo> extends BaseM
   }
 
   async #run(requests: Request<Settings>[]): Promise<Prediction[]> {
-    const ranked = await this.#rank(
-      requests.map(({ item }) => item),
-      {
-        count: Math.max(SHORTLIST, ...requests.map(({ settings }) => settings.topK)),
-        weights: this.#context.scoring.weights,
-        allowed: requests[0].settings.allowed,
-      },
-    );
+    const options = {
+      count: Math.max(SHORTLIST, ...requests.map(({ settings }) => settings.topK)),
+      weights: this.#context.scoring.weights,
+      allowed: requests[0].settings.allowed,
+    };
+    const rank = (texts: string[]) => this.#rank(texts, options);
+    const ranked = await rank(requests.map(({ item }) => item));
+    const phrases = requests.map(({ item, settings }, index) => ({
+      text: item,
+      ranked: ranked[index],
+      policy: settings,
+    }));
+    const decisions = await decideAll(phrases, this.#context, this.#engine, rank);
     const predictions: Prediction[] = [];
     await forEachPaced(requests, ({ item: text, settings }, index) => {
-      const decision = decide(text, ranked[index], this.#context, settings);
+      const decision = decisions[index];
       const { truncated } = ranked[index];
       const { modelId } = this.info;
       predictions.push(

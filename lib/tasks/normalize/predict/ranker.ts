@@ -94,4 +94,6 @@ export interface RankingEngine extends AsyncDisposable {
   cache?: number;
   rank(texts: string[], options: RankOptions): Promise<RankedCandidates[]>;
   hasSeen?(key: number): boolean;
+  /** Whether the word is in some name or example. */
+  knowsWord?(word: string): boolean;
 }

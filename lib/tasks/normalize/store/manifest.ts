@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { FEATURES, featureArray, featuresAt } from '../../../model/features.js';
 import { type ByPrecision, PRECISIONS } from '../../../model/precision.js';
 import { type CommonManifest, manifestShape, readManifestAs } from '../../shared/store.js';
+import { PROFILES } from '../head-kinds/head-kind.js';
 import {
   type Calibration,
   type Calibrator,
@@ -35,6 +36,7 @@ const manifestSchema = z.object({
   task: z.literal('normalize'),
   highway: z.union([z.enum(['softmax', 'sigmoid']), z.literal(false)]),
   head: z.enum(['concept', 'classifier']),
+  profile: z.enum(PROFILES).optional(),
   concepts: z.int().min(1),
   terminology: z.object({
     name: z.string().optional(),

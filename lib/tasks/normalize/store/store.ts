@@ -89,10 +89,13 @@ async function readExampleTexts(file: string): Promise<Map<number, string>> {
 export function saveState(path: string, state: ModelState): Promise<void> {
   const { kind, encoder, index, student, catalog, exampleTexts } = state;
   const edits = [...editLines(state)];
-  const manifest: OwnManifest = {
+  const needsFormat2 = kind.profile || index.priors || catalog.concepts.some(({ system }) => system);
+  const manifest: OwnManifest & { formatVersion: number } = {
+    formatVersion: needsFormat2 ? 2 : 1,
     task: 'normalize',
     highway: encoder.settings.highway,
     head: kind.name,
+    profile: kind.profile,
     concepts: catalog.concepts.length,
     terminology: catalog.terminology.info,
     edits: edits.length,

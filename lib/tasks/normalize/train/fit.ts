@@ -10,6 +10,7 @@ import { Random } from '../../../training/random.js';
 import { MIN_CALIBRATION_SAMPLES, rankSamples, type SamplesByPrecision } from '../calibrate/calibrate.js';
 import type { HeadKind } from '../head-kinds/head-kind.js';
 import { buildIndex, rowsByConcept } from '../index-builder.js';
+import type { LentTexts } from '../lending.js';
 import type { Phrase } from '../phrases.js';
 import type { RankedCandidates } from '../predict/confidence.js';
 import { findContested } from '../predict/exact.js';
@@ -26,20 +27,29 @@ interface FitContext {
   data: TrainingData;
   /** Texts that are known to be no concept. */
   background: string[];
+  lent?: LentTexts;
   settings: TrainSettings & RunContext;
   /** Opens a new copy of the pretrained encoder. */
   openEncoder(): Promise<Encoder>;
 }
 
 function indexWith(
-  { kind, data, background, settings }: FitContext,
+  { kind, data, background, lent, settings }: FitContext,
   encoder: Encoder,
   trainer: NormalizerTrainer,
   examples: Phrase[],
 ): Promise<ConceptIndex> {
   return buildIndex(
     encoder,
-    { kind, catalog: data.catalog, examples, background, ...trainer.learntRows() },
+    {
+      kind,
+      catalog: data.catalog,
+      examples,
+      background,
+      lent,
+      balance: settings.balance,
+      ...trainer.learntRows(),
+    },
     settings,
   );
 }
@@ -154,6 +164,8 @@ export async function fit(
     copies: await rowsByConcept(index, catalog),
     examples: heldOut,
     earlier: index,
+    lent: context.lent,
+    balance: settings.balance,
   };
   return { index: await buildIndex(encoder, plan, settings), samples, bestEpoch, history };
 }

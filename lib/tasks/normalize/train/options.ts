@@ -5,6 +5,7 @@ import { readJson } from '../../../io/files.js';
 import { packagePath } from '../../../io/paths.js';
 import { type Highway, longestInput } from '../../../model/encoder.js';
 import { parseOptions } from '../../../options.js';
+import { shippedEncoder } from '../../../pretrained/presets.js';
 import type { SemanticTypeOptions } from '../../../pretrained/semantic-types.js';
 import type { PretrainedEncoder } from '../../../pretrained/types.js';
 import type { TerminologySource } from '../../../terminology/load.js';
@@ -21,12 +22,12 @@ import {
 } from '../../shared/options.js';
 import { headKindOf } from '../head-kinds/by-name.js';
 
-/** The encoder that a model of concepts starts from unless it is given one. */
-export const DEFAULT_CONCEPT_ENCODER = 'minilm';
+/** The default encoder of a model of concepts. It is a path, so that a user's folder called `medical` cannot replace it. */
+export const MEDICAL_ENCODER = shippedEncoder('medical');
 
 /** The options that a recipe may set. */
 export interface RecipeOptions extends StepOptions {
-  /** A preset, a hub id or a folder. Default `'minilm'`, which is all-MiniLM-L6-v2. */
+  /** A preset, a hub id or a folder. Default `'medical'`, which is all-MiniLM-L6-v2 trained further on medical text. */
   encoder?: string;
   /** `'concept'`, the default, scores names and examples by cosine. `'classifier'` is the paper's. */
   head?: 'concept' | 'classifier';
@@ -75,6 +76,13 @@ export interface RecipeOptions extends StepOptions {
   maxTokens?: number;
   /** Whether a concept's own name is answered outright. Default `true`. */
   exactMatch?: boolean;
+  /** Whether concepts that are also ours get our synonyms and lay phrases. `listMatches` lists them. Default `true`. */
+  lend?: boolean;
+  /**
+   * Whether concepts with examples get a handicap, so that they do not take the phrases of those without. `false`
+   * suits data whose examples already cover nearly all that is to come. Default `true`.
+   */
+  balance?: boolean;
 }
 
 /** The options of `train` for a model that maps phrases to concepts. */
@@ -93,6 +101,8 @@ export interface TrainOptions
   terminology?: TerminologySource;
   /** Phrases whose concept is fixed. One with no concept always goes to review. */
   overrides?: Examples;
+  /** The ids of concepts to which nothing is lent, because their match is wrong. */
+  lendExcept?: string[];
   /** A named set of options. Those given here win. */
   recipe?: 'bertmcn' | 'accurate';
 
@@ -122,6 +132,9 @@ export const trainSchema = encoderTrainingSchema.extend({
   synonymsPerEpoch: z.int().min(0).optional(),
   maxTokens: z.int().min(3).optional(),
   exactMatch: z.boolean().optional(),
+  lend: z.boolean().optional(),
+  lendExcept: z.array(z.string().min(1)).optional(),
+  balance: z.boolean().optional(),
   maxErrorRate: maxErrorRateSchema,
   foldCount: z.int().min(2).max(20).optional(),
   minConfidence: z.number().min(0).max(1).optional(),
@@ -201,6 +214,8 @@ export function resolveTrainOptions(
     synonymsPerEpoch: options.synonymsPerEpoch ?? 4000,
     maxTokens: options.maxTokens ?? Math.min(64, longestInput(config)),
     exactMatch: options.exactMatch ?? true,
+    lend: kind.indexesTexts && (options.lend ?? true),
+    balance: kind.indexesTexts && (options.balance ?? true),
     foldCount: options.foldCount ?? 3,
     minConfidence: options.minConfidence ?? defaults.minConfidence,
     mixedPrecision: options.mixedPrecision ?? true,

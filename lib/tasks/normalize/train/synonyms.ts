@@ -3,7 +3,7 @@ import type { Encoder } from '../../../model/encoder.js';
 import { packLabels, type WeightedLabels } from '../../../model/types.js';
 import type { ProgressOptions } from '../../../progress.js';
 import { exactNames } from '../../../terminology/names.js';
-import { fingerprint, wordsOf } from '../../../tokenizer/keys.js';
+import { bagOfWords, fingerprint } from '../../../tokenizer/keys.js';
 import { Random } from '../../../training/random.js';
 import type { Catalog } from '../catalog.js';
 import { CONCEPT_HEAD } from '../head-kinds/concept.js';
@@ -19,16 +19,11 @@ const MAX_POOL = 20_000;
 
 /** A concept's names, less those that only reorder another's words: there is nothing to learn from them. */
 function distinctNames(catalog: Catalog, concept: number): string[] {
-  const bagOf = (name: string) =>
-    wordsOf(name)
-      .map((word) => word.replace(/s$/, ''))
-      .sort()
-      .join(' ');
   return [
     ...new Map(
       exactNames(catalog.concepts[concept])
         .toReversed()
-        .map((name) => [bagOf(name), name]),
+        .map((name) => [bagOfWords(name), name]),
     ).values(),
   ];
 }

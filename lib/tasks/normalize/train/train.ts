@@ -1,3 +1,4 @@
+import { invalidOption, msg, option } from '../../../errors.js';
 import { inform } from '../../../io/notices.js';
 import { requireMemoryForIndex } from '../../../model/concept-index.js';
 import { Encoder } from '../../../model/encoder.js';
@@ -7,6 +8,7 @@ import { hashItems, type RunIdentity, withEncoder } from '../../../training/run-
 import { MODEL_FOLDER, originOf } from '../../shared/store.js';
 import { fitCalibrations, MIN_CALIBRATION_SAMPLES } from '../calibrate/calibrate.js';
 import { headKindOf } from '../head-kinds/by-name.js';
+import { describeLending, type LentTexts, lendTexts } from '../lending.js';
 import { Model } from '../model.js';
 import type { ModelState } from '../state.js';
 import { finishModel } from '../store/store.js';
@@ -14,7 +16,7 @@ import { readBackground } from './background.js';
 import { readTrainingData, type TrainingData } from './data.js';
 import { fit, sampleOutOfFold } from './fit.js';
 import {
-  DEFAULT_CONCEPT_ENCODER,
+  MEDICAL_ENCODER,
   parseTrainOptions,
   resolveTrainOptions,
   type TrainOptions,
@@ -29,28 +31,64 @@ function isOutOfFold({ maxErrorRate, validation }: TrainOptions): boolean {
 async function identityOf(
   options: TrainOptions,
   data: TrainingData,
-  { exactMatch, minConfidence, foldCount, ...settings }: TrainSettings,
+  { exactMatch, minConfidence, foldCount, lend, balance, ...settings }: TrainSettings,
 ): Promise<RunIdentity> {
   const inputs = {
     data: data.hashes.dataHash,
     validationData: data.hashes.validationHash,
     terminology: await hashItems(data.catalog.concepts, undefined, options.signal),
+    lendingExceptions: options.lendExcept && (await hashItems(options.lendExcept)),
   };
   const outOfFold = isOutOfFold(options) && { foldCount, maxErrorRate: 'given' };
-  return { task: 'normalize', inputs, options: { ...settings, ...outOfFold } };
+  return {
+    task: 'normalize',
+    inputs,
+    options: { ...settings, ...outOfFold, ...(lend && { lend }), ...(balance && { balance }) },
+  };
+}
+
+/** A run that is carried on keeps what it began with, also where that was the default of an earlier release. */
+function withDefaultsOf(unfinished: RunIdentity | undefined, options: TrainOptions): TrainOptions {
+  if (unfinished?.task !== 'normalize') return options;
+  const beganOnMinilm = unfinished.inputs.encoder?.startsWith('sentence-transformers/all-MiniLM-L6-v2@');
+  return {
+    ...(beganOnMinilm && { encoder: 'minilm' }),
+    lend: unfinished.options.lend === true,
+    balance: unfinished.options.balance === true,
+    ...options,
+  };
+}
+
+async function lendTo({ catalog, phrases }: TrainingData, options: TrainOptions): Promise<LentTexts> {
+  const labelled = new Set(phrases.map(({ key }) => key));
+  const { lendExcept: except = [], signal } = options;
+  const unknown = except.find((id) => catalog.indexOf(id) === undefined);
+  if (unknown !== undefined)
+    throw invalidOption('train', 'lendExcept', `'${unknown}' is not a live concept.`);
+  const lent = await lendTexts(catalog, { except, isLabelled: (key) => labelled.has(key), signal });
+  if (lent.texts.size > 0)
+    inform(
+      options,
+      msg`${describeLending(lent, catalog)} "bertmcn matches" lists them, and ${option('lend', false)} turns this off.`,
+    );
+  return lent;
 }
 
 /** Fine-tunes an encoder on labelled phrases, on a terminology's synonyms, or on both, and calibrates the result. */
 export async function trainNormalizer(given: TrainOptions): Promise<Model> {
   const run = await TrainingRun.open(await parseTrainOptions(given), MODEL_FOLDER);
-  const { options, placement } = run;
+  const { placement } = run;
+  const options = withDefaultsOf(await run.unfinished(), run.options);
   const data = await readTrainingData(options);
   const background = await readBackground();
-  const pretrained = await openPretrained(options.encoder ?? DEFAULT_CONCEPT_ENCODER, options);
+  const pretrained = await openPretrained(options.encoder ?? MEDICAL_ENCODER, options);
   const settings = resolveTrainOptions(options, pretrained, data.phrases.length);
   const { pooling, highway, maxTokens, seed, exactMatch, minConfidence } = settings;
   const { maxErrorRate, signal } = options;
-  const kind = headKindOf(settings);
+  const kind = headKindOf({
+    ...settings,
+    profile: pretrained.name === MEDICAL_ENCODER ? 'medical-encoder' : undefined,
+  });
   if (kind.indexesTexts && options.terminology)
     await requireMemoryForIndex(data.catalog.concepts.length, pretrained.config.hiddenSize);
 
@@ -62,7 +100,8 @@ export async function trainNormalizer(given: TrainOptions): Promise<Model> {
   const state = await run.execute(plan, async (runContext) => {
     const openEncoder = () =>
       Encoder.open(pretrained, { pooling, highway, maxTokens, placement }, { seed, signal });
-    const context = { kind, data, background, settings: { ...settings, ...runContext }, openEncoder };
+    const lent = settings.lend ? await lendTo(data, options) : undefined;
+    const context = { kind, data, background, lent, settings: { ...settings, ...runContext }, openEncoder };
     const outOfFold = isOutOfFold(options) ? await sampleOutOfFold(context) : undefined;
     await using encoder = await openEncoder();
     const fitted = await fit(context, encoder, { holdsOut: !outOfFold && !data.validation });
@@ -100,6 +139,8 @@ export async function trainNormalizer(given: TrainOptions): Promise<Model> {
         ...(pretrained.revision && { encoderRevision: pretrained.revision }),
         ...settings,
         ...data.hashes,
+        ...(lent && { lentConcepts: lent.texts.size }),
+        ...(options.lendExcept && { lendExcept: JSON.stringify(options.lendExcept) }),
         examples: data.phrases.length,
         bestEpoch: fitted.bestEpoch,
       },

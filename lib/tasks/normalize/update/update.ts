@@ -5,6 +5,7 @@ import { parseOptions } from '../../../options.js';
 import { fingerprint } from '../../../tokenizer/keys.js';
 import { Catalog } from '../catalog.js';
 import { buildIndex } from '../index-builder.js';
+import { type LentTexts, lendTexts } from '../lending.js';
 import { mergePhrases, NO_CONCEPT, type Phrase, resolveKnownPhrases } from '../phrases.js';
 import { type ExactTables, readOverrides, reportSharedNames } from '../predict/exact.js';
 import { shareRanker } from '../predict/ranker.js';
@@ -55,6 +56,23 @@ async function nextExactTables(
   return next;
 }
 
+/** What the model's concepts are lent after the update, if it was trained with lending. Most of it is encoded already. */
+async function lendAgain(
+  { index, training }: ModelState,
+  catalog: Catalog,
+  phrases: Phrase[],
+  signal?: AbortSignal,
+): Promise<LentTexts | undefined> {
+  if (training.lend !== true) return undefined;
+  const corrected = new Set(phrases.map(({ key }) => key));
+  const except: string[] = JSON.parse(String(training.lendExcept ?? '[]'));
+  return lendTexts(catalog, {
+    except,
+    isLabelled: (key) => index.hasSeen(key) || corrected.has(key),
+    signal,
+  });
+}
+
 /** The updated model and a report of what changed. The caller owns a share of the model's tensors. */
 export async function updateState(
   state: ModelState,
@@ -85,7 +103,18 @@ export async function updateState(
   const reindexes = after !== before || phrases.length > 0;
   const carried = reindexes ? await carryRows(state, catalog, { phrases, successorOf }, options) : undefined;
   if (carried) exact.contested = await nextContested(state, catalog, { carried, phrases }, options);
-  const plan = { kind, catalog, source: index, copies: carried?.copies, examples: phrases, earlier: index };
+  const lent = reindexes ? await lendAgain(state, catalog, phrases, signal) : undefined;
+  const balance = state.training.balance === true;
+  const plan = {
+    kind,
+    catalog,
+    source: index,
+    copies: carried?.copies,
+    examples: phrases,
+    earlier: index,
+    lent,
+    balance,
+  };
   await using nextIndex = reindexes ? await buildIndex(encoder, plan, options) : index.share();
 
   const stale = calibration !== undefined && (calibration.stale || reindexes);

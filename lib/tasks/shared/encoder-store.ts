@@ -1,3 +1,5 @@
+// The folder of an encoder that was trained on its own, with the record of the run that made it.
+
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { z } from 'zod';
@@ -6,7 +8,7 @@ import { type FolderKind, recoverFolder, replaceFolder } from '../../io/folder.j
 import type { Encoder } from '../../model/encoder.js';
 import type { MaskedLmHead } from '../../model/heads.js';
 import { changesBetween, identitySchema, type RunIdentity } from '../../training/run-identity.js';
-import { ENCODER_ENTRIES, FORMAT_VERSION, requireVersion } from '../shared/store.js';
+import { ENCODER_ENTRIES, requireVersion } from './store.js';
 
 const RECORD_FILE = 'pretraining.json';
 
@@ -38,11 +40,11 @@ export function saveEncoder(
   path: string,
   record: RunRecord,
   encoder: Encoder,
-  head: MaskedLmHead,
+  head?: MaskedLmHead,
 ): Promise<void> {
   return replaceFolder(path, ENCODER_FOLDER, async (folder) => {
-    await encoder.save(folder, head.tensors);
-    const text = JSON.stringify({ formatVersion: FORMAT_VERSION, ...record }, null, 2);
+    await encoder.save(folder, head?.tensors);
+    const text = JSON.stringify({ formatVersion: 1, ...record }, null, 2);
     await writeFile(join(folder, RECORD_FILE), `${text}\n`);
   });
 }

@@ -1,0 +1,2 @@
+export { type TrainEncoderOptions, trainEncoderSchema } from './options.js';
+export { type TrainedEncoder, trainEncoder } from './train-encoder.js';
