@@ -1,4 +1,4 @@
-export type { Entity, TaggedText } from './data/annotated/types.js';
+export type { AnnotatedPost, Entity, LabelledMention, TaggedText } from './data/annotated/types.js';
 export type { ColumnOptions, Example } from './data/examples.js';
 export type { LabelledPair, Pair } from './data/pairs.js';
 export { BertmcnError, type ErrorCode } from './errors.js';
@@ -8,6 +8,7 @@ export {
   type AnnotateOptions,
   type Bundle,
   type Cues,
+  type FoundMention,
   type Mention,
   toFhirBundle,
 } from './tasks/annotate/index.js';

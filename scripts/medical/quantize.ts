@@ -18,10 +18,7 @@ interface Packed {
   values: Int8Array | Float32Array;
 }
 
-function quantizeRows(
-  matrix: Float32Array,
-  rows: number,
-): { values: Int8Array; scales: Float32Array } {
+function quantizeRows(matrix: Float32Array, rows: number): { values: Int8Array; scales: Float32Array } {
   const width = matrix.length / rows;
   const scales = Float32Array.from({ length: rows }, (_, row) => {
     const largest = matrix

@@ -1,4 +1,4 @@
-import type { Span } from '../../data/annotated/types.js';
+import type { Attributes, Span } from '../../data/annotated/types.js';
 import { pacer } from '../../io/pace.js';
 import { mapAhead } from '../../serving/map-ahead.js';
 import { Abbreviations } from './abbreviations.js';
@@ -8,7 +8,7 @@ import { CueTable } from './cues.js';
 import { findMentions, lookUpEach, type Match, phraseOf, type SentenceContext } from './find.js';
 import type { AnnotateOptions } from './options.js';
 import { type Sentence, sentencesOf, type Token, wordOf } from './sentences.js';
-import type { Attributes, Linker, Mention } from './types.js';
+import type { FoundMention, Linker } from './types.js';
 
 /** This many sentences are searched at once, so that their phrases fill the model's batches. */
 const SENTENCES_AHEAD = 32;
@@ -65,18 +65,41 @@ function linkSpans(context: SentenceContext, spans: Span[]): Promise<Match[]> {
   return lookUpEach(context, nonEmpty);
 }
 
-function toMention(context: SentenceContext, { ranges, prediction }: Match, attributes: Attributes): Mention {
+function toMention(
+  context: SentenceContext,
+  { ranges, prediction, resemblance }: Match,
+  attributes: Attributes,
+): FoundMention {
   const { tokens } = context;
   const parts = ranges.map(({ first, end }): [number, number] => [tokens[first].start, tokens[end - 1].end]);
   const [start, end] = [parts[0][0], parts[parts.length - 1][1]];
   const [text, expanded] = [context.text.slice(start, end), phraseOf(context, ranges)];
   const differs = expanded !== text.replace(/\s+/g, ' ');
   const optional = { ...(parts.length > 1 && { parts }), ...(differs && { expanded }) };
-  return { ...structuredClone(prediction), text, start, end, ...optional, ...attributes };
+  return {
+    ...structuredClone(prediction),
+    text,
+    start,
+    end,
+    ...optional,
+    ...attributes,
+    kind: 'finding',
+    spanConfidence: resemblance,
+    hypothetical: false,
+    role: null,
+    drugs: [],
+    severity: null,
+    outcome: null,
+    watched: false,
+  };
 }
 
 /** Finds a text's mentions, links them to concepts, and classifies their attributes. */
-export async function annotateText(text: string, linker: Linker, settings: Settings): Promise<Mention[]> {
+export async function annotateText(
+  text: string,
+  linker: Linker,
+  settings: Settings,
+): Promise<FoundMention[]> {
   const { tagger, minResemblance, signal } = settings;
   const abbreviations = await Abbreviations.of(text, Object.entries(settings.abbreviations ?? {}));
   const cues = await CueTable.with(settings.cues);
@@ -89,7 +112,7 @@ export async function annotateText(text: string, linker: Linker, settings: Setti
     const unsplit = await (tagger ? linkSpans(context, spans) : findMentions(context));
     return { context, sentence, found: await splitCoordinated(context, unsplit) };
   }
-  const mentions: Mention[] = [];
+  const mentions: FoundMention[] = [];
   const searched = mapAhead(withEntities(text, entities), find, SENTENCES_AHEAD, signal);
   for await (const { context, sentence, found } of searched) {
     const attributes = classifier.attributesOf(sentence, found);

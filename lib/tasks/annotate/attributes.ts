@@ -1,9 +1,9 @@
+import type { Attributes } from '../../data/annotated/types.js';
 import type { Cue, CueKind, CueTable } from './cues.js';
 import type { Match } from './find.js';
 import { datesClause, type ParsedSentence, reachesBack, reachesForward } from './scope.js';
 import { covers, type Sentence, type Token, type TokenRange } from './sentences.js';
 import { PATIENT, type Subject, SubjectTracker, subjectAfter } from './subject.js';
-import type { Attributes } from './types.js';
 import { BODY_FUNCTIONS, NEGATORS, wordSet } from './words.js';
 
 /** The words that start a yes-or-no question. */

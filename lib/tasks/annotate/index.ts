@@ -3,4 +3,4 @@ export { type Cues, cuesSchema } from './cues.js';
 export { type Bundle, toFhirBundle } from './fhir-bundle.js';
 export { describeAttributes, PAGE_END, PAGE_START, postHtml } from './html.js';
 export { type AnnotateOptions, annotateSchema, type MentionTagger, readAbbreviations } from './options.js';
-export type { Linker, Mention } from './types.js';
+export type { FoundMention, Linker, Mention } from './types.js';

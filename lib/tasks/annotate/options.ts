@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Span } from '../../data/annotated/types.js';
+import type { Details, Span } from '../../data/annotated/types.js';
 import { columnsCalled } from '../../data/tables/column-options.js';
 import { cellAt, isBlank } from '../../data/tables/row.js';
 import { openTable } from '../../data/tables/table.js';
@@ -15,6 +15,12 @@ export interface MentionTagger {
 export interface AnnotateOptions extends PredictOptions {
   /** Finds the mentions, in place of the model's own names and examples. */
   tagger?: MentionTagger;
+  /** With a tagger: only its entities of these types. */
+  entityTypes?: string[];
+  /** Default: findings, and drugs too if the model has any. */
+  kinds?: Details['kind'][];
+  /** The concepts that, with their descendants, make a mention `watched`. Default: serious events. */
+  watch?: string[];
   /** Long forms by abbreviation. A definition in the text takes precedence. */
   abbreviations?: Record<string, string>;
   /** More words that mark a mention as negated, uncertain, historical or somebody else's. */
@@ -36,6 +42,12 @@ export const annotateSchema = predictSchema.extend({
       'expected a tagger',
     )
     .optional(),
+  entityTypes: z.array(z.string().min(1)).min(1).optional(),
+  kinds: z
+    .array(z.enum(['finding', 'drug']))
+    .min(1)
+    .optional(),
+  watch: z.array(z.string().min(1)).optional(),
   abbreviations: z.record(z.string().trim().min(1), z.string().trim().min(1).max(1000)).optional(),
   cues: cuesSchema.optional(),
   minResemblance: z.number().gt(0).max(1).default(0.8),

@@ -1,6 +1,6 @@
+import type { Attributes } from '../../data/annotated/types.js';
 import { isInMention, type ParsedSentence } from './scope.js';
 import type { TokenRange } from './sentences.js';
-import type { Attributes } from './types.js';
 import { wordSet } from './words.js';
 
 export type Subject = Pick<Attributes, 'subject' | 'relative'>;

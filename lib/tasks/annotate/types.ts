@@ -1,20 +1,18 @@
+import type { Attributes, Details } from '../../data/annotated/types.js';
 import type { Prediction } from '../shared/prediction.js';
 
-/** What the words around a mention say of it. Each is decided on its own. */
-export interface Attributes {
-  /** It is denied: "no fever". */
-  negated: boolean;
-  /** It is suspected, asked about or only supposed: "might be gout", "if you get a fever". */
-  uncertain: boolean;
-  /** It is over, or long past: "had asthma as a child". */
-  historical: boolean;
-  subject: 'patient' | 'family' | 'other';
-  /** For `'family'`, the word for the relative, in lower case: `mum`. */
-  relative?: string;
+/** What `annotate` says of every mention, beside its prediction, place and attributes. */
+export interface MentionDetails extends Details {
+  /** The probability that these words are a mention. `confidence` is that of the code. */
+  spanConfidence: number;
+  /** It is on the watchlist, or may be, so a person should read it. */
+  watched: boolean;
+  /** The entity type that your own tagger gave. */
+  type?: string;
 }
 
 /** A place in a text that names a concept. `text` is the text's `slice(start, end)`. */
-export interface Mention extends Prediction, Attributes {
+export interface Mention extends Prediction, Attributes, Partial<MentionDetails> {
   /** UTF-16 indices of the whole extent. */
   start: number;
   end: number;
@@ -23,6 +21,9 @@ export interface Mention extends Prediction, Attributes {
   /** What was looked up, where that is not `text`: the pieces joined, with abbreviations written out. */
   expanded?: string;
 }
+
+/** A mention that `annotate` found. Its details are optional in `Mention` only so that you can build one without them. */
+export type FoundMention = Mention & MentionDetails;
 
 /** A phrase's prediction, with the measures that decide whether the phrase is a mention. */
 export interface Lookup {

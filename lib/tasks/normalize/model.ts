@@ -6,7 +6,7 @@ import { Batcher } from '../../serving/batcher.js';
 import { mapAhead } from '../../serving/map-ahead.js';
 import { WeightedSemaphore } from '../../serving/semaphore.js';
 import { estimateTokens } from '../../tokenizer/batches.js';
-import { type AnnotateOptions, annotateSchema, annotateText, type Mention } from '../annotate/index.js';
+import { type AnnotateOptions, annotateSchema, annotateText, type FoundMention } from '../annotate/index.js';
 import { type Examples, maxErrorRateSchema, signalOnlySchema } from '../shared/options.js';
 import { readCalibrationSet, recalibrate } from './calibrate/recalibrate.js';
 import { checkText, Predictor } from './predict/predictor.js';
@@ -89,14 +89,17 @@ export class Model extends Predictor<ModelInfo> {
    * for (const { text, concept, negated, subject } of await model.annotate('No headache, but I feel sick'))
    *   console.log(text, concept?.name, negated, subject);
    */
-  annotate(text: string, options?: AnnotateOptions): Promise<Mention[]>;
-  annotate(texts: readonly string[], options?: AnnotateOptions): Promise<Mention[][]>;
-  annotate(input: string | readonly string[], options?: AnnotateOptions): Promise<Mention[] | Mention[][]> {
+  annotate(text: string, options?: AnnotateOptions): Promise<FoundMention[]>;
+  annotate(texts: readonly string[], options?: AnnotateOptions): Promise<FoundMention[][]>;
+  annotate(
+    input: string | readonly string[],
+    options?: AnnotateOptions,
+  ): Promise<FoundMention[] | FoundMention[][]> {
     return this.oneOrMany(ANNOTATE, input, options, async (texts, parsed) => {
       const linker = await this.linker(parsed);
       const inTurn = (text: string) =>
         this.#semaphore.map([text], async () => [await annotateText(text, linker, parsed)], parsed.signal);
-      const annotated: Mention[][] = [];
+      const annotated: FoundMention[][] = [];
       for await (const [mentions] of mapAhead(texts, inTurn, TEXTS_AHEAD, parsed.signal))
         annotated.push(mentions);
       return annotated;

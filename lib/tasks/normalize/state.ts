@@ -30,6 +30,8 @@ export interface ModelState extends Ranker, Provenance {
   /** How many phrases' rankings are cached. It is not saved. */
   cache?: number;
   exactMatch: boolean;
+  /** Whether `annotate` uses the shipped annotator by default. */
+  annotator?: boolean;
   /** In force unless the calibration has a threshold. */
   minConfidence: number;
 }
@@ -107,6 +109,7 @@ export function infoOf(state: ModelState): ModelInfo {
     concepts: catalog.concepts.length,
     terminology: catalog.terminology.info,
     overrides: state.exact.overrides.size,
+    annotator: state.annotator ?? false,
     exactMatch: state.exactMatch,
     minConfidence: calibration?.concept.threshold ?? state.minConfidence,
     calibrated: calibration?.stale === false,

@@ -79,6 +79,8 @@ export interface ModelInfo extends PredictorInfo {
   dimensions: number;
   terminology: TerminologyInfo;
   overrides: number;
+  /** Whether `annotate` uses the shipped annotator by default. If not, it searches for the model's names. */
+  annotator?: boolean;
   exactMatch: boolean;
   calibration?: CalibrationInfo;
   /** How the model was trained: the options that were in force, the data's size and hash, the epoch kept. */

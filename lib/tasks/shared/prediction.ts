@@ -43,6 +43,8 @@ export interface Prediction {
   preferredTerm?: { concept: Concept | null; confidence: number };
   /** Whether the phrase had more than `maxTokens` tokens, so that the model read only its start. */
   truncated: boolean;
+  /** Set where the text is in a language that the model cannot read. It is then `unsure`, with no candidates. */
+  unsupportedLanguage?: boolean;
   /** A hash of weights, terminology, edits and calibration, for audit trails. It ends in the precision, unless that is fp32. */
   modelId: string;
 }
