@@ -14,7 +14,7 @@ import { packLabels, packTokens } from '../../lib/model/types.js';
 import { openPretrained } from '../../lib/pretrained/index.js';
 import { encodePairs } from '../../lib/tasks/pairs/encode.js';
 import { classify, packLabelled } from '../../lib/tasks/shared/labelling/sequences.js';
-import { windowsOf } from '../../lib/tasks/tag/windows.js';
+import { windowsOf } from '../../lib/tasks/shared/labelling/windows.js';
 import { fixture, largestGap, reference } from '../tasks/support.js';
 import { EXACT, gradientsOf, linearHead, setTensors } from './support.js';
 

@@ -2,11 +2,11 @@ import type { Attributes, Span } from '../../data/annotated/types.js';
 import { pacer } from '../../io/pace.js';
 import { mapAhead } from '../../serving/map-ahead.js';
 import { Abbreviations } from './abbreviations.js';
-import { AttributeClassifier } from './attributes.js';
-import { splitCoordinated } from './coordination.js';
-import { CueTable } from './cues.js';
-import { findMentions, lookUpEach, type Match, phraseOf, type SentenceContext } from './find.js';
 import type { AnnotateOptions } from './options.js';
+import { AttributeClassifier } from './rules/attributes.js';
+import { CueTable } from './rules/cues.js';
+import { splitCoordinated } from './search/coordination.js';
+import { findMentions, lookUpEach, type Match, phraseOf, type SentenceContext } from './search/find.js';
 import { type Sentence, sentencesOf, type Token, wordOf } from './sentences.js';
 import type { FoundMention, Linker } from './types.js';
 

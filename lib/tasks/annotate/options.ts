@@ -5,7 +5,7 @@ import { cellAt, isBlank } from '../../data/tables/row.js';
 import { openTable } from '../../data/tables/table.js';
 import { dataError } from '../../errors.js';
 import { type PredictOptions, predictSchema } from '../shared/prediction.js';
-import { type Cues, cuesSchema } from './cues.js';
+import { type Cues, cuesSchema } from './rules/cues.js';
 
 /** The interface that `annotate` needs of a tagger. A model from `train({ task: 'tag' })` implements it. */
 export interface MentionTagger {

@@ -1,8 +1,8 @@
 import type { Entity, Span } from '../../data/annotated/types.js';
 import { forEachPaced, pacer } from '../../io/pace.js';
 import type { SequenceClassifier } from '../shared/labelling/sequences.js';
-import { decodeEntities } from './tags.js';
-import { type Windowed, windowsOf } from './windows.js';
+import { decodeEntities } from '../shared/labelling/tags.js';
+import { type Windowed, windowsOf } from '../shared/labelling/windows.js';
 
 export interface FoundEntity extends Entity {
   text: string;

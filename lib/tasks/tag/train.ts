@@ -16,13 +16,13 @@ import type { Validation } from '../../training/loop.js';
 import { type LabellingOptions, labellingSchema } from '../shared/labelling/options.js';
 import { LossTally } from '../shared/labelling/scores.js';
 import type { LabelledSequence, SequenceClassifier, SequenceFormat } from '../shared/labelling/sequences.js';
+import { tagNames, tagsOf, withoutOverlaps } from '../shared/labelling/tags.js';
 import { trainLabeller } from '../shared/labelling/train.js';
+import { windowsOf } from '../shared/labelling/windows.js';
 import { sourceSchema } from '../shared/options.js';
 import { scoreEntities } from './evaluate.js';
 import { findEntities } from './find.js';
 import { Tagger } from './tagger.js';
-import { tagNames, tagsOf, withoutOverlaps } from './tags.js';
-import { windowsOf } from './windows.js';
 
 export interface TagOptions extends LabellingOptions, AnnotatedOptions {
   task: 'tag';

@@ -1,10 +1,10 @@
-import type { Attributes } from '../../data/annotated/types.js';
+import type { Attributes } from '../../../data/annotated/types.js';
+import type { Match } from '../search/find.js';
+import { covers, type Sentence, type Token, type TokenRange } from '../sentences.js';
+import { BODY_FUNCTIONS, NEGATORS, wordSet } from '../words.js';
 import type { Cue, CueKind, CueTable } from './cues.js';
-import type { Match } from './find.js';
 import { datesClause, type ParsedSentence, reachesBack, reachesForward } from './scope.js';
-import { covers, type Sentence, type Token, type TokenRange } from './sentences.js';
 import { PATIENT, type Subject, SubjectTracker, subjectAfter } from './subject.js';
-import { BODY_FUNCTIONS, NEGATORS, wordSet } from './words.js';
 
 /** The words that start a yes-or-no question. */
 const QUESTION_WORDS = wordSet('is are am was could can might do does did would will should has have');

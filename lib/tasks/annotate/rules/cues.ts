@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { readJson } from '../../io/files.js';
-import { packagePath } from '../../io/paths.js';
-import { sentencesOf, type Token, type TokenRange } from './sentences.js';
+import { readJson } from '../../../io/files.js';
+import { packagePath } from '../../../io/paths.js';
+import { sentencesOf, type Token, type TokenRange } from '../sentences.js';
 
 /** Words and phrases to add to the built-in ones in `models/cues.json`. Case and apostrophes are ignored. */
 export interface Cues {

@@ -1,7 +1,7 @@
-import type { Span } from '../../data/annotated/types.js';
-import { forEachPaced } from '../../io/pace.js';
-import { semanticTypesOf } from '../../model/encoder.js';
-import type { Sequence, SequenceFormat } from '../shared/labelling/sequences.js';
+import type { Span } from '../../../data/annotated/types.js';
+import { forEachPaced } from '../../../io/pace.js';
+import { semanticTypesOf } from '../../../model/encoder.js';
+import type { Sequence, SequenceFormat } from './sequences.js';
 import { splitWords } from './words.js';
 
 /** A text as the encoder reads it. Each word is at exactly one of the windows' positions, in order. */

@@ -1,5 +1,5 @@
-import type { Span } from '../../data/annotated/types.js';
-import { forEachPaced } from '../../io/pace.js';
+import type { Span } from '../../../data/annotated/types.js';
+import { forEachPaced } from '../../../io/pace.js';
 
 /** A run of up to 100 letters and digits, or any other visible character. Scripts without spaces go a character at a time. */
 const WORD =

@@ -1,6 +1,6 @@
+import type { TokenRange } from '../sentences.js';
+import { CLAUSE_BREAKS, CONJUNCTIONS, NEGATORS, STOP_WORDS } from '../words.js';
 import { conceptOf, lookUpEach, lookUpRanges, type Match, overlaps, type SentenceContext } from './find.js';
-import type { TokenRange } from './sentences.js';
-import { CLAUSE_BREAKS, CONJUNCTIONS, NEGATORS, STOP_WORDS } from './words.js';
 
 /** The resemblance to a name or an example that a phrase needs when it is put together from separate pieces. */
 const MIN_JOINED_RESEMBLANCE = 0.85;

@@ -1,7 +1,7 @@
-import type { Attributes } from '../../data/annotated/types.js';
+import type { Attributes } from '../../../data/annotated/types.js';
+import type { TokenRange } from '../sentences.js';
+import { wordSet } from '../words.js';
 import { isInMention, type ParsedSentence } from './scope.js';
-import type { TokenRange } from './sentences.js';
-import { wordSet } from './words.js';
 
 export type Subject = Pick<Attributes, 'subject' | 'relative'>;
 

@@ -1,7 +1,7 @@
 // Tags are numbered: 0 is O, and type t has 2t + 1 for B and 2t + 2 for I.
 
-import type { Entity, Span } from '../../data/annotated/types.js';
-import { forEachPaced } from '../../io/pace.js';
+import type { Entity, Span } from '../../../data/annotated/types.js';
+import { forEachPaced } from '../../../io/pace.js';
 
 export function tagNames(types: string[]): string[] {
   return ['O', ...types.flatMap((type) => [`B-${type}`, `I-${type}`])];

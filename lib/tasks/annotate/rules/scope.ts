@@ -1,8 +1,9 @@
 // The scope of a cue. Lay writing is full of "not" and "might" that are about something else, so a cue reaches a
 // mention only across words that cannot start another thought, and along a list.
+
+import { covers, type Token, type TokenRange } from '../sentences.js';
+import { CONJUNCTIONS, wordSet } from '../words.js';
 import type { Cue } from './cues.js';
-import { covers, type Token, type TokenRange } from './sentences.js';
-import { CONJUNCTIONS, wordSet } from './words.js';
 
 /** A sentence, with its cues and the extents of its mentions. */
 export interface ParsedSentence {

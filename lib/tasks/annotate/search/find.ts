@@ -1,7 +1,7 @@
-import type { Abbreviations } from './abbreviations.js';
-import type { Cue, CueTable } from './cues.js';
-import type { Token, TokenRange } from './sentences.js';
-import type { Linker, Lookup } from './types.js';
+import type { Abbreviations } from '../abbreviations.js';
+import type { Cue, CueTable } from '../rules/cues.js';
+import type { Token, TokenRange } from '../sentences.js';
+import type { Linker, Lookup } from '../types.js';
 import {
   BODY_FUNCTIONS,
   BODY_PARTS,
@@ -13,7 +13,7 @@ import {
   STOP_WORDS,
   UNWELL,
   WELL,
-} from './words.js';
+} from '../words.js';
 
 /** A range of a sentence, or several ranges in order, with the model's prediction for those words. */
 export interface Match extends Lookup {
