@@ -13,7 +13,7 @@ import { looksLikeJson } from '../tables/jsonl.js';
 import { readStart } from '../whole-file.js';
 import { readConll } from './conll.js';
 import { readI2b2Xml } from './i2b2-xml.js';
-import { addItem, readItemLines } from './items.js';
+import { type AddItem, addTaggedText, readItemLines } from './items.js';
 import { PUBTATOR_TEXT, readPubtator } from './pubtator.js';
 import { readBrat, readI2b2Concepts } from './standoff.js';
 import type { AnnotatedText, Collector, Entity, TaggedText } from './types.js';
@@ -35,12 +35,23 @@ export const annotatedOptionsShape = {
   encoding: z.string().min(1).optional(),
 };
 
+/** What a caller of `readSources` does differently from another: taggers keep spans alone, and posts their labels too. */
+export interface Reading {
+  /** The key of an item's list, for messages. */
+  listName: 'entities' | 'mentions';
+  add: Collector['add'];
+  addItem: AddItem;
+  readBrat: typeof readBrat;
+}
+
+type Settings = AnnotatedOptions & Reading;
+
 const ITERABLE = 'the texts';
 const STANDOFF = new Map([
-  ['.ann', { format: 'brat', read: readBrat }],
-  ['.con', { format: 'i2b2', read: readI2b2Concepts }],
+  ['.ann', 'brat'],
+  ['.con', 'i2b2'],
 ]);
-const READERS = { conll: readConll, pubtator: readPubtator, i2b2: readI2b2Xml, jsonl: readItemLines };
+const READERS = { conll: readConll, pubtator: readPubtator, i2b2: readI2b2Xml };
 /** Files in a folder that hold both the text and its annotations. */
 const STANDALONE_FILE = /\.(xml|conll\w*|iob2?|bio|tsv|txt|pubtator|jsonl)(\.gz)?$/i;
 
@@ -59,34 +70,37 @@ async function textFileOf(file: string, texts: Map<string, string[]>): Promise<s
   throw dataError(file, undefined, cause);
 }
 
-function detectFormat(firstLine: string): keyof typeof READERS {
+function detectFormat(firstLine: string): keyof typeof READERS | 'jsonl' {
   // A CoNLL token can look like the start of XML or PubTator, but a tag follows it.
   if (/^<[?!A-Za-z]/.test(firstLine) && !/\s(O|[BI]-\S+)$/.test(firstLine)) return 'i2b2';
   if (looksLikeJson(firstLine)) return 'jsonl';
   return PUBTATOR_TEXT.test(firstLine) && !/\t(O|[BI]-\S+)$/.test(firstLine) ? 'pubtator' : 'conll';
 }
 
-async function readStandalone(file: string, options: AnnotatedOptions, collector: Collector): Promise<void> {
+async function readStandalone(file: string, options: Settings, collector: Collector): Promise<void> {
   const annotations = join(dirname(file), `${stemOf(file)}.ann`);
   if (options.format === 'brat' || (!options.format && (await exists(annotations))))
-    return readBrat(annotations, file, collector);
+    return options.readBrat(annotations, file, collector);
   const [firstLine] = (await readStart(file, collector)).trimStart().split(/[\r\n]/);
-  return READERS[options.format ?? detectFormat(firstLine)](file, collector);
+  const format = options.format ?? detectFormat(firstLine);
+  if (format === 'jsonl') return readItemLines(file, collector, options.addItem, options.listName);
+  return READERS[format](file, collector);
 }
 
 /**
  * Reads files and folders. If there are standoff files (`.ann`, `.con`), texts are read only through them. In
  * a folder with XML files, the other files are skipped, because i2b2 ships derived copies beside its XML.
  */
-async function readPaths(paths: string[], options: AnnotatedOptions, collector: Collector): Promise<void> {
+async function readPaths(paths: string[], options: Settings, collector: Collector): Promise<void> {
   const found = [];
   for (const path of paths) found.push({ path, ...(await filesUnder(path)) });
   const texts = new Map<string, string[]>();
   const all = found.flatMap(({ files }) => files);
   for (const file of all) if (extensionOf(file) === '.txt') append(texts, stemOf(file), file);
   const standoffOf = (file: string) => {
-    const kind = STANDOFF.get(extensionOf(file));
-    return kind && (options.format ?? kind.format) === kind.format ? kind : undefined;
+    const format = STANDOFF.get(extensionOf(file));
+    if (!format || (options.format ?? format) !== format) return undefined;
+    return format === 'brat' ? options.readBrat : readI2b2Concepts;
   };
   const hasStandoff = all.some(standoffOf);
   for (const { files, isFolder } of found) {
@@ -94,7 +108,7 @@ async function readPaths(paths: string[], options: AnnotatedOptions, collector: 
       files.some((file) => extensionOf(file) === '.xml') && (options.format ?? 'i2b2') === 'i2b2';
     for (const file of files) {
       const standoff = standoffOf(file);
-      if (standoff) await standoff.read(file, await textFileOf(file, texts), collector);
+      if (standoff) await standoff(file, await textFileOf(file, texts), collector);
       else if (hasStandoff && (isFolder || extensionOf(file) === '.txt')) continue;
       else if (!isFolder || (hasXml ? extensionOf(file) === '.xml' : STANDALONE_FILE.test(file)))
         await readStandalone(file, options, collector);
@@ -114,25 +128,22 @@ function cleanEntities(text: string, entities: Entity[]): Entity[] {
   return [...distinct.values()].sort((a, b) => a.start - b.start || a.end - b.end);
 }
 
-/** Reads CoNLL, PubTator, brat, i2b2 (2006, 2010, 2012, 2014), JSON Lines or an iterable, and checks every mention. */
-export async function readAnnotated(
-  source: TaggedTexts,
+/** Gives `reading` every text of a source, and reports the warnings. Returns the source's name. */
+export async function readSources(
+  source: unknown,
   options: AnnotatedOptions & ProgressOptions,
-): Promise<AnnotatedText[]> {
-  const { encoding, signal } = options;
+  reading: Reading,
+): Promise<string> {
+  const { format, encoding, signal } = options;
   if (typeof source !== 'string' && !isIterable(source)) {
-    const message = `Annotated text must be a path, or an iterable of { text, entities }, but got ${describe(source)}.`;
+    const message = `Annotated text must be a path, or an iterable of { text, ${reading.listName} }, but got ${describe(source)}.`;
     throw new BertmcnError('INVALID_OPTION', message);
   }
-  const texts: AnnotatedText[] = [];
   const warnings = new Map<string, { place: string; count: number }>();
   const collector: Collector = {
     encoding,
     signal,
-    add({ text, entities, source, line }) {
-      requireDocumentLength(text, `${source}:${line}: the text`);
-      if (text.trim() !== '') texts.push({ text, entities: cleanEntities(text, entities), source, line });
-    },
+    add: reading.add,
     warn(file, line, cause) {
       const { place = `${file}:${line}`, count = 0 } = warnings.get(cause) ?? {};
       warnings.set(cause, { place, count: count + 1 });
@@ -141,13 +152,34 @@ export async function readAnnotated(
   const paths: string[] = [];
   for await (const [item, count] of numbered(typeof source === 'string' ? [source] : source, signal)) {
     if (typeof item === 'string') paths.push(item);
-    else addItem(item, ITERABLE, count, collector);
+    else reading.addItem(item, ITERABLE, count, collector);
   }
-  await readPaths(paths, options, collector);
+  await readPaths(paths, { format, ...reading }, collector);
   for (const [cause, { place, count }] of warnings) {
     warn(options, `${place}: ${cause}. Mentions like this one: ${count}.`);
   }
+  return paths[0] ?? ITERABLE;
+}
+
+/** Reads CoNLL, PubTator, brat, i2b2 (2006, 2010, 2012, 2014), JSON Lines or an iterable, and checks every mention. */
+export async function readAnnotated(
+  source: TaggedTexts,
+  options: AnnotatedOptions & ProgressOptions,
+): Promise<AnnotatedText[]> {
+  const texts: AnnotatedText[] = [];
+  const name = await readSources(source, options, {
+    listName: 'entities',
+    add({ text, entities, source, line }) {
+      requireDocumentLength(text, `${source}:${line}: the text`);
+      if (text.trim() !== '') texts.push({ text, entities: cleanEntities(text, entities), source, line });
+    },
+    addItem: addTaggedText,
+    readBrat,
+  });
   if (texts.length > 0) return texts;
-  const cause = 'found no annotated text. Give CoNLL, PubTator, brat, i2b2 or JSON Lines.';
-  throw dataError(paths[0] ?? ITERABLE, undefined, cause);
+  throw dataError(
+    name,
+    undefined,
+    'found no annotated text. Give CoNLL, PubTator, brat, i2b2 or JSON Lines.',
+  );
 }

@@ -17,6 +17,14 @@ export function couldQuote(quoted: string, length: number): boolean {
   return length <= 10 * quoted.length + SEARCH_RADIUS;
 }
 
+/** The span that covers all the pieces of a mention. */
+export function extentOf(pieces: Span[]): Span {
+  return {
+    start: pieces.reduce((least, { start }) => Math.min(least, start), Infinity),
+    end: pieces.reduce((most, { end }) => Math.max(most, end), 0),
+  };
+}
+
 /** Converts an annotation tool's offsets to UTF-16 indices, and checks them against the mention's quoted text. */
 export class SpanLocator {
   readonly #isPlain: boolean;
@@ -33,6 +41,11 @@ export class SpanLocator {
 
   /** Returns the span that covers all the `pieces` of a mention. A discontinuous mention has several. */
   locate(pieces: Span[], quoted: string | undefined, line: number): Span {
+    return extentOf(this.locateEach(pieces, quoted, line));
+  }
+
+  /** Returns where each of the `pieces` is. */
+  locateEach(pieces: Span[], quoted: string | undefined, line: number): Span[] {
     const { text, file, collector } = this;
     const readings = (this.#isPlain ? [0] : [...UNITS.keys()]).map((unit) =>
       pieces.map(({ start, end }) => ({ start: this.#place(unit, start), end: this.#place(unit, end) })),
@@ -41,20 +54,16 @@ export class SpanLocator {
       spans.every(({ start, end }) => start < end && end <= text.length),
     );
     const quote = (spans: Span[]) => spans.map(({ start, end }) => text.slice(start, end)).join(' ');
-    const extent = (spans: Span[]) => ({
-      start: spans.reduce((least, { start }) => Math.min(least, start), Infinity),
-      end: spans.reduce((most, { end }) => Math.max(most, end), 0),
-    });
     const lengthOf = (spans: Span[]) => spans.reduce((sum, { start, end }) => sum + end - start, 0);
     const isQuoted = (spans: Span[]) =>
       !quoted ||
       (couldQuote(quoted, lengthOf(spans)) && normalizeQuote(quote(spans)) === normalizeQuote(quoted));
     const found = fitting.find(isQuoted);
-    if (found) return extent(found);
+    if (found) return found;
     const near = quoted && pieces.length === 1 ? this.#nearest(quoted, pieces[0].start) : undefined;
     if (near) {
       collector.warn(file, line, 'the offsets miss the quoted text, so it was found beside them');
-      return near;
+      return [near];
     }
     if (fitting.length === 0) {
       const cause = `the offsets are not a span of the text, which has ${text.length} characters. Check that the two belong together.`;
@@ -62,7 +71,7 @@ export class SpanLocator {
     }
     const cause = 'the quoted text is not at the offsets or near them, so the offsets were kept';
     collector.warn(file, line, cause);
-    return extent(fitting[0]);
+    return fitting[0];
   }
 
   #place(unit: number, offset: number): number {

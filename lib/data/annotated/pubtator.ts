@@ -19,7 +19,7 @@ export async function readPubtator(file: string, collector: Collector): Promise<
       if (current) collector.add(current.annotated);
       current = { id, annotated: { text, entities: [], source: file, line } };
     } else {
-      const [owner, start, end, quoted, type] = row.split('\t').map((field) => field.trim());
+      const [owner, start, end, quoted, type, ids] = row.split('\t').map((field) => field.trim());
       if (owner !== current?.id) {
         const cause =
           'expected id|t|title, id|a|abstract, or a mention that starts with the id of the text above it and a tab.';
@@ -30,7 +30,7 @@ export async function readPubtator(file: string, collector: Collector): Promise<
       const span = { start: offsetOf(start, file, line), end: offsetOf(end, file, line) };
       if (!type) throw dataError(file, line, 'expected id, start, end, text and type, with tabs between.');
       current.locator ??= new SpanLocator(current.annotated.text, file, collector);
-      current.annotated.entities.push({ ...current.locator.locate([span], quoted, line), type });
+      current.annotated.entities.push({ ...current.locator.locate([span], quoted, line), type, ids });
     }
   });
   if (current) collector.add(current.annotated);

@@ -8,7 +8,7 @@ import { couldQuote, SpanLocator } from './offsets.js';
 import type { Collector, Entity, Span } from './types.js';
 
 const BRAT_MENTION = /^T\S*\s+(\S+) +(\d+ +\d+(?: *; *\d+ +\d+){0,999})(?:\s(.*))?$/s;
-/** brat's other lines, which are skipped: relations, events, attributes, links, notes and equivalences. */
+/** brat's other lines: relations, events, attributes, links, notes and equivalences. */
 const BRAT_OTHER = /^([REAMN#]\S*|\*)\s/;
 const CONCEPT_ROW = /^c="(.*)" +(\d+):(\d+) +(\d+):(\d+)\s*\|\|\s*t="([^"]+)"/;
 
@@ -28,21 +28,29 @@ async function readMentions(
   collector.add({ text, entities, source: file, line: 1 });
 }
 
-/** Reads brat's `T1 TAB Type start end TAB text` lines. A discontinuous mention becomes one covering span. */
+/** Parses brat's `T1 TAB Type start end TAB text`. Its other kinds of line give `undefined`. */
+export function parseBratMention(row: string, file: string, line: number) {
+  const [, type, offsets, quoted] = BRAT_MENTION.exec(row) ?? [];
+  if (!type && BRAT_OTHER.test(row)) return undefined;
+  if (!type) {
+    const cause = 'expected a mention, such as T1, a tab, "Symptom 0 8", a tab and its text.';
+    throw dataError(file, line, cause);
+  }
+  const pieces = offsets
+    .split(';')
+    .map((piece) => piece.trim().split(/ +/).map(Number))
+    .map(([start, end]) => ({ start, end }));
+  return { type, pieces, quoted };
+}
+
+/** Reads brat's mentions, and skips its other lines. A discontinuous mention becomes one covering span. */
 export function readBrat(file: string, textFile: string, collector: Collector): Promise<void> {
   return readMentions([file, textFile], collector, (text) => {
     const locator = new SpanLocator(text, file, collector);
     return (row, line) => {
-      const [, type, offsets, quoted] = BRAT_MENTION.exec(row) ?? [];
-      if (!type && BRAT_OTHER.test(row)) return undefined;
-      if (!type) {
-        const cause = 'expected a mention, such as T1, a tab, "Symptom 0 8", a tab and its text.';
-        throw dataError(file, line, cause);
-      }
-      const pieces = offsets
-        .split(';')
-        .map((piece) => piece.trim().split(/ +/).map(Number))
-        .map(([start, end]) => ({ start, end }));
+      const mention = parseBratMention(row, file, line);
+      if (!mention) return undefined;
+      const { type, pieces, quoted } = mention;
       if (pieces.length > 1)
         collector.warn(file, line, 'the mention is in pieces, and is read as its whole extent');
       return { ...locator.locate(pieces, quoted, line), type };

@@ -15,6 +15,8 @@ export interface TaggedText {
 
 /** A text with its file and line. Its entities are sorted, distinct and trimmed of whitespace. */
 export interface AnnotatedText extends TaggedText {
+  /** `ids` is PubTator's field of concept ids, as written. */
+  entities: (Entity & { ids?: string })[];
   source: string;
   line: number;
 }
@@ -54,6 +56,8 @@ export interface LabelledMention extends Span, Partial<Attributes>, Partial<Deta
   parts?: [number, number][];
   /** The right concept's id, or several of which any is right, or `null` for none. */
   concept?: string | string[] | null;
+  /** A drug's dose as written, or `''` where the text gives none. */
+  dose?: string;
 }
 
 /** A post with all its mentions. */
