@@ -10,13 +10,17 @@ export {
   type Cues,
   type FoundMention,
   type Mention,
+  type Miss,
+  type PostEvaluation,
   toFhirBundle,
 } from './tasks/annotate/index.js';
 export { type DistillOptions, distill } from './tasks/distill/index.js';
 export { load } from './tasks/load.js';
 export {
   type CalibrateOptions,
+  type CalibratePostsOptions,
   type EvaluateOptions,
+  type EvaluatePostsOptions,
   type Evaluation,
   loadTorchScript,
   type Model,

@@ -49,6 +49,8 @@ export type EpochRecord = Pick<EpochProgress, 'epoch' | 'loss' | 'validation'>;
 interface EncodeProgress {
   type: 'encode';
   stage: 'index' | 'evaluate' | 'corpus';
+  /** Present where whole posts are counted. */
+  unit?: 'posts';
   /** Phrases so far, or a corpus's tokens, whose total is not known until its end. */
   done: number;
   total?: number;

@@ -214,7 +214,6 @@ test('a generator loses no item to being looked at', async (t) => {
     const items = [item, item].values();
     t.false(await holdsPosts(items));
     await using peeked = await peekPosts(items, undefined);
-    t.is(peeked.isPosts, 'mentions' in item);
-    t.deepEqual(await collect(peeked.data as AsyncIterable<unknown>), [item, item]);
+    t.deepEqual(await collect(peeked['mentions' in item ? 'posts' : 'phrases']), [item, item]);
   }
 });

@@ -1,11 +1,12 @@
 // The flags and the help texts that several commands share.
-import type { Option } from 'commander';
-import { group, list, number, text, toggle } from './builders.js';
+import { InvalidArgumentError, type Option } from 'commander';
+import { group, list, number, splitList, text, toggle } from './builders.js';
 
 export const MODEL = "a saved model's folder, medical or starter";
 export const ANY_MODEL = "a saved model's folder, medical, starter, or a TorchScript file";
 export const OR_MODEL_ID = '; with --redis, also its id';
 export const LABELLED_DATA = 'labelled phrases: CSV, TSV, JSON Lines or xlsx';
+export const PHRASES_OR_POSTS = `${LABELLED_DATA}; or annotated posts: brat, PubTator or JSON Lines`;
 export const REDIS_ADDRESS = 'redis://HOST:PORT (default: BERTMCN_REDIS_URL)';
 
 export function outputFolder(): Option {
@@ -51,11 +52,39 @@ export function columnFlags({ labelled }: { labelled: boolean }): Option[] {
   );
 }
 
+export function annotatedFormat(): Option {
+  return text('--format <format>', 'of annotated text: conll, pubtator, brat, i2b2 or jsonl');
+}
+
+function addMentionTypes(value: string, earlier: Record<string, string> = {}): Record<string, string> {
+  const pairs = splitList(value).map((pair) => pair.split(/\s*=\s*/));
+  if (pairs.some((pair) => pair.length !== 2))
+    throw new InvalidArgumentError('Expected pairs such as Complaint=finding.');
+  return { ...earlier, ...Object.fromEntries(pairs) };
+}
+
+function mentionTypes(): Option {
+  const help =
+    'what your entity types are, as in Complaint=finding: or reaction, indication, drug, dose, ignore';
+  return text('--mention-types <pairs>', help).argParser(addMentionTypes);
+}
+
+export function postFlags(...others: Option[]): Option[] {
+  return group(
+    'Annotated posts',
+    text('--task <task>', 'annotate reads the data as posts, whatever it looks like').choices(['annotate']),
+    others,
+    mentionTypes(),
+    list('--kinds <kinds>', 'finding, drug or both, as for annotate'),
+    text('--tagger <dir>', 'as for annotate'),
+    number('--min-resemblance <cosine>', 'as for annotate'),
+    text('--abbreviations <file>', 'as for annotate'),
+    text('--cues <file>', 'as for annotate'),
+  );
+}
+
 export function labellerFlags({ labelled }: { labelled: boolean }): Option[] {
-  const labels = [
-    text('--label-column <column>', "the pairs' labels"),
-    text('--format <format>', 'of annotated text: conll, pubtator, brat, i2b2 or jsonl'),
-  ];
+  const labels = [text('--label-column <column>', "the pairs' labels"), annotatedFormat()];
   return group(
     'Pairs and tagging (told from the file unless given)',
     text('--first-column <column>', "each pair's first text"),

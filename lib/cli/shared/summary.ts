@@ -29,16 +29,30 @@ function calibrationRows({ calibration, minConfidence }: ModelInfo): string[][] 
   ];
 }
 
+function postCalibrationRows({ postCalibration }: ModelInfo): string[][] {
+  if (!postCalibration) return [];
+  const { stale, posts, mentions, maxErrorRate, minScore, coverage, errorRate } = postCalibration;
+  if (stale) return [['Posts', 'stale: the model has changed since their bound was measured']];
+  const measured = `${percent(coverage)} of their ${counted(mentions, 'mention')} coded, ${percent(errorRate)} of them wrongly`;
+  return [
+    ['Posts', `calibrated on ${grouped(posts)}, for at most ${percent(maxErrorRate)} wrong codes`],
+    ['Mentions', minScore === null ? 'all unsure: the bound could not be shown' : measured],
+  ];
+}
+
 export function savedSummary(info: ModelInfo, folder: string): string[] {
   const source = printable([info.terminology.name, info.terminology.version].join(' '));
   const path = shellWord(folder);
-  const next = info.calibration?.stale
-    ? `bertmcn calibrate ${path} DATA --output ${path}`
+  const use = info.postCalibration
+    ? `bertmcn annotate ${path} "a post"`
     : `bertmcn predict ${path} "a phrase"`;
+  const staleOn = info.calibration?.stale ? 'DATA' : info.postCalibration?.stale && 'POSTS';
+  const next = staleOn ? `bertmcn calibrate ${path} ${staleOn} --output ${path}` : use;
   return align([
     ['Saved', `${folder} (model ${info.modelId})`],
     ['Concepts', grouped(info.concepts) + (source && ` (${source})`)],
     ...calibrationRows(info),
+    ...postCalibrationRows(info),
     ['Next', next],
   ]);
 }

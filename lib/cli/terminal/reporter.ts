@@ -63,7 +63,7 @@ function barStateOf(event: Exclude<Progress, Notice | EpochProgress>): BarState 
       if (event.stage === 'corpus')
         return { name: 'Reading the corpus', detail: `${grouped(done)} tokens`, done, total };
       const name = event.stage === 'index' ? 'Indexing' : 'Evaluating';
-      return { name, detail: `${amounts.map(grouped).join('/')} phrases`, done, total };
+      return { name, detail: `${amounts.map(grouped).join('/')} ${event.unit ?? 'phrases'}`, done, total };
     }
   }
 }

@@ -10,6 +10,7 @@ import { looksLikeJson } from '../tables/jsonl.js';
 import { readLines, type TextOptions } from '../text.js';
 import { mentionsKey } from './post-items.js';
 import { PUBTATOR_TEXT } from './pubtator.js';
+import type { Posts } from './types.js';
 
 /** The options of a call that settle what its data is. They have not been validated yet. */
 interface Hints extends TextOptions {
@@ -65,17 +66,22 @@ export async function holdsPosts(source: unknown, options: Hints = {}): Promise<
   return mentionsKey(first) !== undefined && Object(first).concept === undefined;
 }
 
-/** `holdsPosts` for any source. Read `data` in its place, which has the item that was looked at too. */
+type Phrases = Parameters<typeof readExamples>[0];
+
+/** `holdsPosts` for any source. Read the result in its place, as it has the item that was looked at too. */
 export async function peekPosts(
-  source: unknown,
-  options: unknown,
-): Promise<AsyncDisposable & { isPosts: boolean; data: unknown }> {
-  const hints: Hints = Object(options);
-  if (!isIterable(source) || Array.isArray(source) || source instanceof ReadExamples)
-    return { isPosts: await holdsPosts(source, hints), data: source, async [Symbol.asyncDispose]() {} };
+  source: Posts | Phrases,
+  options: Hints | undefined,
+): Promise<AsyncDisposable & ({ posts: Posts } | { phrases: Phrases })> {
   async function* items(all: Iterable<unknown> | AsyncIterable<unknown>) {
     yield* all;
   }
-  const { head, all, close } = await preview(items(source), () => true);
-  return { isPosts: await holdsPosts(head, hints), data: all, [Symbol.asyncDispose]: close };
+  const mayRunOnce = isIterable(source) && !Array.isArray(source) && !(source instanceof ReadExamples);
+  const { head, all, close } = mayRunOnce
+    ? await preview(items(source), () => true)
+    : { head: source, all: source, close: async () => {} };
+  const data = (await holdsPosts(head, options ?? {}))
+    ? { posts: all as Posts }
+    : { phrases: all as Phrases };
+  return { ...data, [Symbol.asyncDispose]: close };
 }

@@ -11,12 +11,10 @@ import { type AnnotatedOptions, annotatedOptionsShape, readSources } from './ind
 import { MENTION_TYPES, type MentionType } from './labels.js';
 import { TypeMap } from './mention-types.js';
 import { draftOfItem } from './post-items.js';
-import type { AnnotatedPost, AnnotatedText } from './types.js';
+import type { AnnotatedPost, AnnotatedText, Posts } from './types.js';
 
 export { holdsPosts, peekPosts } from './holds-posts.js';
-
-/** A file or a folder, or an iterable of such paths or of posts with their mentions. */
-export type Posts = string | Iterable<string | AnnotatedPost> | AsyncIterable<string | AnnotatedPost>;
+export type { Posts };
 
 /** A post with its file and line. Its mentions are sorted, distinct and trimmed, and each has a `kind`. */
 export type PlacedPost = AnnotatedPost & Place;

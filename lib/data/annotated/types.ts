@@ -66,6 +66,9 @@ export interface AnnotatedPost {
   mentions: LabelledMention[];
 }
 
+/** A file or a folder, or an iterable of such paths or of posts with their mentions. */
+export type Posts = string | Iterable<string | AnnotatedPost> | AsyncIterable<string | AnnotatedPost>;
+
 /** Gives a format's reader its options, and receives the texts and warnings that it produces. */
 export interface Collector {
   encoding?: string;

@@ -1,4 +1,7 @@
 export { annotateText } from './annotate.js';
+export { Comparison, ExpectedCodes, isCoded, kindsWhere } from './comparison.js';
+export { scorePosts } from './evaluate.js';
+export type { Miss, PostEvaluation } from './evaluation-types.js';
 export { type Bundle, toFhirBundle } from './fhir-bundle.js';
 export { describeAttributes, PAGE_END, PAGE_START, postHtml } from './html.js';
 export { type AnnotateOptions, annotateSchema, type MentionTagger, readAbbreviations } from './options.js';

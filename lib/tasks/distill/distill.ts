@@ -19,6 +19,7 @@ import {
   markStale,
   readCalibrationSet,
   recalibrate,
+  stalePosts,
 } from '../normalize/index.js';
 import {
   type Examples,
@@ -133,6 +134,7 @@ async function distillState(
         ? { student: { encoder: small, handOffBelow } }
         : { encoder: small, student: undefined }),
       calibrations: markStale(teacher.calibrations),
+      postCalibration: stalePosts(teacher.postCalibration),
       training: { ...teacher.training, teacher: teacher.modelId, ...distilled },
     };
     if (calibrationSet) student.calibrations = await recalibrate(student, calibrationSet, options);

@@ -10,6 +10,9 @@ export {
   resolvePhrases,
   terminologyOfLabels,
 } from './phrases.js';
+export type { CalibratePostsOptions } from './posts/calibrate.js';
+export { stalePosts } from './posts/calibration.js';
+export type { EvaluatePostsOptions } from './posts/evaluate.js';
 export { type EvaluationRun, expectedIds, judgePrediction, scorePredictions } from './predict/evaluate.js';
 export { type EvaluateOptions, Predictor, textOf } from './predict/predictor.js';
 export { loadTorchScript, type TorchScriptOptions } from './predict/torchscript.js';

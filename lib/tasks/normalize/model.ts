@@ -1,4 +1,6 @@
 import { z } from 'zod';
+import { type Posts, peekPosts } from '../../data/annotated/posts.js';
+import type { AnnotatedPost } from '../../data/annotated/types.js';
 import { type ColumnOptions, tableOptionsShape } from '../../data/examples.js';
 import { parseOptions, progressOptionsShape, requirePath } from '../../options.js';
 import type { ProgressOptions } from '../../progress.js';
@@ -6,14 +8,23 @@ import { Batcher } from '../../serving/batcher.js';
 import { mapAhead } from '../../serving/map-ahead.js';
 import { WeightedSemaphore } from '../../serving/semaphore.js';
 import { estimateTokens } from '../../tokenizer/batches.js';
-import { type AnnotateOptions, annotateSchema, annotateText, type FoundMention } from '../annotate/index.js';
+import {
+  type AnnotateOptions,
+  annotateSchema,
+  annotateText,
+  type FoundMention,
+  type PostEvaluation,
+} from '../annotate/index.js';
 import { type Examples, maxErrorRateSchema, signalOnlySchema } from '../shared/options.js';
 import { readCalibrationSet, recalibrate } from './calibrate/recalibrate.js';
-import { checkText, Predictor } from './predict/predictor.js';
+import { type CalibratePostsOptions, calibratePosts } from './posts/calibrate.js';
+import { stalePosts, withholdDoubtful } from './posts/calibration.js';
+import { type Annotate, type EvaluatePostsOptions, evaluatePosts } from './posts/evaluate.js';
+import { checkText, type EvaluateOptions, Predictor } from './predict/predictor.js';
 import { rank, releaseRanker, shareRanker } from './predict/ranker.js';
 import { decisionContextOf, infoOf, type ModelState, withModelId } from './state.js';
 import { saveState } from './store/store.js';
-import type { ModelInfo } from './types.js';
+import type { Evaluation, ModelInfo } from './types.js';
 import type { UpdateOptions } from './update/options.js';
 import type { UpdateReport } from './update/report.js';
 import { updateState } from './update/update.js';
@@ -95,14 +106,59 @@ export class Model extends Predictor<ModelInfo> {
     input: string | readonly string[],
     options?: AnnotateOptions,
   ): Promise<FoundMention[] | FoundMention[][]> {
-    return this.oneOrMany(ANNOTATE, input, options, async (texts, parsed) => {
-      const linker = await this.linker(parsed);
-      const inTurn = (text: string) =>
-        this.#semaphore.map([text], async () => [await annotateText(text, linker, parsed)], parsed.signal);
-      const annotated: FoundMention[][] = [];
-      for await (const [mentions] of mapAhead(texts, inTurn, TEXTS_AHEAD, parsed.signal))
-        annotated.push(mentions);
-      return annotated;
+    return this.oneOrMany(ANNOTATE, input, options, this.#annotate);
+  }
+
+  readonly #annotate: Annotate = async (texts, parsed) => {
+    const found = await this.#findMentions(texts, parsed);
+    const calibration = parsed.minConfidence === undefined && this.#state.postCalibration;
+    return calibration ? found.map((mentions) => withholdDoubtful(mentions, calibration)) : found;
+  };
+
+  /** All of `annotate` but the threshold that was calibrated on posts. */
+  readonly #findMentions: Annotate = async (texts, parsed) => {
+    const linker = await this.linker(parsed);
+    const inTurn = (text: string) =>
+      this.#semaphore.map([text], async () => [await annotateText(text, linker, parsed)], parsed.signal);
+    const annotated: FoundMention[][] = [];
+    for await (const [mentions] of mapAhead(texts, inTurn, TEXTS_AHEAD, parsed.signal))
+      annotated.push(mentions);
+    return annotated;
+  };
+
+  /**
+   * Scores the model on labelled phrases: a table's path, or an iterable of `{ text, concept }`.
+   *
+   * @example
+   * const { accuracy, coverage, errorRate } = await model.evaluate('test.tsv');
+   */
+  override evaluate(data: Examples, options?: EvaluateOptions & { task?: undefined }): Promise<Evaluation>;
+  /** Scores `annotate` on annotated posts: their spans, codes, attributes and drug links, each with its misses. */
+  override evaluate(
+    posts: Iterable<AnnotatedPost> | AsyncIterable<AnnotatedPost>,
+    options?: EvaluatePostsOptions,
+  ): Promise<PostEvaluation>;
+  /**
+   * Scores `annotate` on the posts in brat, PubTator or JSON Lines files.
+   *
+   * @example
+   * const { spans, codes, attributes } = await model.evaluate('brat-folder', { task: 'annotate' });
+   */
+  override evaluate(
+    posts: Posts,
+    options: EvaluatePostsOptions & { task: 'annotate' },
+  ): Promise<PostEvaluation>;
+  /** The first again, since TypeScript gives data of type `any` the first signature, and `ReturnType` the last. @hidden */
+  override evaluate(data: Examples, options?: EvaluateOptions): Promise<Evaluation>;
+  override evaluate(
+    source: Examples | Posts,
+    options?: EvaluateOptions,
+  ): Promise<Evaluation | PostEvaluation> {
+    return this.guard(async () => {
+      await using peeked = await peekPosts(source, options);
+      return await ('posts' in peeked
+        ? evaluatePosts(this.terminology, this.#annotate, peeked.posts, options)
+        : this.evaluatePhrases(peeked.phrases, options));
     });
   }
 
@@ -128,17 +184,25 @@ export class Model extends Predictor<ModelInfo> {
 
   /**
    * A model with the same weights, whose confidences are fitted to labelled phrases that it was not trained on.
+   * With annotated posts instead, it bounds the errors among the mentions that `annotate` codes.
    * Rejects with `BAD_DATA` where they are too few.
    *
    * @example
    * await using strict = await model.calibrate('dev.tsv', { maxErrorRate: 0.05 });
    */
-  calibrate(data: Examples, options?: CalibrateOptions): Promise<Model> {
+  calibrate(data: Examples | Posts, options?: CalibrateOptions | CalibratePostsOptions): Promise<Model> {
     return this.guard(async () => {
-      const parsed = parseOptions('calibrate', calibrateSchema, options);
-      const set = await readCalibrationSet(this.#state, data, parsed);
-      const calibrations = await recalibrate(this.#state, set, parsed);
-      return new Model(shareRanker(await withModelId({ ...this.#state, calibrations }, parsed.signal)));
+      const state = { ...this.#state };
+      await using peeked = await peekPosts(data, options);
+      if ('posts' in peeked)
+        state.postCalibration = await calibratePosts(state, this.#findMentions, peeked.posts, options);
+      else {
+        const parsed = parseOptions('calibrate', calibrateSchema, options);
+        const set = await readCalibrationSet(state, peeked.phrases, parsed);
+        state.calibrations = await recalibrate(state, set, parsed);
+        state.postCalibration = stalePosts(state.postCalibration);
+      }
+      return new Model(shareRanker(await withModelId(state, options?.signal)));
     });
   }
 

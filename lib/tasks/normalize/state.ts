@@ -6,6 +6,7 @@ import type { ByPrecision } from '../../model/precision.js';
 import type { TerminologyConcept } from '../../terminology/types.js';
 import { type Provenance, publicModelId } from '../shared/store.js';
 import type { Catalog } from './catalog.js';
+import type { PostCalibration } from './posts/calibration.js';
 import type { Calibration } from './predict/confidence.js';
 import type { DecisionContext } from './predict/decide.js';
 import type { ExactTables } from './predict/exact.js';
@@ -27,6 +28,7 @@ export interface ModelState extends Ranker, Provenance {
   edits: LocalEdits;
   exampleTexts?: Map<number, string>;
   calibrations: ByPrecision<Calibration>;
+  postCalibration?: PostCalibration;
   /** How many phrases' rankings are cached. It is not saved. */
   cache?: number;
   exactMatch: boolean;
@@ -52,6 +54,7 @@ export async function withModelId(
     exactMatch,
     minConfidence,
     ...(kind.profile ? [kind.profile] : []),
+    ...(state.postCalibration ? [state.postCalibration] : []),
   ];
   for (const values of [settings, catalog.concepts, exact.overrides, exact.corrections, exact.contested]) {
     for (const chunk of jsonLineChunks(values)) {
@@ -81,7 +84,7 @@ export function decisionContextOf(state: ModelState): DecisionContext {
 }
 
 export function infoOf(state: ModelState): ModelInfo {
-  const { kind, encoder, student, catalog, precision } = state;
+  const { kind, encoder, student, catalog, precision, postCalibration: posts } = state;
   const calibration = calibrationOf(state);
   const { pooling, highway, maxTokens, placement } = encoder.settings;
   const summary = ({ source, examples, maxErrorRate, coverage, errorRate, stale }: Calibration) => ({
@@ -114,6 +117,7 @@ export function infoOf(state: ModelState): ModelInfo {
     minConfidence: calibration?.concept.threshold ?? state.minConfidence,
     calibrated: calibration?.stale === false,
     ...(calibration && { calibration: summary(calibration) }),
+    ...(posts && { postCalibration: { ...posts, stale: posts.stale || posts.precision !== precision } }),
     ...placement,
     training: { ...state.training },
     history: structuredClone(state.history),

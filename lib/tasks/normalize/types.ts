@@ -3,6 +3,7 @@ import type { Precision } from '../../model/types.js';
 import type { EpochRecord } from '../../progress.js';
 import type { TerminologyInfo } from '../../terminology/types.js';
 import type { Prediction } from '../shared/prediction.js';
+import type { PostCalibration } from './posts/calibration.js';
 
 /** Fractions, from 0 to 1. One with nothing to count is `null`. */
 export interface Scores {
@@ -83,6 +84,8 @@ export interface ModelInfo extends PredictorInfo {
   annotator?: boolean;
   exactMatch: boolean;
   calibration?: CalibrationInfo;
+  /** The bound on `annotate`'s errors, where the model was calibrated on annotated posts. */
+  postCalibration?: PostCalibration;
   /** How the model was trained: the options that were in force, the data's size and hash, the epoch kept. */
   training: Record<string, string | number | boolean>;
   /** Each epoch's mean training loss and validation scores. A student has its teacher's. */

@@ -204,7 +204,7 @@ async function crossFittedAnswers(
   return { concepts, terms };
 }
 
-function percent(share: number): string {
+export function percent(share: number): string {
   return `${(100 * share).toFixed(1)}%`;
 }
 

@@ -123,7 +123,12 @@ export class Predictor<Info extends PredictorInfo = PredictorInfo> extends BaseM
    * const { accuracy, coverage, errorRate } = await model.evaluate('test.tsv');
    */
   evaluate(data: Examples, options?: EvaluateOptions): Promise<Evaluation> {
-    return this.guard(async () => scorePredictions(await this.#predictLabelled(data, options)));
+    return this.guard(() => this.evaluatePhrases(data, options));
+  }
+
+  /** The work of `evaluate`. Use it only within `guard`. @internal */
+  protected async evaluatePhrases(data: Examples, options?: EvaluateOptions): Promise<Evaluation> {
+    return scorePredictions(await this.#predictLabelled(data, options));
   }
 
   /** The predictions that `evaluate` scores, row by row. @internal */

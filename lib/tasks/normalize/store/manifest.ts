@@ -3,6 +3,7 @@ import { FEATURES, featureArray, featuresAt } from '../../../model/features.js';
 import { type ByPrecision, PRECISIONS } from '../../../model/precision.js';
 import { type CommonManifest, manifestShape, readManifestAs } from '../../shared/store.js';
 import { PROFILES } from '../head-kinds/head-kind.js';
+import { postCalibrationSchema } from '../posts/calibration.js';
 import {
   type Calibration,
   type Calibrator,
@@ -51,6 +52,7 @@ const manifestSchema = z.object({
   minConfidence: share,
   /** By the precision that it was measured at. */
   calibration: z.partialRecord(z.enum(PRECISIONS), calibrationSchema),
+  postCalibration: postCalibrationSchema.optional(),
   /** Present where the folder has a student. */
   handOffBelow: share.optional(),
 });

@@ -91,7 +91,7 @@ export function saveState(path: string, state: ModelState): Promise<void> {
   const edits = [...editLines(state)];
   const needsFormat2 = kind.profile || index.priors || catalog.concepts.some(({ system }) => system);
   const manifest: OwnManifest & { formatVersion: number } = {
-    formatVersion: needsFormat2 ? 2 : 1,
+    formatVersion: needsFormat2 || state.postCalibration ? 2 : 1,
     task: 'normalize',
     highway: encoder.settings.highway,
     head: kind.name,
@@ -103,6 +103,7 @@ export function saveState(path: string, state: ModelState): Promise<void> {
     exactMatch: state.exactMatch,
     minConfidence: state.minConfidence,
     calibration: storedCalibrations(state.calibrations),
+    postCalibration: state.postCalibration,
     handOffBelow: student?.handOffBelow,
   };
   return saveModel(path, state, manifest, async (folder) => {
@@ -170,11 +171,13 @@ export async function loadState(
     ...(await readEdits(join(folder, EDITS_FILE), manifest.edits)),
     exampleTexts: manifest.keepExamples ? await readExampleTexts(join(folder, EXAMPLES_FILE)) : undefined,
     calibrations,
+    postCalibration: manifest.postCalibration,
     exactMatch,
     minConfidence,
   };
   throwIfAborted(signal);
-  if (calibrationOf(state) && !calibrations[precision]) {
+  const postPrecision = state.postCalibration?.precision ?? precision;
+  if ((calibrationOf(state) && !calibrations[precision]) || postPrecision !== precision) {
     const message = `The model was not calibrated in ${precision}, so its error bound may not hold. Run calibrate on this device.`;
     warn(options, message);
   }

@@ -7,6 +7,7 @@ import { Catalog } from '../catalog.js';
 import { buildIndex } from '../index-builder.js';
 import { type LentTexts, lendTexts } from '../lending.js';
 import { mergePhrases, NO_CONCEPT, type Phrase, resolveKnownPhrases } from '../phrases.js';
+import { stalePosts } from '../posts/calibration.js';
 import { type ExactTables, readOverrides, reportSharedNames } from '../predict/exact.js';
 import { shareRanker } from '../predict/ranker.js';
 import { calibrationOf, type ModelState, markStale, withModelId } from '../state.js';
@@ -79,7 +80,7 @@ export async function updateState(
   given: unknown,
 ): Promise<{ state: ModelState; report: UpdateReport }> {
   const options: UpdateOptions = parseOptions('update', updateSchema, given);
-  const { kind, encoder, index, calibrations } = state;
+  const { kind, encoder, index, calibrations, postCalibration } = state;
   const calibration = calibrationOf(state);
   const { signal } = options;
   if (!kind.indexesTexts && options.add) {
@@ -117,7 +118,7 @@ export async function updateState(
   };
   await using nextIndex = reindexes ? await buildIndex(encoder, plan, options) : index.share();
 
-  const stale = calibration !== undefined && (calibration.stale || reindexes);
+  const stale = [calibration, postCalibration].some((one) => one && (one.stale || reindexes));
   if (stale) {
     const message =
       'The calibration is stale: it was measured before this update. Run calibrate on the new model.';
@@ -141,6 +142,7 @@ export async function updateState(
       state.exampleTexts &&
       new Map([...state.exampleTexts, ...phrases.map(({ key, text }) => [key, text] as const)]),
     calibrations: reindexes ? markStale(calibrations) : calibrations,
+    postCalibration: reindexes ? stalePosts(postCalibration) : postCalibration,
   };
   const next = await withModelId({ ...state, ...changes }, signal);
   return { state: shareRanker(next), report };

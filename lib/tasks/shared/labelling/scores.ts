@@ -13,7 +13,7 @@ interface Counts {
   right: number;
 }
 
-function scoresOf({ expected, given, right }: Counts): F1Scores {
+export function scoresOf({ expected, given, right }: Counts): F1Scores {
   const ratio = (part: number, whole: number) => (whole > 0 ? part / whole : 0);
   return {
     precision: ratio(right, given),

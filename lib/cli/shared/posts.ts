@@ -1,0 +1,51 @@
+// The flags with which `evaluate` and `calibrate` read annotated posts, and find their mentions.
+import { z } from 'zod';
+import { tableOptionsShape } from '../../data/examples.js';
+import type { AnnotateOptions, EvaluatePostsOptions, LoadOptions } from '../../index.js';
+import { readJson } from '../../io/files.js';
+import { parseFileOptions } from '../../options.js';
+import { cuesSchema, readAbbreviations } from '../../tasks/annotate/index.js';
+import type { Context } from '../context.js';
+import { refuseFlags, split } from '../flags/values.js';
+import { openTagger } from './models.js';
+
+type Paths = Partial<Record<'tagger' | 'abbreviations' | 'cues', string>>;
+export type PostFlags = Paths & Omit<EvaluatePostsOptions, keyof Paths>;
+
+const POST_FLAGS = ['kinds', 'tagger', 'minResemblance', 'abbreviations', 'cues'] as const;
+
+/** Refuses the flags that do not go with what the data turned out to be. */
+export function checkDataFlags(
+  flags: PostFlags & Record<string, unknown>,
+  data: string,
+  isPosts: boolean,
+): void {
+  const tableFlags = Object.keys(tableOptionsShape).filter((name) => name !== 'encoding');
+  const [stray] = split(
+    flags,
+    isPosts ? [...tableFlags, 'report', 'firstColumn', 'secondColumn', 'labelColumn'] : POST_FLAGS,
+  );
+  const cause = isPosts
+    ? `is not for annotated posts, which ${data} holds. Leave it out.`
+    : `is for annotated posts, and ${data} is read as a table of phrases. Leave it out, or give --task annotate.`;
+  refuseFlags(stray, cause);
+}
+
+/** Reads the files and opens the models that the flags name. Disposing of the result closes those. */
+export async function openPostOptions<Flags extends PostFlags>(
+  context: Context,
+  flags: Flags,
+  device: LoadOptions,
+) {
+  const { tagger: folder, abbreviations, cues, ...rest } = flags;
+  const given: AnnotateOptions = {};
+  if (abbreviations !== undefined)
+    given.abbreviations = await readAbbreviations(abbreviations, context.progress.signal);
+  if (cues !== undefined)
+    given.cues = parseFileOptions(cues, cuesSchema, await readJson(cues, z.unknown(), 'BAD_DATA'));
+  const tagger = await openTagger(context, folder, device);
+  return {
+    options: { ...rest, ...given, tagger, task: 'annotate' as const, ...context.progress },
+    [Symbol.asyncDispose]: async () => tagger?.dispose(),
+  };
+}
