@@ -15,12 +15,15 @@ export interface Row {
   isTuning: boolean;
 }
 
-/** The phrases of every fourth of CADEC's posts, which are the only ones that may be tuned on. No other post is read. */
+/** The names of every fourth of CADEC's posts, which are the only ones that may be tuned on. No other post is read. */
+export async function tuningPostNames(posts: string): Promise<string[]> {
+  const files = (await readdir(join(posts, 'text'))).sort();
+  return files.filter((_, index) => index % 4 === 1).map((file) => file.replace(/\.txt$/, ''));
+}
+
 async function readTuningPhrases(posts: string): Promise<Set<string>> {
-  const names = (await readdir(join(posts, 'text'))).sort().filter((_, index) => index % 4 === 1);
-  const files = await Promise.all(
-    names.map((name) => readFile(join(posts, 'sct', name.replace('.txt', '.ann')), 'latin1')),
-  );
+  const names = await tuningPostNames(posts);
+  const files = await Promise.all(names.map((name) => readFile(join(posts, 'sct', `${name}.ann`), 'latin1')));
   return new Set(
     files.flatMap((file) => file.split('\n').map((line) => matchKey(line.split('\t')[2] ?? ''))),
   );
@@ -42,12 +45,18 @@ export async function readCadec(root: string, posts: string) {
   return { rows, small, large };
 }
 
-/** The rows whose SNOMED CT code HPO cross-references, with HPO's ids. */
-export function withHpoIds(rows: Row[], hpo: Terminology): Row[] {
+/** Returns a function from a SNOMED CT code to the HPO concepts that cross-reference it. */
+export function hpoIdsOfSnomed(hpo: Terminology): (code: string) => string[] {
   const byCode = new Map<string, string[]>();
   for (const { id, xrefs = [] } of hpo.concepts) for (const xref of xrefs) append(byCode, xref, id);
+  return (code) => byCode.get(`SNOMEDCT_US:${code}`) ?? [];
+}
+
+/** The rows whose SNOMED CT code HPO cross-references, with HPO's ids. */
+export function withHpoIds(rows: Row[], hpo: Terminology): Row[] {
+  const hpoIdsOf = hpoIdsOfSnomed(hpo);
   return rows
-    .map((row) => ({ ...row, expected: byCode.get(`SNOMEDCT_US:${row.expected[0]}`) ?? [] }))
+    .map((row) => ({ ...row, expected: hpoIdsOf(row.expected[0]) }))
     .filter(({ expected }) => expected.length > 0);
 }
 

@@ -1,0 +1,22 @@
+"""FastHPOCR, with its defaults. Reads {hpo, work, texts} as JSON, and prints each text's HPO ids.
+
+`hpo` is a gzipped OBO file. Its index takes minutes to build, and is kept in the folder `work`.
+"""
+
+import gzip
+import json
+import sys
+from pathlib import Path
+
+from FastHPOCR.HPOAnnotator import HPOAnnotator
+from FastHPOCR.IndexHPO import IndexHPO
+
+job = json.load(sys.stdin)
+work = Path(job["work"])
+if not (work / "hp.index").exists():
+    work.mkdir(parents=True, exist_ok=True)
+    (work / "hp.obo").write_bytes(gzip.decompress(Path(job["hpo"]).read_bytes()))
+    IndexHPO(str(work / "hp.obo"), str(work)).index()
+
+annotator = HPOAnnotator(str(work / "hp.index"))
+print(json.dumps([[found.getHPOUri() for found in annotator.annotate(text)] for text in job["texts"]]))
