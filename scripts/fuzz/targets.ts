@@ -2,6 +2,7 @@ import { readFileSync, statSync } from 'node:fs';
 import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { basename, dirname, join, relative } from 'node:path';
 import { readAnnotated } from '../../lib/data/annotated/index.js';
+import { readPosts } from '../../lib/data/annotated/posts.js';
 import { readCorpus } from '../../lib/data/corpus.js';
 import { readExamples } from '../../lib/data/examples.js';
 import { filesUnder } from '../../lib/data/files-under.js';
@@ -58,6 +59,17 @@ const READERS = {
         check(start >= 0 && start < end && end <= text.length && type !== '', 'entities are typed spans');
     }
   },
+  async posts(path) {
+    for (const { text, mentions } of await readPosts(path)) {
+      for (const { start, end, drugs = [] } of mentions) {
+        check(start >= 0 && start < end && end <= text.length, 'mentions are spans');
+        check(
+          drugs.every((at) => mentions[at]?.kind === 'drug'),
+          'links lead to drugs',
+        );
+      }
+    }
+  },
   async examples(path) {
     for (const { text, concepts } of (await readExamples(path)).examples)
       check(text !== '' && !concepts.includes(''), 'phrases and ids are not blank');
@@ -79,6 +91,7 @@ const SEEDS: [Input['reader'], folder: string, names: string][] = [
   ['terminology', 'terminologies', 'symptoms.obo symptoms.json symptoms.csv symptoms.jsonl symptoms.xlsx'],
   ['annotated', 'annotated', 'tokens.conll pubtator.txt brat texts.jsonl'],
   ['annotated', 'annotated', 'i2b2-2006.xml i2b2-2010 i2b2-2014.xml'],
+  ['posts', 'annotated', 'pubtator.txt brat texts.jsonl'],
   ['examples', 'tables', TABLES],
   ['texts', 'tables', TABLES],
   ['pairs', 'tables', 'pairs.csv pairs.xml'],

@@ -42,6 +42,14 @@ function umls(): Record<string, string> {
   };
 }
 
+function bratPosts(concepts: string[][]): Record<string, string> {
+  const files = concepts.flatMap(([id, name], at) => [
+    [`brat-folder/${at}.txt`, `${name} again today.`],
+    [`brat-folder/${at}.ann`, `T1\tSymptom 0 ${name.length}\t${name}\nN1\tReference T1 ${id}\t${name}\n`],
+  ]);
+  return Object.fromEntries(files);
+}
+
 export async function sampleFolder(): Promise<string> {
   const concepts = tableOf('concepts.tsv');
   const common = concepts.slice(0, 24).map(([id]) => id);
@@ -65,6 +73,7 @@ export async function sampleFolder(): Promise<string> {
     'mli_test_v1.jsonl': mli.join(''),
     'SemGroups.txt': 'DISO|Disorders|T184|Sign or Symptom\nDISO|Disorders|T047|Disease or Syndrome\n',
     ...umls(),
+    ...bratPosts(concepts.slice(0, 24)),
   });
   const table = (names: string[], columns: string[], cells: string[][]) =>
     Promise.all(names.map((name) => writeTable(join(folder, name), {}, columns, cells)));

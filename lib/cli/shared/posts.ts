@@ -27,7 +27,7 @@ export function checkDataFlags(
   );
   const cause = isPosts
     ? `is not for annotated posts, which ${data} holds. Leave it out.`
-    : `is for annotated posts, and ${data} is read as a table of phrases. Leave it out, or give --task annotate.`;
+    : `is for annotated posts, and ${data} does not seem to hold any. Check the path, or give --task annotate.`;
   refuseFlags(stray, cause);
 }
 
