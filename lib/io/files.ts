@@ -4,6 +4,7 @@ import { open, readFile, rename, rm, stat } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import type { z } from 'zod';
 import { BertmcnError, type ErrorCode, fileError, messageOf, systemCode } from '../errors.js';
+import { requireShallowJson } from './bounds.js';
 
 /** Like `stat`, but returns `undefined` if the path does not exist. */
 export async function statIfExists(path: string): Promise<Stats | undefined> {
@@ -44,6 +45,7 @@ export async function readJson<Schema extends z.ZodType>(
   code: ErrorCode,
 ): Promise<z.output<Schema>> {
   const text = await readFile(path, 'utf8').catch(failedTo('read', path));
+  requireShallowJson(text, path);
   let value: unknown;
   try {
     value = JSON.parse(text.replace(/^\uFEFF/, ''));

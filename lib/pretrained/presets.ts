@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { readJson } from '../io/files.js';
 import { packagePath } from '../io/paths.js';
+import { shippedFile } from '../io/shipped.js';
 
 const facts = z.strictObject({
   name: z.string(),
@@ -30,6 +31,6 @@ export function shippedEncoder(name: string): string {
 }
 
 /** The encoders that can be named in one word. */
-export function listPresets(): Promise<Preset[]> {
-  return readJson(packagePath('models', 'encoders.json'), z.array(presetSchema), 'SETUP_REQUIRED');
+export async function listPresets(): Promise<Preset[]> {
+  return readJson(await shippedFile('encoders.json'), z.array(presetSchema), 'SETUP_REQUIRED');
 }

@@ -7,6 +7,7 @@ import type { ProgressOptions } from '../progress.js';
 import { CONVERT_TENSORFLOW } from './errors.js';
 import { openHubRepo } from './hub.js';
 import { listPresets, type Preset, shippedEncoder } from './presets.js';
+import { verifySavedFolder } from './verify.js';
 
 /** Where a pretrained encoder's files come from: a folder or a hub repository. */
 export interface ModelSource {
@@ -24,12 +25,12 @@ const HUB_ID = /^\w[\w.-]*\/\w[\w.-]*(@.+)?$/;
 /** An existing folder wins over a preset, and a preset over a hub id. */
 export async function openSource(encoder: string, options: ProgressOptions): Promise<ModelSource> {
   const found = await statIfExists(encoder);
-  if (found?.isDirectory()) return openFolder(resolve(encoder));
+  if (found?.isDirectory()) return openFolder(resolve(encoder), options);
 
   const presets = await listPresets();
   const wanted = encoder.toLowerCase();
   const preset = presets.find((one) => one.name === wanted || ('hubId' in one && one.hubId === encoder));
-  if (preset && 'shipped' in preset) return openFolder(shippedEncoder(preset.name));
+  if (preset && 'shipped' in preset) return openFolder(shippedEncoder(preset.name), options);
   if (preset && !('hubId' in preset)) {
     const conversion = preset.format === 'tensorflow' ? `${CONVERT_TENSORFLOW}. Then ` : '';
     const message =
@@ -51,7 +52,8 @@ export async function openSource(encoder: string, options: ProgressOptions): Pro
   return { name: repo.id, revision: repo.commit, preset, file: (name) => repo.file(name), listing: [] };
 }
 
-async function openFolder(folder: string): Promise<ModelSource> {
+async function openFolder(folder: string, { signal }: ProgressOptions): Promise<ModelSource> {
+  await verifySavedFolder(folder, signal);
   const listing = await readdir(folder).catch((error: unknown) => {
     throw fileError(error, 'read', folder);
   });

@@ -3,7 +3,7 @@ import { recoverFolder } from '../io/folder.js';
 import { deviceOptionsShape } from '../model/device.js';
 import { PRECISIONS } from '../model/precision.js';
 import { parseOptions, progressOptionsShape, requirePath } from '../options.js';
-import { isReadyModel, loadState, Model, readyModelFolder } from './normalize/index.js';
+import { isReadyModel, loadState, Model, openReadyModel } from './normalize/index.js';
 import { PairClassifier } from './pairs/index.js';
 import { loadLabeller } from './shared/labelling/store.js';
 import type { LoadOptions } from './shared/options.js';
@@ -40,8 +40,8 @@ export async function load(
   const task = await taskOf(requirePath('load', folder));
   if (wanted && wanted !== task) throw wrongTask(folder, task, wanted);
   if (task === 'normalize') {
-    const path = (await isReadyModel(folder)) ? await readyModelFolder(folder, parsed) : folder;
-    return new Model({ ...(await loadState(path, precision, parsed)), cache });
+    const open = async (path: string) => new Model({ ...(await loadState(path, precision, parsed)), cache });
+    return (await isReadyModel(folder)) ? openReadyModel(folder, parsed, open) : open(folder);
   }
   const state = await loadLabeller(folder, precision, parsed);
   return task === 'tag' ? new Tagger(state) : new PairClassifier(state);

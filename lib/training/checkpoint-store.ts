@@ -8,6 +8,7 @@ import { z } from 'zod';
 import { BertmcnError, joinMessages, messageOf, msg, option } from '../errors.js';
 import { checkJson, exists, readJson } from '../io/files.js';
 import { type FolderKind, recoverFolder, replaceFolder } from '../io/folder.js';
+import { verifyFolder, writeManifest } from '../io/integrity.js';
 import { TRAINER_FILES, type Trainer } from '../model/trainer.js';
 import { changesBetween, identitySchema, type RunIdentity } from './run-identity.js';
 import type { TrainerState } from './trainer-state.js';
@@ -15,7 +16,7 @@ import type { TrainerState } from './trainer-state.js';
 const MANIFEST_FILE = 'checkpoint.json';
 /** In V8's format, which unlike JSON keeps typed arrays and infinities as they are. */
 const STATE_FILE = 'state.bin';
-/** Goes up with any change to the files. Every earlier version must stay readable. */
+/** Goes up with any change that an earlier release would misread. Every earlier version must stay readable. */
 const FORMAT_VERSION = 1;
 
 export const CHECKPOINT_FOLDER: FolderKind = {
@@ -89,9 +90,12 @@ export async function readCheckpoint(
   if (!(await exists(file))) return undefined;
   const manifest = await withCheckpointErrors(path, async () => {
     const found = await readJson(file, z.looseObject({ formatVersion: z.int() }), 'BAD_CHECKPOINT');
-    if (found.formatVersion === FORMAT_VERSION)
-      return checkJson(file, found, manifestSchema, 'BAD_CHECKPOINT');
-    throw new Error(`it has format version ${found.formatVersion}, and this release reads ${FORMAT_VERSION}`);
+    if (found.formatVersion !== FORMAT_VERSION)
+      throw new Error(
+        `it has format version ${found.formatVersion}, and this release reads ${FORMAT_VERSION}`,
+      );
+    await verifyFolder(file, { code: 'BAD_CHECKPOINT', advice: 'Get a fresh copy of it.' });
+    return checkJson(file, found, manifestSchema, 'BAD_CHECKPOINT');
   });
   const changes = changesBetween(manifest.run, run);
   if (changes.length > 0) {
@@ -117,6 +121,6 @@ export function writeCheckpoint(
   return replaceFolder(path, CHECKPOINT_FOLDER, async (folder) => {
     await trainer?.write(folder);
     await writeFile(join(folder, STATE_FILE), bytes);
-    await writeFile(join(folder, MANIFEST_FILE), `${JSON.stringify(manifest, null, 2)}\n`);
+    await writeManifest(join(folder, MANIFEST_FILE), manifest);
   });
 }

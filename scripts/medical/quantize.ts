@@ -1,6 +1,5 @@
 // Packs a trained encoder for shipping: each matrix in int8, with a scale for each of its rows.
-import { createHash } from 'node:crypto';
-import { cp, open, readFile, rm, writeFile } from 'node:fs/promises';
+import { cp, open, readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { isPooler } from '../../lib/pretrained/keys.js';
 import { readSafetensors, writeSafetensors } from '../../lib/pretrained/safetensors.js';
@@ -60,8 +59,4 @@ export async function packEncoder(trained: string, output: string): Promise<void
     for (const { name, values } of tensors)
       if (name === key) await handle.write(values, 0, values.byteLength, offset);
   });
-  const digest = createHash('sha256')
-    .update(await readFile(packed))
-    .digest('hex');
-  await writeFile(join(output, 'weights.sha256'), `${digest}  ${WEIGHTS_FILE}\n`);
 }

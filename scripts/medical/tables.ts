@@ -7,6 +7,7 @@ import type { Terminology, TerminologyConcept } from '../../lib/index.js';
 import { MERGES_FILE, TABLES_FOLDER } from '../../lib/terminology/medical/terminology.js';
 import { readNearMissGroups, readPhraseGroups, TEXT_FOLDER } from '../../lib/terminology/medical/text.js';
 import { bagOfWords, matchKey } from '../../lib/tokenizer/keys.js';
+import { writeChecksums } from '../shipped-files.js';
 import {
   type Drug,
   type MeshDescriptor,
@@ -212,4 +213,5 @@ export async function writeTables(root: string): Promise<void> {
   for (const [name, concepts] of Object.entries(tables)) await writeTable(name, concepts);
   const rows = merges.map(({ id, into, by }) => `${id}\t${into}\t${by}\n`);
   await writeFile(MERGES_FILE, `id\tinto\tby\n${rows.join('')}`);
+  await writeChecksums();
 }

@@ -9,6 +9,7 @@ import yazl from 'yazl';
 import { BertmcnError, load, loadTorchScript } from '../../lib/index.js';
 import { readSafetensors, writeSafetensors } from '../../lib/pretrained/safetensors.js';
 import { scratchFile, scratchFolder } from '../data/support.js';
+import { renewChecksums } from '../io/manifests.js';
 import { fails, fixture, indexTiny, largestGap, ONE_CORE, TINY_BERT, TRAINING } from '../tasks/support.js';
 import { PRECISIONS, saveEachKind } from './support.js';
 
@@ -26,6 +27,7 @@ async function refuses(
   const file = join(folder, name);
   const original = await readFile(file);
   await damage(file);
+  await renewChecksums(folder);
   for (const precision of PRECISIONS) {
     const outcome = await load(folder, { ...ONE_CORE, precision }).catch((error) => error);
     const isNamed = outcome instanceof BertmcnError && outcome.message.includes(folder);
@@ -35,6 +37,7 @@ async function refuses(
     );
   }
   await writeFile(file, original);
+  await renewChecksums(folder);
 }
 
 /** Writes the file again with one tensor changed, or left out. Every tensor keeps as many of its bytes as fit. */

@@ -1,9 +1,10 @@
 // The starter model's first training, with a tiny encoder in the place of the real one.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { cp, readdir } from 'node:fs/promises';
+import { appendFile, cp, readdir } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import test, { type ExecutionContext } from 'ava';
+import { load } from '../../lib/index.js';
 import { findLibtorch } from '../../lib/setup/libtorch.js';
 import { readyModelFolder } from '../../lib/tasks/normalize/ready/ready-models.js';
 import { HIDDEN_ENV, recorder, scratchFolder, setEnv, writeTree } from '../io/sandbox.js';
@@ -44,6 +45,14 @@ test.serial('after a kill, and past a checkpoint of no use, two callers share on
   );
   t.is(notices().filter((notice) => notice.startsWith('Training the starter')).length, 1);
   t.deepEqual(await readdir(models), [name]);
+
+  await appendFile(join(folders[0], 'head.safetensors'), 'x');
+  await using rebuilt = await load('starter', { ...ONE_CORE, onProgress });
+  t.true(rebuilt.info.concepts > 200);
+  t.regex(
+    notices().join('\n'),
+    /starter model is made again\. \S+head.safetensors is damaged[^.]*\.\nTraining/,
+  );
 });
 
 test.serial('a cache that cannot take the starter model is explained', async (t) => {

@@ -6,7 +6,7 @@ import { type ColumnOptions, tableOptionsShape } from '../../data/examples.js';
 import { type PairColumnOptions, pairOptionsShape } from '../../data/pairs.js';
 import { invalidCall, type Message, msg, option, quotedOption } from '../../errors.js';
 import { exists, readJson } from '../../io/files.js';
-import { packagePath } from '../../io/paths.js';
+import { shippedFile } from '../../io/shipped.js';
 import { parseOptions } from '../../options.js';
 import type { ProgressOptions } from '../../progress.js';
 import { examplesSchema, TASKS, type Task, terminologySchema } from '../../tasks/index.js';
@@ -65,7 +65,7 @@ function isPattern(source: Rows | undefined): source is string {
 }
 
 async function builtIn(name: string): Promise<DataSet> {
-  const file = packagePath('models', 'data-sets.json');
+  const file = await shippedFile('data-sets.json');
   const sets = await readJson(file, z.array(dataSetSchema), 'SETUP_REQUIRED');
   const found = sets.find((set) => set.name === name);
   if (found) return found;

@@ -4,6 +4,7 @@ import { z } from 'zod';
 import { BertmcnError } from '../../errors.js';
 import { readJson, statIfExists } from '../../io/files.js';
 import { packagePath } from '../../io/paths.js';
+import { shippedFile } from '../../io/shipped.js';
 import { parseFileOptions, parseOptions } from '../../options.js';
 import { seedSchema } from '../../tasks/index.js';
 import { type DataSet, dataSetsSchema } from '../data/data-sets.js';
@@ -69,7 +70,7 @@ export async function openStudy(source: string | Study): Promise<{ study: Study;
     const advice = /[./]/.test(source) ? 'Check the path.' : `Did you mean '${closest(source, names)}'?`;
     throw new BertmcnError('NOT_FOUND', `'${source}' is not a file or one of ${names.join(', ')}. ${advice}`);
   }
-  const file = isFile ? source : packagePath('models', 'studies', `${source}.json`);
+  const file = isFile ? source : await shippedFile('studies', `${source}.json`);
   const content = await readJson(file, z.unknown(), 'BAD_DATA');
   return { study: parseFileOptions(source, studySchema, content), file: isFile ? source : undefined };
 }

@@ -16,7 +16,7 @@ export type { EvaluatePostsOptions } from './posts/evaluate.js';
 export { type EvaluationRun, expectedIds, judgePrediction, scorePredictions } from './predict/evaluate.js';
 export { type EvaluateOptions, Predictor, textOf } from './predict/predictor.js';
 export { loadTorchScript, type TorchScriptOptions } from './predict/torchscript.js';
-export { isReadyModel, readyModelFolder } from './ready/ready-models.js';
+export { isReadyModel, openReadyModel, readyModelFolder } from './ready/ready-models.js';
 export { calibrationOf, type ModelState, markStale } from './state.js';
 export { finishModel, loadState } from './store/store.js';
 export { mineNeighbours } from './train/neighbours.js';

@@ -3,7 +3,7 @@ import { setImmediate } from 'node:timers/promises';
 import { throwIfAborted } from '../../errors.js';
 import { jsonLineChunks } from '../../io/json-lines.js';
 import type { ByPrecision } from '../../model/precision.js';
-import type { TerminologyConcept } from '../../terminology/types.js';
+import type { TerminologyConcept, TerminologyInfo } from '../../terminology/types.js';
 import { type Provenance, publicModelId } from '../shared/store.js';
 import type { Catalog } from './catalog.js';
 import type { PostCalibration } from './posts/calibration.js';
@@ -43,12 +43,33 @@ export async function withModelId(
   state: Omit<ModelState, 'modelId'>,
   signal?: AbortSignal,
 ): Promise<ModelState> {
+  return { ...state, modelId: await hashModel(state, state.catalog.terminology.info, signal) };
+}
+
+/**
+ * The ids that a loaded model may have been saved with. An id depends on the order of the keys in the terminology's
+ * `info`, which loading loses: a `system` or `version` that was added to a loaded terminology came last.
+ */
+export function possibleIds(state: ModelState, signal?: AbortSignal): (() => Promise<string>)[] {
+  const entries = Object.entries(state.catalog.terminology.info);
+  const orders = [[], ['system'], ['version'], ['system', 'version'], ['version', 'system']].map((last) =>
+    Object.fromEntries(entries.toSorted(([a], [b]) => last.indexOf(a) - last.indexOf(b))),
+  );
+  const distinct = new Map(orders.map((info) => [JSON.stringify(info), info]));
+  return [...distinct.values()].map((info) => () => hashModel(state, info, signal));
+}
+
+async function hashModel(
+  state: Omit<ModelState, 'modelId'>,
+  info: TerminologyInfo,
+  signal?: AbortSignal,
+): Promise<string> {
   const { kind, encoder, index, student, catalog, exact, calibrations, exactMatch, minConfidence } = state;
   const hash = createHash('sha256');
   const settings = [
     await encoder.hash(),
     await index.hash(),
-    catalog.terminology.info,
+    info,
     student && [await student.encoder.hash(), student.handOffBelow],
     storedCalibrations(calibrations),
     exactMatch,
@@ -64,7 +85,7 @@ export async function withModelId(
     }
     hash.update('\0');
   }
-  return { ...state, modelId: hash.digest('hex').slice(0, 16) };
+  return hash.digest('hex').slice(0, 16);
 }
 
 export function markStale(calibrations: ModelState['calibrations']): ModelState['calibrations'] {

@@ -1,11 +1,11 @@
 // What the saved models of all tasks have in common.
 
-import { writeFile } from 'node:fs/promises';
 import { basename, isAbsolute, join } from 'node:path';
 import { z } from 'zod';
 import { BertmcnError } from '../../errors.js';
 import { checkJson, exists, readJson } from '../../io/files.js';
 import { type FolderKind, replaceFolder } from '../../io/folder.js';
+import { writeManifest } from '../../io/integrity.js';
 import { choosePlacement, type DeviceOptions } from '../../model/device.js';
 import { Encoder, type Highway, longestInput } from '../../model/encoder.js';
 import { damagedModel, type StoredTensor, writeTensors } from '../../model/tensor-store.js';
@@ -13,9 +13,10 @@ import type { Precision } from '../../model/types.js';
 import { POOLING_FILE } from '../../pretrained/config.js';
 import { openPretrained, PRETRAINED_FILES } from '../../pretrained/index.js';
 import type { PretrainedEncoder } from '../../pretrained/types.js';
+import { MODEL_MANIFEST } from '../../pretrained/verify.js';
 import type { EpochRecord, ProgressOptions } from '../../progress.js';
 
-export const MANIFEST_FILE = 'bertmcn.json';
+export const MANIFEST_FILE = MODEL_MANIFEST;
 export const HEAD_FILE = 'head.safetensors';
 export const CONCEPTS_FILE = 'concepts.jsonl';
 export const EDITS_FILE = 'edits.jsonl';
@@ -71,6 +72,8 @@ export const manifestShape = {
   maxTokens: z.int().min(3),
   training: z.record(z.string(), z.union([z.string(), z.number(), z.boolean()])),
   history: historySchema,
+  /** Release 0.1.0 wrote none. */
+  manifestChecksum: z.string().optional(),
 };
 
 /** The name under which a model records the encoder that it started from. An absolute path is not recorded. */
@@ -176,7 +179,7 @@ export function saveModel(
   };
   return replaceFolder(path, MODEL_FOLDER, async (folder) => {
     await write(folder);
-    await writeFile(join(folder, MANIFEST_FILE), `${JSON.stringify(manifest, null, 2)}\n`);
+    await writeManifest(join(folder, MANIFEST_FILE), manifest);
   });
 }
 
@@ -187,7 +190,24 @@ export function provenanceOf({ modelId, encoder, training, history }: CommonMani
   return { modelId, origin: encoder, training, history };
 }
 
-/** Opens the encoder that `writeWeights` saved in `folder`. */
+/**
+ * Checks a loaded model that has no checksums against its id, which is a hash of most of it. `ids` gives the ids
+ * that its content may have had.
+ */
+export async function verifyById(
+  folder: string,
+  { formatVersion, manifestChecksum, modelId }: CommonManifest,
+  ids: (() => Promise<string>)[],
+): Promise<void> {
+  if (manifestChecksum !== undefined || formatVersion > 1) return;
+  for (const id of ids) if ((await id()) === modelId) return;
+  throw damagedModel(
+    folder,
+    `it is damaged or was edited, since its files no longer give its modelId ${modelId}`,
+  );
+}
+
+/** Opens the encoder that `writeWeights` saved in `folder`. Opening a model's folder verifies all of its files. */
 export async function openSavedEncoder(
   folder: string,
   {

@@ -6,6 +6,7 @@ import { gunzip } from 'node:zlib';
 import { append } from '../../data/multimap.js';
 import { forEachPaced } from '../../io/pace.js';
 import { packagePath } from '../../io/paths.js';
+import { verifyShipped } from '../../io/shipped.js';
 import type { ProgressOptions } from '../../progress.js';
 import { matchKey } from '../../tokenizer/keys.js';
 import { buildTerminology, type Terminology } from '../terminology.js';
@@ -59,6 +60,7 @@ export interface MedicalTerminology {
 
 /** Findings, diseases, events and drugs as one terminology. A merged concept's id is an `altId` of the survivor. */
 export async function readMedicalTerminology({ signal }: ProgressOptions = {}): Promise<MedicalTerminology> {
+  await verifyShipped(TABLES_FOLDER, signal);
   const [all, merges] = await Promise.all([readTables(signal), readMerges()]);
   const merged = new Map<string, TerminologyConcept[]>();
   const concepts: TerminologyConcept[] = [];

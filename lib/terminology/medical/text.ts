@@ -2,6 +2,7 @@
 import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { packagePath } from '../../io/paths.js';
+import { verifyShipped } from '../../io/shipped.js';
 
 export const TEXT_FOLDER = packagePath('models', 'medical', 'text');
 
@@ -31,7 +32,7 @@ const listOf = (cell: string) => (cell ? cell.split('|') : []);
 
 async function readRows(folder: string): Promise<{ kind: string; cells: string[] }[]> {
   const rows = [];
-  for (const file of (await readdir(join(TEXT_FOLDER, folder))).sort()) {
+  for (const file of (await readdir(await verifyShipped(join(TEXT_FOLDER, folder)))).sort()) {
     const lines = (await readFile(join(TEXT_FOLDER, folder, file), 'utf8')).trimEnd().split('\n');
     const kind = file.replace('.tsv', '');
     for (const line of lines.slice(1)) rows.push({ kind, cells: line.split('\t') });

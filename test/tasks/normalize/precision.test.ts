@@ -6,6 +6,7 @@ import { LruCache } from '../../../lib/serving/lru-cache.js';
 import { SHORTLIST } from '../../../lib/tasks/normalize/predict/confidence.js';
 import { withCache } from '../../../lib/tasks/normalize/predict/rank-cache.js';
 import { scratchFile } from '../../data/support.js';
+import { renewChecksums } from '../../io/manifests.js';
 import { recorder } from '../../io/sandbox.js';
 import {
   CONCEPTS,
@@ -57,6 +58,7 @@ test('a precision that was not calibrated is flagged, until calibrate measures i
   const file = join(output, 'bertmcn.json');
   const manifest = JSON.parse(await readFile(file, 'utf8'));
   await writeFile(file, JSON.stringify({ ...manifest, calibration: { fp32: manifest.calibration.fp32 } }));
+  await renewChecksums(output);
   const { events, onProgress } = recorder();
   await using model = await load(output, { ...INT8, onProgress });
   t.false(model.info.calibrated);

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import test from 'ava';
 import { type ErrorCode, load, loadTerminology, type Model } from '../../../lib/index.js';
 import { whyCudaUnavailable } from '../../../lib/model/device.js';
+import { dropChecksums } from '../../io/manifests.js';
 import { recorder, scratchFolder, writeTree } from '../../io/sandbox.js';
 import {
   CONCEPTS,
@@ -104,10 +105,11 @@ test('a model that a crash left aside loads, and saves over itself', async (t) =
   t.deepEqual(await loaded.predict('tired'), await model.predict('tired'));
 });
 
-test('a damaged or newer folder is refused, with the file at fault', async (t) => {
+test('without checksums too, a damaged or newer folder is refused, with the file at fault', async (t) => {
   const folder = join(await scratchFolder(t), 'model');
   await using whole = await indexTiny({ overrides: [{ text: 'woozy', concept: 'S3' }] });
   await whole.save(folder);
+  await dropChecksums(folder);
   const cut = (text: string) => text.slice(0, -10);
   const swap = (from: string | RegExp, to: string) => (text: string) => text.replace(from, to);
   const cases: [string, (text: string) => string, ErrorCode, RegExp][] = [

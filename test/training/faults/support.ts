@@ -48,7 +48,8 @@ export function contentOf(folder: string): Record<string, string> {
   const files = readdirSync(folder, { recursive: true, encoding: 'utf8' }).filter((name) =>
     statSync(join(folder, name)).isFile(),
   );
-  const textOf = (name: string) => readFileSync(join(folder, name), 'latin1').replace(/"seconds": \S+/, '');
+  const textOf = (name: string) =>
+    readFileSync(join(folder, name), 'latin1').replace(/"(seconds|manifestChecksum)": \S+/g, '');
   return Object.fromEntries(
     files.map((name) => [name, createHash('sha1').update(textOf(name)).digest('hex')]),
   );

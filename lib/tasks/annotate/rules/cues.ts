@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { readJson } from '../../../io/files.js';
-import { packagePath } from '../../../io/paths.js';
+import { shippedFile } from '../../../io/shipped.js';
 import { sentencesOf, type Token, type TokenRange } from '../sentences.js';
 
 /** Words and phrases to add to the built-in ones in `models/cues.json`. Case and apostrophes are ignored. */
@@ -77,9 +77,9 @@ export class CueTable {
 
   /** The built-in cues with the user's added. Where both have a phrase, the user's meaning wins. */
   static async with(more?: Cues): Promise<CueTable> {
-    builtIn ??= readJson(packagePath('models', 'cues.json'), cuesSchema, 'SETUP_REQUIRED').then(
-      (cues) => new CueTable(cues, expandBraces),
-    );
+    builtIn ??= shippedFile('cues.json')
+      .then((file) => readJson(file, cuesSchema, 'SETUP_REQUIRED'))
+      .then((cues) => new CueTable(cues, expandBraces));
     return more ? new CueTable(more, (phrase) => [phrase], await builtIn) : builtIn;
   }
 

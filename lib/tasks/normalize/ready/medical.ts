@@ -1,10 +1,9 @@
 // The `medical` model is an index of the shipped terminology and phrases, made with the shipped encoder.
 import { createHash } from 'node:crypto';
-import { readdir, readFile } from 'node:fs/promises';
-import { join } from 'node:path';
 import { readExamples } from '../../../data/examples.js';
+import { checksumsIn } from '../../../io/integrity.js';
 import { forEachPaced } from '../../../io/pace.js';
-import { packagePath } from '../../../io/paths.js';
+import { SHIPPED_FOLDER } from '../../../io/shipped.js';
 import { choosePlacement, type DeviceOptions } from '../../../model/device.js';
 import { Encoder } from '../../../model/encoder.js';
 import { openPretrained } from '../../../pretrained/index.js';
@@ -19,7 +18,7 @@ import { resolveKnownPhrases } from '../phrases.js';
 import { noExactTables } from '../predict/exact.js';
 import { withModelId } from '../state.js';
 import { saveState } from '../store/store.js';
-import { BACKGROUND_FILE, readBackground } from '../train/background.js';
+import { readBackground } from '../train/background.js';
 import { MEDICAL_ENCODER } from '../train/options.js';
 
 /** Goes up when the same files would give another model, so that a cached one is not used. */
@@ -29,18 +28,12 @@ const MAX_TOKENS = 64;
 /** How many names are encoded for a concept that people seldom report, by its type. Each costs time on first use. */
 const NAMES_TO_ENCODE: Record<string, number> = { finding: 3, disease: 1 };
 
+/** The shipped files that the model is made from. */
+const SOURCES = /^(background\.txt|medical\/.*\.(tsv|gz)|encoders\/medical\/.*\.(json|safetensors))$/;
+
 async function hash(): Promise<string> {
-  const folder = packagePath('models', 'medical');
-  const data = (await readdir(folder, { recursive: true })).filter((file) => /\.(tsv|gz)$/.test(file));
-  // The encoder's record of its training stands for its weights, which would take longer to read.
-  const files = [
-    ...data.sort().map((file) => join(folder, file)),
-    BACKGROUND_FILE,
-    join(MEDICAL_ENCODER, 'weights.sha256'),
-  ];
-  const digest = createHash('sha256').update(REVISION);
-  for (const bytes of await Promise.all(files.map((file) => readFile(file)))) digest.update(bytes);
-  return digest.digest('hex');
+  const checksums = await checksumsIn(SHIPPED_FOLDER, (name) => SOURCES.test(name));
+  return createHash('sha256').update(REVISION).update(JSON.stringify(checksums)).digest('hex');
 }
 
 /** A name that is one concept's preferred name and another's synonym means the first. */

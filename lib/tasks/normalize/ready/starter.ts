@@ -4,6 +4,7 @@ import { type Example, readExamples } from '../../../data/examples.js';
 import { systemCode } from '../../../errors.js';
 import { exists } from '../../../io/files.js';
 import { packagePath } from '../../../io/paths.js';
+import { verifyShipped } from '../../../io/shipped.js';
 import type { DeviceOptions } from '../../../model/device.js';
 import type { ProgressOptions } from '../../../progress.js';
 import { loadTerminology } from '../../../terminology/load.js';
@@ -19,7 +20,7 @@ const REVISION = '1';
 
 /** People try the starter model on anything, so it also learns the background texts as examples of no concept. */
 async function readStarterExamples(): Promise<Example[]> {
-  const { examples } = await readExamples(PHRASES_FILE);
+  const { examples } = await readExamples(await verifyShipped(PHRASES_FILE));
   return [
     ...examples.map(({ text, concepts }) => ({ text, concept: concepts })),
     ...(await readBackground()).map((text) => ({ text, concept: null })),
@@ -36,7 +37,7 @@ export const starterModel = {
   },
 
   async make(output: string, options: DeviceOptions & ProgressOptions): Promise<void> {
-    const terminology = await loadTerminology(CONCEPTS_FILE, SOURCE);
+    const terminology = await loadTerminology(await verifyShipped(CONCEPTS_FILE), SOURCE);
     const plan = { ...options, ...RECIPE, data: await readStarterExamples(), terminology, output };
     const model = await trainNormalizer(plan).catch(async (error: unknown) => {
       // A checkpoint that another release left, or a damaged one, is not the user's to sort out.

@@ -22,13 +22,14 @@ import {
   provenanceOf,
   STUDENT_FOLDER,
   saveModel,
+  verifyById,
   writeWeights,
 } from '../../shared/store.js';
 import { Catalog } from '../catalog.js';
 import { headKindOf } from '../head-kinds/by-name.js';
 import { noExactTables } from '../predict/exact.js';
 import { prepareRanker, shareRanker } from '../predict/ranker.js';
-import { calibrationOf, type LocalEdits, type ModelState, withModelId } from '../state.js';
+import { calibrationOf, type LocalEdits, type ModelState, possibleIds, withModelId } from '../state.js';
 import { type Manifest, type OwnManifest, readManifest, storedCalibrations } from './manifest.js';
 
 const editSchema = z.discriminatedUnion('kind', [
@@ -176,6 +177,7 @@ export async function loadState(
     minConfidence,
   };
   throwIfAborted(signal);
+  await verifyById(folder, manifest, possibleIds(state, signal));
   const postPrecision = state.postCalibration?.precision ?? precision;
   if ((calibrationOf(state) && !calibrations[precision]) || postPrecision !== precision) {
     const message = `The model was not calibrated in ${precision}, so its error bound may not hold. Run calibrate on this device.`;

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { type ColumnOptions, tableOptionsShape } from '../../../data/examples.js';
 import { invalidCall, type Message, msg, option, quotedOption } from '../../../errors.js';
 import { readJson } from '../../../io/files.js';
-import { packagePath } from '../../../io/paths.js';
+import { shippedFile } from '../../../io/shipped.js';
 import { type Highway, longestInput } from '../../../model/encoder.js';
 import { parseOptions } from '../../../options.js';
 import { shippedEncoder } from '../../../pretrained/presets.js';
@@ -154,7 +154,7 @@ export async function parseTrainOptions(given: unknown): Promise<TrainOptions> {
   const parsed: TrainOptions = parseOptions('train', resumableSchema, given);
   const recipe =
     parsed.recipe &&
-    (await readJson(packagePath('models', 'recipes', `${parsed.recipe}.json`), trainSchema, 'BAD_DATA'));
+    (await readJson(await shippedFile('recipes', `${parsed.recipe}.json`), trainSchema, 'BAD_DATA'));
   const options: TrainOptions = {
     ...recipe,
     ...Object.fromEntries(Object.entries(parsed).filter(([, value]) => value !== undefined)),

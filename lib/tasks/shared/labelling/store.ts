@@ -12,9 +12,10 @@ import {
   provenanceOf,
   readManifestAs,
   saveModel,
+  verifyById,
   writeWeights,
 } from '../store.js';
-import type { LabellerState } from './state.js';
+import { type LabellerState, labellerId } from './state.js';
 
 const manifestSchema = z
   .object({
@@ -48,6 +49,7 @@ export async function loadLabeller(
   await using encoder = await openSavedEncoder(folder, manifest, options);
   const shape = { labels: labels.length, width: encoder.width, placement: encoder.settings.placement };
   await using head = await LinearHead.read(join(folder, HEAD_FILE), shape);
+  await verifyById(folder, manifest, [() => labellerId({ task, encoder, head, labels })]);
   await encoder.prepare(precision);
   return { ...provenanceOf(manifest), task, labels, precision, encoder: encoder.share(), head: head.share() };
 }
