@@ -76,8 +76,9 @@ export async function readMedicalTerminology({ signal }: ProgressOptions = {}): 
     const synonyms = concept.synonyms?.filter((text) => (claimed.get(matchKey(text)) ?? system) === system);
     for (const text of [name, ...(synonyms ?? [])])
       claimed.set(matchKey(text), claimed.get(matchKey(text)) ?? system);
-    const mergedIds = merged.get(id)?.map((other) => other.id) ?? [];
-    concepts.push({ ...concept, synonyms, altIds: [...altIds, ...mergedIds] });
+    const others = merged.get(id) ?? [];
+    const xrefs = [concept, ...others].flatMap((one) => one.xrefs ?? []);
+    concepts.push({ ...concept, synonyms, xrefs, altIds: [...altIds, ...others.map((other) => other.id)] });
   }
   await forEachPaced(all, keep, signal);
   return { terminology: await buildTerminology(INFO, concepts, [], { signal }), merged };
