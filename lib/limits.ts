@@ -57,7 +57,7 @@ export const LIMITS = {
   tensorNameLength: 1000,
   /** Layers of an encoder. */
   encoderLayers: 1000,
-  /** Links followed through other retired concepts, over all the retired concepts of a terminology. */
+  /** Links followed through other retired concepts, over all of a terminology; and through FHIR's groups. */
   indirectReplacements: 2_000_000,
   /** Names and synonyms in one terminology. */
   terminologyNames: 5_000_000,

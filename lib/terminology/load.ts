@@ -118,6 +118,7 @@ async function readPath(path: string, options: TerminologyOptions, licence?: str
       system: options.system ?? raw.info.system,
       version: options.version ?? raw.info.version,
       licence: licence ?? raw.info.licence,
+      language: options.language ?? raw.info.language,
     };
     const terminology = await buildTerminology(info, raw.concepts, raw.retired, options, main.path);
     if (terminology.concepts.length > 0) return terminology;

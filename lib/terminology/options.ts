@@ -19,6 +19,11 @@ export interface TerminologyOptions extends ProgressOptions {
    */
   language?: string;
   /**
+   * SNOMED CT: the ids of the language reference sets that choose the concepts' names, in order of preference, such as
+   * `['15551000146102']` for patient-friendly Dutch. Those of `language` fill the gaps.
+   */
+  languageRefsets?: string[];
+  /**
    * UMLS: the source vocabularies (SABs) to keep, such as `['SNOMEDCT_US', 'MDR']`. Default: all.
    * OBO: the id prefixes to keep, such as `['EFO', 'MONDO']`. Default: the ontology's own.
    */
@@ -59,6 +64,7 @@ const list = z.array(z.string().trim().min(1)).min(1).optional();
 export const terminologyOptionsSchema = z.strictObject({
   format: z.enum(FORMATS).optional(),
   language: text,
+  languageRefsets: list,
   sources: list,
   types: list,
   subtree: list,
@@ -79,6 +85,7 @@ export const terminologyOptionsSchema = z.strictObject({
 
 const APPLIES_ONLY_TO: { [Option in keyof TerminologyOptions]: TerminologyFormat[] } = {
   language: ['rrf', 'rf2', 'fhir'],
+  languageRefsets: ['rf2'],
   sources: ['rrf', 'obo', 'obo-json'],
   excludeSynonymTypes: ['obo', 'obo-json'],
   header: ['table'],
@@ -107,7 +114,7 @@ export function rejectInapplicable(options: TerminologyOptions, format: Terminol
 
 /** Warns of filter values that match nothing, and throws if none of them match. */
 export function checkFilter(
-  option: 'sources' | 'types' | 'excludeSynonymTypes',
+  option: 'languageRefsets' | 'sources' | 'types' | 'excludeSynonymTypes',
   options: TerminologyOptions,
   present: Iterable<string>,
 ): void {

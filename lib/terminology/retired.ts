@@ -44,6 +44,7 @@ export async function resolveRetired(
     if (record.replacedBy?.length && replacedBy.length === 0) warnings.add('lostReplacement', id);
     const concept: RetiredConcept = { id: detach(id) };
     if (record.name?.trim()) concept.name = detach(record.name.trim());
+    if (record.notSelectable) concept.notSelectable = true;
     if (replacedBy.length > 0) concept.replacedBy = replacedBy;
     if (consider.length > 0) concept.consider = consider;
     for (const part of [replacedBy, consider, concept]) Object.freeze(part);

@@ -69,10 +69,10 @@ export class Terminology {
 
   /**
    * The ids of these live concepts and of all their live descendants. The id of a level, such as a
-   * MedDRA SOC, gives the concepts under it. An unknown id adds nothing.
+   * MedDRA SOC, or of a `notSelectable` group gives the concepts under it. An unknown id adds nothing.
    */
   subtree(ids: string[]): Set<string> {
-    this.#children ??= childLists(this.concepts);
+    this.#children ??= childLists(this);
     const found = new Set(ids.map((id) => this.get(id)?.id ?? id));
     const notLive = [...found].filter((id) => !this.get(id));
     // Iterating a set also visits what is added meanwhile, each once.
@@ -84,12 +84,13 @@ export class Terminology {
   }
 }
 
-function childLists(concepts: readonly TerminologyConcept[]): Map<string, string[]> {
+function childLists({ concepts, retired }: Terminology): Map<string, string[]> {
   const children = new Map<string, string[]>();
   for (const { id, parents = [], levels = [] } of concepts) {
     for (const parent of parents) append(children, parent, id);
     for (const level of levels) append(children, level.id, id);
   }
+  for (const { id, consider = [], notSelectable } of retired) if (notSelectable) children.set(id, consider);
   return children;
 }
 

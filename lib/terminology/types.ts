@@ -30,7 +30,7 @@ export interface TerminologyConcept {
   version?: string;
 }
 
-/** A concept that is no longer given as an answer. */
+/** A concept that is not given as an answer. */
 export interface RetiredConcept {
   id: string;
   name?: string;
@@ -38,6 +38,8 @@ export interface RetiredConcept {
   replacedBy?: string[];
   /** Live concepts that may fit, for a person to choose from. */
   consider?: string[];
+  /** FHIR: it only groups the concepts in `consider`. `subtree` takes its id. */
+  notSelectable?: true;
 }
 
 export interface TerminologyInfo {
@@ -47,4 +49,6 @@ export interface TerminologyInfo {
   system?: string;
   version?: string;
   licence?: string;
+  /** The language of the names, where the source or the `language` option states it. */
+  language?: string;
 }

@@ -98,7 +98,8 @@ test('UMLS: filters', async (t) => {
 for (const path of ['snomed', 'snomed.zip']) {
   test(`${path}: a Snapshot edition with a Full extension`, async (t) => {
     const { info, concepts, retired } = await load(path);
-    t.deepEqual(info, { name: 'SNOMED CT', system: 'http://snomed.info/sct', version: '20250101' });
+    const version = 'http://snomed.info/sct/900000000000207008/version/20250101';
+    t.deepEqual(info, { name: 'SNOMED CT', system: 'http://snomed.info/sct', version });
     t.deepEqual(concepts, [
       { id: '101', name: 'Clinical finding', types: ['finding'] },
       {

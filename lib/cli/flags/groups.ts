@@ -121,6 +121,7 @@ export function terminologyFlags(help: string): Option[] {
     'Terminology',
     text('--terminology <source>', `${help}: a file, a folder, hpo or mondo`),
     text('--language <code>', 'the language of the names, such as ENG or en-GB'),
+    list('--language-refsets <ids>', "the SNOMED CT reference sets that choose the concepts' names"),
     list('--sources <names>', 'only these UMLS sources or OBO id prefixes'),
     list('--types <types>', 'only concepts of these types, as in T184,T047'),
     list('--subtree <ids>', 'only these concepts and their descendants'),

@@ -7,6 +7,7 @@ import { refuseFlags, split } from '../flags/values.js';
 /** Maps each flag that says how to read `--terminology` to its option of `loadTerminology`. */
 const OPTIONS = {
   language: 'language',
+  languageRefsets: 'languageRefsets',
   sources: 'sources',
   types: 'types',
   subtree: 'subtree',

@@ -49,6 +49,7 @@ export const conceptRoutes = [
       }
       const retired = model.terminology.getRetired(id);
       if (!retired) throw new BertmcnError('NOT_FOUND', 'The model has no concept with this id.');
+      if (retired.notSelectable) throw new BertmcnError('NOT_FOUND', 'The id names a group of concepts.');
       const successors = retired.replacedBy?.length
         ? `, and replaced by ${retired.replacedBy.join(', ')}`
         : '';

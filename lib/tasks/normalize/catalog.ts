@@ -2,6 +2,7 @@ import { BertmcnError, type Message, msg, option } from '../../errors.js';
 import { forEachPaced } from '../../io/pace.js';
 import type { RowFacts } from '../../model/concept-index.js';
 import { exactNames } from '../../terminology/names.js';
+import { versionOf } from '../../terminology/snomed.js';
 import type { Terminology } from '../../terminology/terminology.js';
 import type { TerminologyConcept } from '../../terminology/types.js';
 import { fingerprint, matchKey } from '../../tokenizer/keys.js';
@@ -62,7 +63,8 @@ export class Catalog {
   /** The concept as results show it. */
   describe(concept: TerminologyConcept): Concept {
     const { id, name, levels } = concept;
-    const { system, version } = concept.system ? concept : this.terminology.info;
+    const { system = this.terminology.info.system } = concept;
+    const version = concept.system ? concept.version : versionOf(this.terminology);
     return {
       id,
       name,

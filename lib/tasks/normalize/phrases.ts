@@ -43,7 +43,8 @@ export async function resolveKnownPhrases(set: ExampleSet, catalog: Catalog): Pr
   const [{ line, unknown }] = faulty;
   const retired = catalog.terminology.getRetired(unknown[0]);
   const successors = [...(retired?.replacedBy ?? []), ...(retired?.consider ?? [])];
-  const cause = retired ? 'is retired in the terminology' : 'is not in the terminology';
+  const state = retired?.notSelectable ? 'notSelectable' : 'retired';
+  const cause = retired ? `is ${state} in the terminology` : 'is not in the terminology';
   const remedy =
     successors.length > 0 ? `Consider ${successors.join(' or ')}` : 'Correct the id, or add the concept';
   const others =

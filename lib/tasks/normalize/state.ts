@@ -69,7 +69,8 @@ async function hashModel(
   const settings = [
     await encoder.hash(),
     await index.hash(),
-    info,
+    // The names are hashed below, and release 0.1.0 drops `language` when it saves a model again.
+    { ...info, language: undefined },
     student && [await student.encoder.hash(), student.handOffBelow],
     storedCalibrations(calibrations),
     exactMatch,

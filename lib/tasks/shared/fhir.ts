@@ -1,3 +1,4 @@
+import { isBareDate } from '../../terminology/snomed.js';
 import type { Concept, Prediction } from './prediction.js';
 
 export interface Coding {
@@ -25,7 +26,7 @@ function fhirString(text: string): string {
 export function codingOf({ system, version, id, name }: Concept): Omit<Coding, 'userSelected'> {
   return {
     ...(system && { system }),
-    ...(system && version && { version }),
+    ...(system && version && !isBareDate({ system, version }) && { version }),
     code: fhirString(id).replace(/\s+/g, ' '),
     display: fhirString(name),
   };

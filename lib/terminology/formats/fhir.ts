@@ -1,15 +1,27 @@
 import { z } from 'zod';
 import { append } from '../../data/multimap.js';
-import { truncate } from '../../data/strings.js';
+import { listFirst, truncate } from '../../data/strings.js';
 import { dataError } from '../../errors.js';
+import { limitError } from '../../io/bounds.js';
 import { warn } from '../../io/notices.js';
 import { forEachPaced } from '../../io/pace.js';
-import { optionError } from '../options.js';
-import type { RetiredConcept, TerminologyConcept } from '../types.js';
+import { LIMITS } from '../../limits.js';
+import { optionError, type TerminologyOptions } from '../options.js';
+import type { RetiredConcept, TerminologyConcept, TerminologyInfo } from '../types.js';
 import { localName } from './ontology.js';
 import { forEachJsonPart, type Reader, validate } from './reader.js';
 
-const HEADER = ['resourceType', 'url', 'version', 'name', 'title', 'copyright', 'language', 'content'];
+const HEADER = [
+  'resourceType',
+  'url',
+  'version',
+  'name',
+  'title',
+  'copyright',
+  'language',
+  'content',
+  'supplements',
+];
 const STANDARD_PROPERTIES = 'http://hl7.org/fhir/concept-properties#';
 
 const text = z.string().nullish();
@@ -50,16 +62,17 @@ export const readFhir: Reader = async (file, options) => {
       throw dataError(file.path, undefined, cause);
     }
   });
-  if (header.content === 'fragment' || header.content === 'example') {
-    warn(options, `${file.path} holds only some of its code system's concepts (content: ${header.content}).`);
-  }
+  const info = infoOf(header, file.path, options);
+  const isSupplement = header.content === 'supplement';
 
   const ownLanguage = header.language ?? 'en';
   const language = options.language ?? ownLanguage;
   const parents = new Map<string, string[]>();
   const concepts: TerminologyConcept[] = [];
   const retired: RetiredConcept[] = [];
-  let translated = sameLanguage(language, ownLanguage);
+  const groups = new Map<string, RetiredConcept & { consider: string[] }>();
+  const languages = new Set<string>();
+  let translated = !isSupplement && sameLanguage(language, ownLanguage);
   // Nested concepts are appended to `found`, so the loop below visits them too.
   const visit = (concept: FhirConcept) => {
     const id = concept.code;
@@ -74,22 +87,72 @@ export const readFhir: Reader = async (file, options) => {
 
     const names = namesOf(concept, language, ownLanguage);
     translated ||= names.length > 0;
-    const [name = concept.display || id, ...synonyms] = names;
+    if (concept.display) languages.add(ownLanguage);
+    for (const designation of concept.designation ?? []) languages.add(designation.language ?? ownLanguage);
+    // A supplement need not name the concepts that it adds to.
+    const [name = concept.display || (isSupplement ? '' : id), ...synonyms] = names;
     const inactive =
       values('inactive').includes('true') || values('status').some((s) => /^(retired|inactive)$/i.test(s));
     if (inactive) retired.push({ id, name, replacedBy: values('replacedBy', 'replaced-by') });
+    else if (values('notSelectable', 'abstract').includes('true'))
+      groups.set(id, { id, name, consider: [], notSelectable: true });
     else concepts.push({ id, name, synonyms });
   };
   await forEachPaced(found, visit, signal);
-  if (!translated)
-    throw optionError('language', `${file.path} has no names in ${truncate(language)}. Leave it out.`);
-  const setParents = (concept: TerminologyConcept) =>
-    Object.assign(concept, { parents: parents.get(concept.id) });
+  if (!translated) {
+    const advice =
+      isSupplement && languages.size > 0 ? `Choose from ${listFirst(languages, 20)}` : 'Leave it out';
+    throw optionError('language', `${file.path} has no names in ${truncate(language)}. ${advice}.`);
+  }
+  let steps = 0;
+  /** A group is no concept, so its members take its parents. */
+  const setParents = (concept: TerminologyConcept) => {
+    const ancestors = new Set(parents.get(concept.id));
+    for (const id of ancestors) {
+      const group = groups.get(id);
+      if (!group) continue;
+      group.consider.push(concept.id);
+      for (const parent of parents.get(id) ?? []) ancestors.add(parent);
+      steps += parents.get(id)?.length ?? 0;
+    }
+    if (steps > LIMITS.indirectReplacements)
+      throw limitError(
+        file.path,
+        `it has more than ${LIMITS.indirectReplacements} links through notSelectable concepts. Flatten it`,
+      );
+    concept.parents = [...ancestors].filter((id) => !groups.has(id));
+  };
   await forEachPaced(concepts, setParents, signal);
-
-  const { title, name, url: system, version, copyright: licence } = header;
-  return { info: { name: title ?? name, system, version, licence }, concepts, retired };
+  return { info, concepts, retired: [...retired, ...groups.values()] };
 };
+
+/** A supplement's codes belong to the system that it supplements, and its own `url` must never be in a coding. */
+function infoOf(
+  {
+    title,
+    name,
+    url,
+    version,
+    copyright,
+    language,
+    content,
+    supplements,
+  }: Record<string, string | undefined>,
+  path: string,
+  options: TerminologyOptions,
+): TerminologyInfo {
+  if (content === 'fragment' || content === 'example' || content === 'supplement')
+    warn(options, `${path} holds only some of its code system's concepts (content: ${content}).`);
+  const common = { name: title ?? name, licence: copyright, language };
+  if (content !== 'supplement') return { ...common, system: url, version };
+  const [system = options.system, ofVersion] = supplements?.split('|') ?? [];
+  if (system) return { ...common, system, version: ofVersion };
+  throw dataError(
+    path,
+    undefined,
+    'this supplement does not say which code system it supplements. Give that system.',
+  );
+}
 
 function sameLanguage(a: string, b: string): boolean {
   return a.toLowerCase().split('-')[0] === b.toLowerCase().split('-')[0];

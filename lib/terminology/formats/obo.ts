@@ -3,7 +3,7 @@ import { dataError } from '../../errors.js';
 import { rowTooLong } from '../../io/bounds.js';
 import { closingQuote, isEscaped } from '../../io/scan.js';
 import { LIMITS } from '../../limits.js';
-import { compactId, Ontology, type Term, type TermList } from './ontology.js';
+import { compactId, isEquivalent, Ontology, type Term, type TermList } from './ontology.js';
 import { forEachNonBlankLine, type Reader } from './reader.js';
 
 const ESCAPES: Record<string, string> = { n: '\n', t: '\t', W: ' ' };
@@ -73,7 +73,8 @@ function readClause(ontology: Ontology, term: Term, { tag, value, line }: Clause
   else if (tag === 'name' && !term.name) term.name = detach(plainValue(value));
   else if (tag === 'name') ontology.add(term, 'synonyms', plainValue(value));
   else if (tag === 'namespace') ontology.add(term, 'types', plainValue(value));
-  else if (tag === 'xref') ontology.add(term, 'xrefs', firstWord(value));
+  else if (tag === 'xref' && isEquivalent(term, modifiersOf(value)))
+    ontology.add(term, 'xrefs', firstWord(value));
   else if (tag === 'is_obsolete') term.obsolete = firstWord(value).toLowerCase() === 'true';
   else if (synonymTag) {
     const quoted = quotedStart(value);
@@ -99,6 +100,11 @@ function firstWord(value: string): string {
     if (!isEscaped(value, index)) return unescaped(value.slice(0, index));
   }
   return unescaped(value);
+}
+
+/** The `{modifiers}` of a value, with whatever follows them. */
+function modifiersOf(value: string): string {
+  return value.slice(value.search(/\s\{|$/));
 }
 
 /** Strips `{modifiers}` and a `! comment` from an unquoted value. Braces inside chemical names are kept. */

@@ -26,6 +26,19 @@ export function localName(iri: string): string {
   return iri.slice(Math.max(...['/', '#', ':'].map((mark) => iri.lastIndexOf(mark))) + 1);
 }
 
+/**
+ * Whether a cross-reference with these sources names the same concept. Mondo also lists broader, narrower, related
+ * and unreviewed concepts, and marks the ones that are the same.
+ */
+export function isEquivalent(term: Term, sources: string): boolean {
+  if (sources.includes('MONDO:equivalentTo')) return true;
+  return !sources.includes('MONDO:relatedTo') && !(sources && isMondo(term));
+}
+
+export function isMondo({ id }: Term): boolean {
+  return prefixOf(id) === 'MONDO';
+}
+
 /** Collects an ontology's terms. The OBO and OBO Graphs JSON readers share it, as both describe the same model. */
 export class Ontology {
   readonly #terms = new Map<string, Term>();

@@ -21,6 +21,10 @@ export const RF2_TABLES = {
     name: /^x?der2_cRefset_.*Association/i,
     columns: ['refsetId', 'referencedComponentId', 'targetComponent'],
   },
+  dependency: {
+    name: /^x?der2_ssRefset_.*ModuleDependency/i,
+    columns: ['refsetId', 'referencedComponentId'],
+  },
 };
 
 type Table = (typeof RF2_TABLES)[keyof typeof RF2_TABLES];
@@ -54,13 +58,14 @@ interface Version<Value> {
 
 /**
  * Each id's latest row over all packages, which is how Full files and extensions override earlier rows.
- * `select` gets the table's own columns, and returns what to keep, or `undefined` for a row of no interest.
+ * `select` gets the table's own columns and where the row is from. It returns what to keep, or `undefined` for a row
+ * of no interest.
  */
 export async function latestRows<Value>(
   table: Table,
   files: ReleaseFile[],
   options: TerminologyOptions,
-  select: (columns: string[]) => Value | undefined,
+  select: (columns: string[], module: string, file: ReleaseFile) => Value | undefined,
 ): Promise<Map<string, Version<Value>>> {
   const header = ['id', 'effectiveTime', 'active', 'moduleId', ...table.columns];
   const latest = new Map<string, Version<Value>>();
@@ -76,7 +81,7 @@ export async function latestRows<Value>(
       const time = date ? Number(date) : UNPUBLISHED;
       const earlier = latest.get(id);
       if (earlier && earlier.time > time) return;
-      const value = select(fields.slice(4));
+      const value = select(fields.slice(4), module, file);
       if (value === undefined && !earlier) return;
       latest.set(detach(id), { time, value: active === '1' ? value : undefined });
     });

@@ -4,19 +4,19 @@ import { unquoted } from '../../data/tables/spreadsheet-text.js';
 import { dataError } from '../../errors.js';
 import { warn } from '../../io/notices.js';
 import { forEachPaced } from '../../io/pace.js';
-import { optionError, type TerminologyOptions } from '../options.js';
+import { checkFilter, optionError, type TerminologyOptions } from '../options.js';
 import type { ReleaseFile } from '../release.js';
+import { SNOMED } from '../snomed.js';
 import type { RetiredConcept, TerminologyConcept } from '../types.js';
 import type { Reader } from './reader.js';
+import { isInternationalRefset, refsetsOf } from './rf2-dialects.js';
+import { Edition } from './rf2-edition.js';
 import { filesOf, forEachActive, latestRows, RF2_TABLES } from './rf2-tables.js';
 
 const FULLY_SPECIFIED_NAME = '900000000000003001';
 const SYNONYM = '900000000000013009';
 const PREFERRED = '900000000000548007';
 const IS_A = '116680003';
-const US_ENGLISH = '900000000000509007';
-const GB_ENGLISH = '900000000000508004';
-const RELEASE_DATE = /(?<=_)\d{8}(?!\d)/;
 
 const ASSOCIATIONS = new Map<string, 'replacedBy' | 'consider'>([
   ['900000000000527005', 'replacedBy'], // SAME AS
@@ -28,7 +28,10 @@ const ASSOCIATIONS = new Map<string, 'replacedBy' | 'consider'>([
   ['1186924009', 'consider'], // PARTIALLY EQUIVALENT TO
 ]);
 
-/** Ranks each kind of description as a candidate for the concept's name. The highest rank wins. */
+/**
+ * Ranks each kind of description as a candidate for the concept's name. The highest rank wins. The
+ * dialect's own reference sets rank from `preferred` upwards.
+ */
 const RANK = { foreignFullName: 0, synonym: 1, fullName: 2, preferredElsewhere: 3, preferred: 4 };
 
 interface Description {
@@ -41,8 +44,12 @@ interface Description {
 
 export const readRf2: Reader = async (main, options, files) => {
   checkComplete(main, files, options);
-  const concepts = await latestRows(RF2_TABLES.concept, files, options, () => true);
-  const descriptions = await readDescriptions(filesOf(RF2_TABLES.description, files)[0], files, options);
+  const edition = new Edition();
+  const concepts = await latestRows(RF2_TABLES.concept, files, options, (_, module, file) => {
+    edition.note(module, file);
+    return true;
+  });
+  const descriptions = await readDescriptions(files, options, edition);
   const parents = await readParents(files, options);
   const successors = await readSuccessors(files, options);
 
@@ -55,9 +62,8 @@ export const readRf2: Reader = async (main, options, files) => {
     else retired.push({ id, name: named.name, ...successors.get(id) });
   };
   await forEachPaced(concepts, place, options.signal);
-  const dates = filesOf(RF2_TABLES.concept, files).flatMap(({ name }) => name.match(RELEASE_DATE) ?? []);
-  const info = { name: 'SNOMED CT', system: 'http://snomed.info/sct', version: dates.sort().at(-1) };
-  return { info, concepts: live, retired };
+  const version = options.version ?? (await edition.version(files, options));
+  return { info: { name: 'SNOMED CT', system: SNOMED, version }, concepts: live, retired };
 };
 
 function checkComplete(main: ReleaseFile, files: ReleaseFile[], options: TerminologyOptions): void {
@@ -83,26 +89,38 @@ function describe(id: string, descriptions: Description[]): TerminologyConcept {
   return { id, name, synonyms, types: tag ? [tag] : [] };
 }
 
-/** The rank of each description that a language reference set prefers. */
+/** The rank of each description that a language reference set prefers, and the ranks of the sets that were named. */
 async function readPreferences(files: ReleaseFile[], options: TerminologyOptions) {
-  const { language = 'en-US' } = options;
-  const dialect = /^en-(gb|uk|ie|au|nz)$/i.test(language) ? GB_ENGLISH : US_ENGLISH;
+  const { language = 'en', languageRefsets = [] } = options;
+  const refsets = [...languageRefsets, ...refsetsOf(language)];
+  const rankAt = (place: number) => RANK.preferred + refsets.length - place;
+  const present = new Set<string>();
   const members = await latestRows(RF2_TABLES.language, files, options, ([refset, id, acceptability]) => {
-    if (refset !== dialect && (refset === US_ENGLISH || refset === GB_ENGLISH)) return undefined;
-    const rank = refset === dialect ? RANK.preferred : RANK.preferredElsewhere;
+    if (!present.has(refset)) present.add(detach(refset));
+    const place = refsets.indexOf(refset);
+    if (place < 0 && isInternationalRefset(refset)) return undefined;
+    const rank = place < 0 ? RANK.preferredElsewhere : rankAt(place);
     return acceptability === PREFERRED ? { id: detach(id), rank } : null;
   });
-  const ranks = new Map<string, number>();
-  await forEachActive(members, options, ({ id, rank }) => ranks.set(id, Math.max(rank, ranks.get(id) ?? 0)));
-  return ranks;
+  checkFilter('languageRefsets', options, present);
+  const preferences = new Map<string, number>();
+  await forEachActive(members, options, ({ id, rank }) =>
+    preferences.set(id, Math.max(rank, preferences.get(id) ?? 0)),
+  );
+  return { preferences, namedRanks: new Set(languageRefsets.map((_, place) => rankAt(place))) };
 }
 
 /** Active descriptions by concept. English full names stand in where a translation has gaps. */
-async function readDescriptions(file: ReleaseFile, files: ReleaseFile[], options: TerminologyOptions) {
+async function readDescriptions(files: ReleaseFile[], options: TerminologyOptions, edition: Edition) {
   const [wanted] = (options.language ?? 'en').toLowerCase().split('-');
-  const preferences = await readPreferences(files, options);
+  const { preferences, namedRanks } = await readPreferences(files, options);
   const languages = new Set<string>();
-  const select = ([concept, code, type, written]: string[]): Description | undefined => {
+  const select = (
+    [concept, code, type, written]: string[],
+    module: string,
+    file: ReleaseFile,
+  ): Description | undefined => {
+    edition.note(module, file);
     const [language, text] = [code.trim().toLowerCase(), unquoted(written, /"/)];
     languages.add(language);
     const conceptId = detach(concept);
@@ -114,14 +132,20 @@ async function readDescriptions(file: ReleaseFile, files: ReleaseFile[], options
   };
   const rows = await latestRows(RF2_TABLES.description, files, options, select);
   if (languages.size > 0 && !languages.has(wanted)) {
+    const [file] = filesOf(RF2_TABLES.description, files);
     const cause = `${file.path} has no names in ${wanted}. Choose from ${listFirst(languages, 20)}.`;
     throw optionError('language', cause);
   }
   const byConcept = new Map<string, Description[]>();
   await forEachActive(rows, options, (description, id) => {
     if (description.rank === RANK.synonym) description.rank = preferences.get(id) ?? description.rank;
+    namedRanks.delete(description.rank);
     append(byConcept, description.conceptId, description);
   });
+  if (namedRanks.size === options.languageRefsets?.length) {
+    const cause = `they prefer no name in ${wanted}. Give their language too, from ${listFirst(languages, 20)}.`;
+    throw optionError('languageRefsets', cause);
+  }
   return byConcept;
 }
 

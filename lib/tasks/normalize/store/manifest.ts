@@ -44,6 +44,7 @@ const manifestSchema = z.object({
     system: z.string().optional(),
     version: z.string().optional(),
     licence: z.string().optional(),
+    language: z.string().optional(),
   }),
   /** The lines of `edits.jsonl`. */
   edits: z.int(),
