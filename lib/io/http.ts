@@ -18,6 +18,8 @@ export interface HttpOptions extends ProgressOptions {
   headers?: Record<string, string>;
   /** How long the server may stay silent. Default 30 s. */
   stallMs?: number;
+  /** What to do about a 429, as a sentence without its full stop. */
+  rateLimitAdvice?: string;
 }
 
 interface Request extends HttpOptions {
@@ -79,6 +81,22 @@ function retryAfterMs(headers: IncomingHttpHeaders): number | undefined {
   const value = header(headers, 'retry-after') ?? '';
   const wait = /^\d+$/.test(value) ? Number(value) * 1000 : Date.parse(value) - Date.now();
   return Number.isNaN(wait) ? undefined : Math.max(wait, 0);
+}
+
+/** `RateLimit: "name";r=0;t=SECONDS` says that no requests remain until then. It may list several limits. */
+function rateLimitResetMs(headers: IncomingHttpHeaders): number | undefined {
+  const spent = String(headers.ratelimit ?? '')
+    .split(',')
+    .filter((limit) => /;\s*r=0\b/.test(limit));
+  return (
+    1000 * Math.max(0, ...spent.map((limit) => Number(/;\s*t=(\d+)/.exec(limit)?.[1] ?? 0))) || undefined
+  );
+}
+
+function transientError({ status, headers }: HttpResponse, { rateLimitAdvice }: HttpOptions): RequestError {
+  const advice = status === 429 && rateLimitAdvice ? `. ${rateLimitAdvice}` : '';
+  const waitMs = retryAfterMs(headers) ?? rateLimitResetMs(headers);
+  return new RequestError(describeStatus(status) + advice, 'transient', waitMs);
 }
 
 export function httpUrl(address: string, base?: URL): URL | undefined {
@@ -156,9 +174,7 @@ export async function sendRequest<Result>(
       throw error instanceof RequestError ? error : (timeout ?? connectionError(error));
     });
     clearTimeout(watchdog);
-    if (TRANSIENT_STATUSES.includes(response.status)) {
-      throw new RequestError(describeStatus(response.status), 'transient', retryAfterMs(response.headers));
-    }
+    if (TRANSIENT_STATUSES.includes(response.status)) throw transientError(response, request);
     return await read(response);
   } finally {
     clearTimeout(watchdog);

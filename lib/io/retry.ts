@@ -15,7 +15,7 @@ const REMEDIES = {
 };
 
 /**
- * Retries `attempt` after transient failures, waiting for the server's `Retry-After` or else with exponential
+ * Retries `attempt` after transient failures, waiting as long as the server asks or else with exponential
  * backoff. An attempt that increases `furthest`, the number of bytes downloaded, does not use up a retry.
  */
 export async function withRetries<Result>(

@@ -3,7 +3,8 @@ import type { IncomingHttpHeaders } from 'node:http';
 import { join, resolve } from 'node:path';
 import { BertmcnError } from '../errors.js';
 import { download } from '../io/download.js';
-import { describeStatus, type HttpOptions, header, sendRequest } from '../io/http.js';
+import { describeStatus, type HttpOptions, type HttpResponse, header, sendRequest } from '../io/http.js';
+import { warn } from '../io/notices.js';
 import { homeFolder, userCache } from '../io/paths.js';
 import { withRetries } from '../io/retry.js';
 import type { ProgressOptions } from '../progress.js';
@@ -11,6 +12,13 @@ import type { ProgressOptions } from '../progress.js';
 export const COMMIT = /^[0-9a-f]{40}$/;
 const CHECKSUM = /^(?:W\/)?"?([0-9a-f]{64}|[0-9a-f]{40})"?$/;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+const TOKEN_ADVICE = {
+  none: 'set HF_TOKEN to your access token',
+  withheld: 'set HF_TOKEN to your access token, and unset HF_HUB_DISABLE_IMPLICIT_TOKEN',
+  sent: 'check that your token (HF_TOKEN) may read it',
+  refused: 'set HF_TOKEN to a new access token, because the hub refused yours',
+};
 
 function pathFrom(variable: string): string | undefined {
   const value = process.env[variable];
@@ -25,17 +33,24 @@ export function hubCache(): string {
   return pathFrom('HF_HUB_CACHE') ?? pathFrom('HUGGINGFACE_HUB_CACHE') ?? join(hubHome(), 'hub');
 }
 
+function isOn(variable: string): boolean {
+  return /^(1|on|yes|true)$/i.test(process.env[variable] ?? '');
+}
+
 export function isOffline(): boolean {
-  return /^(1|on|yes|true)$/i.test(process.env.HF_HUB_OFFLINE ?? '');
+  return isOn('HF_HUB_OFFLINE');
 }
 
 function endpoint(): string {
   return (process.env.HF_ENDPOINT || 'https://huggingface.co').replace(/\/+$/, '');
 }
 
+function tokenFile(): string {
+  return pathFrom('HF_TOKEN_PATH') ?? join(hubHome(), 'token');
+}
+
 async function readToken(): Promise<string> {
-  const file = pathFrom('HF_TOKEN_PATH') ?? join(hubHome(), 'token');
-  return (process.env.HF_TOKEN || (await readFile(file, 'utf8').catch(() => ''))).trim();
+  return (process.env.HF_TOKEN || (await readFile(tokenFile(), 'utf8').catch(() => ''))).trim();
 }
 
 /** The hub's metadata for one file at one revision. */
@@ -49,29 +64,28 @@ export interface FileMetadata {
 
 /** The requests to the hub for one model. */
 export class HubClient {
+  /** What became of the token: the hub answers 401 to a stale one, even for a public model. */
+  #token: keyof typeof TOKEN_ADVICE = 'none';
+
   constructor(
-    private readonly repo: string,
-    private readonly progress: ProgressOptions,
+    readonly repo: string,
+    readonly progress: ProgressOptions,
   ) {}
 
   async fetchMetadata(revision: string, file: string): Promise<FileMetadata> {
     const url = this.address(revision, file);
-    const options = await this.httpOptions(file, 'HF_HUB_ETAG_TIMEOUT');
-    // A large file redirects to a storage server, and only the redirect carries the commit and the hash.
-    const stopAt = (headers: IncomingHttpHeaders) => 'x-linked-etag' in headers && 'x-repo-commit' in headers;
-    const attempt = () => sendRequest(url, { ...options, method: 'HEAD', stopAt }, async (reply) => reply);
-    const { status, headers } = await withRetries(url, options, { attempt });
+    const { status, headers } = await this.head(url, file);
     const reason = header(headers, 'x-error-code');
     const commit = COMMIT.exec(header(headers, 'x-repo-commit') ?? '')?.[0];
     if (status === 404 && (reason === undefined || reason === 'EntryNotFound')) {
       return { commit, isConclusive: reason !== undefined };
     }
-    if (status >= 400) throw this.statusError(revision, status, reason, options.headers !== undefined);
+    if (status >= 400) throw this.statusError(revision, status, reason);
     const checksum = CHECKSUM.exec(header(headers, 'x-linked-etag') ?? header(headers, 'etag') ?? '')?.[1];
     if (commit === undefined || checksum === undefined) {
       const cause = `the answer from ${new URL(url).origin} names no commit or checksum, so it is not from a model hub`;
       const advice = 'Check HF_ENDPOINT, and whether the network wants you to sign in.';
-      throw new BertmcnError('DOWNLOAD_FAILED', `Cannot download ${options.name}: ${cause}. ${advice}`);
+      throw new BertmcnError('DOWNLOAD_FAILED', `Cannot download ${this.nameOf(file)}: ${cause}. ${advice}`);
     }
     return { commit, checksum, isConclusive: true };
   }
@@ -83,12 +97,10 @@ export class HubClient {
     });
   }
 
-  statusError(revision: string, status: number, reason?: string, sentToken = false): BertmcnError {
+  statusError(revision: string, status: number, reason?: string): BertmcnError {
     const { repo } = this;
     const hub = new URL(endpoint()).origin;
-    const token = sentToken
-      ? 'check that your token (HF_TOKEN) may read it'
-      : 'set HF_TOKEN to your access token';
+    const token = TOKEN_ADVICE[this.#token];
     if (reason === 'GatedRepo') {
       const remedy = `Accept its terms at ${hub}/${repo}, and ${token}.`;
       return new BertmcnError('DOWNLOAD_FAILED', `The model ${repo} is gated. ${remedy}`);
@@ -101,11 +113,33 @@ export class HubClient {
     if (status === 401 || status === 404) {
       const wanted = revision === 'main' ? repo : `${repo}@${revision}`;
       const remedy = `Check the spelling. If it is private, ${token}.`;
-      return new BertmcnError('NOT_FOUND', `There is no model ${wanted} at ${hub}. ${remedy}`);
+      const model = this.#token === 'refused' ? 'public model' : 'model';
+      return new BertmcnError('NOT_FOUND', `There is no ${model} ${wanted} at ${hub}. ${remedy}`);
     }
     const cause = `Cannot download ${repo} from ${hub}: ${describeStatus(status)}.`;
     const remedy = `If the model is private or gated, ${token}. If this network blocks it, download it elsewhere and name its folder.`;
     return new BertmcnError('DOWNLOAD_FAILED', `${cause} ${remedy}`);
+  }
+
+  private async head(url: string, file: string): Promise<HttpResponse> {
+    const options = await this.httpOptions(file, 'HF_HUB_ETAG_TIMEOUT');
+    // A large file redirects to a storage server, and only the redirect carries the commit and the hash.
+    const stopAt = (headers: IncomingHttpHeaders) => 'x-linked-etag' in headers && 'x-repo-commit' in headers;
+    const attempt = () => sendRequest(url, { ...options, method: 'HEAD', stopAt }, async (reply) => reply);
+    const response = await withRetries(url, options, { attempt });
+    if (response.status !== 401 || !options.headers) return response;
+    this.#token = 'refused';
+    const anonymous = await this.head(url, file);
+    if (anonymous.status !== 401)
+      warn(
+        this.progress,
+        `The hub refused your token, so ${this.repo} is read without one. Renew or unset HF_TOKEN, or delete ${tokenFile()}.`,
+      );
+    return anonymous;
+  }
+
+  private nameOf(file: string): string {
+    return `${this.repo.split('/').at(-1)}/${file}`;
   }
 
   private address(revision: string, file: string): string {
@@ -115,10 +149,16 @@ export class HubClient {
 
   private async httpOptions(file: string, timeoutVariable: string): Promise<HttpOptions> {
     const token = await readToken();
+    if (isOn('HF_HUB_DISABLE_IMPLICIT_TOKEN')) this.#token = 'withheld';
+    else if (this.#token !== 'refused') this.#token = token ? 'sent' : 'none';
+    const isSent = this.#token === 'sent';
     const seconds = Number(process.env[timeoutVariable]);
     return {
-      name: `${this.repo.split('/').at(-1)}/${file}`,
-      headers: token ? { authorization: `Bearer ${token}` } : undefined,
+      name: this.nameOf(file),
+      headers: isSent ? { authorization: `Bearer ${token}` } : undefined,
+      rateLimitAdvice: isSent
+        ? 'Your token (HF_TOKEN) has reached its limit'
+        : `For a higher limit, ${TOKEN_ADVICE[this.#token]}`,
       stallMs: seconds > 0 ? Math.min(Math.ceil(seconds * 1000), LONGEST_TIMER_MS) : undefined,
       signal: this.progress.signal,
       onProgress: this.progress.onProgress,

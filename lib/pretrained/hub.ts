@@ -29,9 +29,9 @@ function offlineError(wanted: string, cache: RepoCache): BertmcnError {
 }
 
 /** Opens a model at one commit. `reached` says whether the hub has just shown that it has this commit. */
-function openSnapshot(id: string, commit: string, progress: ProgressOptions, reached: boolean): HubRepo {
+function openSnapshot(client: HubClient, commit: string, reached: boolean): HubRepo {
+  const { repo: id, progress } = client;
   const cache = new RepoCache(id);
-  const client = new HubClient(id, progress);
   /** Set after the hub has failed once, so that later files do not wait for it again. */
   let cacheOnly = false;
 
@@ -109,12 +109,12 @@ export async function openHubRepo(id: string, options: ProgressOptions = {}): Pr
   const cache = new RepoCache(repo);
   const client = new HubClient(repo, options);
   const cached = await cache.readRef(revision);
-  if (cached !== undefined) return openSnapshot(repo, cached, options, false);
+  if (cached !== undefined) return openSnapshot(client, cached, false);
 
   if (isOffline()) throw offlineError(id, cache);
   // The hub names the commit even where the file is missing.
   const { commit } = await client.fetchMetadata(revision, 'config.json');
   if (commit === undefined) throw client.statusError(revision, 404);
   await cache.writeRef(revision, commit);
-  return openSnapshot(repo, commit, options, true);
+  return openSnapshot(client, commit, true);
 }

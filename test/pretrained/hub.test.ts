@@ -27,10 +27,15 @@ async function useHub(t: ExecutionContext, handler: Handler) {
 
 /** Answers as the hub does, with the weights in a store at another origin. */
 async function mockHub(t: ExecutionContext) {
-  const state = { main: FIRST, corrupt: false };
+  const state = { main: FIRST, corrupt: false, isPrivate: false, rateLimits: [] as string[] };
   const body = (text: string) => (state.corrupt ? text.toUpperCase() : text);
   const store = await serve(t, (_, response) => response.setHeader('etag', '"opaque"').end(body(WEIGHTS)));
   const hub = await useHub(t, (request, response) => {
+    const { authorization } = request.headers;
+    if (authorization === 'Bearer stale' || (state.isPrivate && !authorization))
+      return response.writeHead(401).end();
+    const ratelimit = state.rateLimits.shift();
+    if (ratelimit) return response.writeHead(429, { ratelimit }).end();
     const [, revision, file] = /^\/lab\/tiny\/resolve\/([^/]+)\/(.+)$/.exec(request.url ?? '') ?? [];
     const commit = { main: state.main, 'refs%2Fpr%2F1': SECOND }[revision] ?? revision;
     if (!COMMITS[commit]) return response.writeHead(404, { 'x-error-code': 'RevisionNotFound' }).end();
@@ -104,6 +109,47 @@ test.serial('the token goes to the hub and not to its store', async (t) => {
   await repo.file('model.safetensors');
   const sent = [...requests, ...store.requests].map(({ headers }) => headers.authorization);
   t.deepEqual(sent, ['Bearer from-file', 'Bearer from-env', 'Bearer from-env', undefined]);
+});
+
+test.serial('a stale token is tried once, and then a public model is read without it', async (t) => {
+  const { requests, state } = await mockHub(t);
+  setEnv(t, { HF_TOKEN: 'stale' });
+  const { notices, onProgress } = recorder();
+  t.is(await read(await openHubRepo('lab/tiny', { onProgress }), 'vocab.txt'), 'old');
+  t.is(requests.filter(({ headers }) => headers.authorization).length, 1);
+  t.regex(notices().join('|'), /^The hub refused your token[^|]*HF_TOKEN[^|]*$/);
+  state.isPrivate = true;
+  await t.throwsAsync(openHubRepo('lab/tiny@v2'), {
+    code: 'NOT_FOUND',
+    message: /no public model.*refused yours/,
+  });
+});
+
+test.serial('HF_HUB_DISABLE_IMPLICIT_TOKEN keeps the token back', async (t) => {
+  const { requests, state } = await mockHub(t);
+  setEnv(t, { HF_TOKEN: 'good', HF_HUB_DISABLE_IMPLICIT_TOKEN: 'true' });
+  t.is(await read(await openHubRepo('lab/tiny'), 'vocab.txt'), 'old');
+  state.isPrivate = true;
+  await t.throwsAsync(openHubRepo('lab/tiny@v2'), { message: /unset HF_HUB_DISABLE_IMPLICIT_TOKEN/ });
+  t.false(requests.some(({ headers }) => headers.authorization));
+});
+
+test.serial("the hub's rate limit is waited out, and a token is advised", async (t) => {
+  const { state } = await mockHub(t);
+  state.rateLimits = ['"api";r=9;t=200, "resolvers";r=0;t=1'];
+  const { notices, onProgress } = recorder();
+  t.like(await openHubRepo('lab/tiny', { onProgress }), { commit: FIRST });
+  t.regex(notices()[0], /429 Too Many Requests. For a higher limit, set HF_TOKEN.*again in 1 s/);
+
+  state.rateLimits = ['"resolvers";r=0;t=300'];
+  const stop = new AbortController();
+  const waiting = {
+    signal: stop.signal,
+    onProgress: ({ message }) => /again in 300 s/.test(message) && stop.abort(),
+  };
+  await t.throwsAsync(openHubRepo('lab/tiny@v2', waiting), { code: 'ABORTED' });
+  state.rateLimits = ['"resolvers";r=0;t=3600'];
+  await t.throwsAsync(openHubRepo('lab/tiny@v2'), { code: 'DOWNLOAD_FAILED', message: /429.*HF_TOKEN/ });
 });
 
 test.serial('a file that fails its checksum is named and not cached', async (t) => {
