@@ -6,7 +6,7 @@ import { isFhir } from './route.js';
 
 interface HttpError {
   status: number;
-  code: ErrorCode | 'INTERNAL';
+  code: ErrorCode | 'FORBIDDEN' | 'INTERNAL';
   message: string;
   option?: string;
 }
@@ -31,6 +31,7 @@ const HTTP_STATUSES: Partial<Record<ErrorCode, number>> = {
 const FHIR_ISSUE_TYPES: Record<number, string> = {
   400: 'invalid',
   401: 'login',
+  403: 'forbidden',
   404: 'not-found',
   405: 'not-supported',
   413: 'too-long',
@@ -49,6 +50,18 @@ export const UNAUTHORIZED: HttpError = {
   status: 401,
   code: 'UNAUTHORIZED',
   message: 'The API key is missing or wrong. Send it as "Authorization: Bearer KEY".',
+};
+
+export const CROSS_ORIGIN: HttpError = {
+  status: 403,
+  code: 'FORBIDDEN',
+  message: "Another site's page may not POST to this server. If it should, add its origin to allowedOrigins.",
+};
+
+export const UNKNOWN_HOST: HttpError = {
+  status: 403,
+  code: 'FORBIDDEN',
+  message: 'The server does not answer to this host name. If it should, add the name to allowedHosts.',
 };
 
 export const NO_ROUTE: HttpError = {

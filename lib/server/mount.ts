@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import type { FastifyInstance, FastifyReply, FastifyRequest, RouteOptions } from 'fastify';
 import { z } from 'zod';
 import { BertmcnError } from '../errors.js';
@@ -136,10 +137,14 @@ export function mount(app: FastifyInstance, settings: Settings): Metrics {
 
   const routes = allRoutes(settings);
   app.removeAllContentTypeParsers();
-  app.addContentTypeParser(
+  const parseJson = app.getDefaultJsonParser('error', 'error');
+  app.addContentTypeParser<Buffer>(
     ['application/json', 'application/fhir+json'],
-    { parseAs: 'string' },
-    app.getDefaultJsonParser('error', 'error'),
+    { parseAs: 'buffer' },
+    (request, body, done) =>
+      isUtf8(body)
+        ? parseJson(request, body.toString(), done)
+        : done(new BertmcnError('INVALID_OPTION', 'The body is not valid JSON in UTF-8.')),
   );
   for (const definition of routes) if (!definition.upload) app.route(optionsOf(definition));
   app.register(async (uploads) => {

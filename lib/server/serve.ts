@@ -7,6 +7,7 @@ import { inform, warn } from '../io/notices.js';
 import { SERVER_LIMITS } from '../limits.js';
 import { parseOptions, progressOptionsShape, requirePath } from '../options.js';
 import type { ProgressOptions } from '../progress.js';
+import { type GuardOptions, guardAgainstOtherSites, guardShape } from './browser-guard.js';
 import { NO_ROUTE, sendError, toHttpError, wrongMethod } from './errors.js';
 import { Listener } from './listener.js';
 import { ModelSlot } from './model-slot.js';
@@ -16,7 +17,7 @@ import { route } from './route.js';
 import { noInput } from './schemas.js';
 
 /** `signal` aborts only the start-up. Once the server is running, `close` stops it. */
-export interface ServeOptions extends ServiceOptions, ProgressOptions {
+export interface ServeOptions extends ServiceOptions, GuardOptions, ProgressOptions {
   /** Default `'127.0.0.1'`, which only this machine can reach. `'0.0.0.0'` is every network. */
   host?: string;
   /** `0` picks a free port. Default 8080. */
@@ -39,6 +40,7 @@ export const serveSchema = z.strictObject({
   port: z.int().min(0).max(65_535).default(8080),
   drainDelay: z.number().min(0).max(3600).default(0),
   ...serviceShape,
+  ...guardShape,
   ...progressOptionsShape,
 });
 
@@ -66,7 +68,7 @@ export async function serve(
   options?: ServeOptions,
 ): Promise<Server> {
   const parsed = parseOptions('serve', serveSchema, options);
-  const { host, port, drainDelay, signal, onProgress, ...service } = parsed;
+  const { host, port, drainDelay, allowedHosts, allowedOrigins, signal, onProgress, ...service } = parsed;
   requireValidApiKey('serve', service.apiKey);
   let starting = signal;
   const slot = await ModelSlot.of(
@@ -108,6 +110,7 @@ export async function serve(
       void sendError(url, reply, toHttpError(error, SERVER_LIMITS.requestBytes)),
   });
   const listener = new Listener(app.server);
+  guardAgainstOtherSites(app, parsed);
   const { registry } = mount(app, {
     ...service,
     model: () => slot.current,

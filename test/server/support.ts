@@ -80,7 +80,7 @@ export function rawClient(url: string) {
   socket.on('error', () => {});
   const post = (body: string, length = body.length) =>
     socket.write(
-      `POST /predict HTTP/1.1\r\nHost: x\r\nContent-Type: application/json\r\nContent-Length: ${length}\r\n\r\n${body}`,
+      `POST /predict HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\nContent-Length: ${length}\r\n\r\n${body}`,
     );
   return { socket, seen, post };
 }

@@ -1,4 +1,4 @@
-import { group, number, text } from '../../flags/builders.js';
+import { group, list, number, text } from '../../flags/builders.js';
 import * as shared from '../../flags/groups.js';
 import type { CommandDefinition } from '../definition.js';
 
@@ -13,6 +13,8 @@ export const serve: CommandDefinition = {
       text('--api-key <key>', 'requests must send it; the variable keeps it out of the process list').env(
         'BERTMCN_API_KEY',
       ),
+      list('--allowed-hosts <names>', 'refuse other host names than these, localhost and IP addresses'),
+      list('--allowed-origins <urls>', "let these sites' pages POST to a server with no key"),
       number('--max-queue <n>', 'small requests, and bulk ones, held at once; more get 429 (default: 512)'),
       number(
         '--drain-delay <seconds>',
