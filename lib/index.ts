@@ -2,6 +2,8 @@ export type { AnnotatedPost, Entity, LabelledMention, TaggedText } from './data/
 export type { ColumnOptions, Example } from './data/examples.js';
 export type { LabelledPair, Pair } from './data/pairs.js';
 export { BertmcnError, type ErrorCode } from './errors.js';
+export { type SummarizeOptions, summarize } from './experiments/summary/summarize.js';
+export type { CodedData, Summary, SummaryRow } from './experiments/summary/types.js';
 export type { Precision } from './model/types.js';
 export type { Progress } from './progress.js';
 export {
@@ -40,6 +42,8 @@ export type { Candidate, Concept, Prediction, PredictOptions, Status } from './t
 export type { TagEvaluation, Tagger, TagOptions, TagPrediction } from './tasks/tag/index.js';
 export { train } from './tasks/train.js';
 export { type TrainEncoderOptions, type TrainedEncoder, trainEncoder } from './tasks/train-encoder/index.js';
+export { type CrosswalkOptions, loadCrosswalk } from './terminology/crosswalk/crosswalk.js';
+export type { Crosswalk, Links } from './terminology/crosswalk/types.js';
 export { loadTerminology, type TerminologyOptions, type TerminologySource } from './terminology/load.js';
 export { listMatches, type MedicalMatch } from './terminology/medical/matches.js';
 export type { Terminology } from './terminology/terminology.js';

@@ -63,6 +63,14 @@ export const LIMITS = {
   terminologyNames: 5_000_000,
   /** Distinct phrases that a student learns from. */
   unlabelledPhrases: 5_000_000,
+  /** Codes in a user's map from concepts to other codes. */
+  mapCodes: 2_000_000,
+  /** Posts in one summary, or in its baseline. */
+  summaryPosts: 5_000_000,
+  /** Rows of its table, and groups that have a denominator of their own. */
+  summaryGroups: 500_000,
+  /** Posts summed over all those groups. */
+  summaryEntries: 50_000_000,
   /** Combinations of one study's variants and grid. */
   studyVariants: 1000,
   /** Numbers in one vector of a word2vec or GloVe file. */

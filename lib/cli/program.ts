@@ -14,6 +14,7 @@ import { predict } from './commands/predict/command.js';
 import { pretrain } from './commands/pretrain/command.js';
 import { serve } from './commands/serve/command.js';
 import { setup } from './commands/setup/command.js';
+import { summarize } from './commands/summarize/command.js';
 import { train } from './commands/train/command.js';
 import { trainEncoder } from './commands/train-encoder/command.js';
 import { update } from './commands/update/command.js';
@@ -27,6 +28,7 @@ const COMMANDS = {
   train,
   predict,
   annotate,
+  summarize,
   evaluate,
   calibrate,
   update,

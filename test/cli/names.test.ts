@@ -2,6 +2,7 @@ import test from 'ava';
 import { createProgram } from '../../lib/cli/program.js';
 import { embeddingsSchema } from '../../lib/experiments/embeddings/compare.js';
 import { experimentSchema } from '../../lib/experiments/experiment.js';
+import { summarizeSchema } from '../../lib/experiments/summary/summarize.js';
 import { serveSchema } from '../../lib/server/serve.js';
 import { annotateSchema } from '../../lib/tasks/annotate/index.js';
 import { distillSchema } from '../../lib/tasks/distill/distill.js';
@@ -19,6 +20,7 @@ const COMMANDS = {
   predict: [predictSchema],
   evaluate: [predictSchema],
   annotate: [annotateSchema],
+  summarize: [summarizeSchema],
   calibrate: [calibrateSchema],
   update: [updateSchema],
   distill: [distillSchema],

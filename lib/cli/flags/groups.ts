@@ -104,6 +104,24 @@ export function answerFlags(): Option[] {
   );
 }
 
+/** `terminologyHelp` is left out where the command has that flag already. */
+export function crosswalkFlags(terminologyHelp?: string): Option[] {
+  return group(
+    'Cross-references and roll-up',
+    list('--xrefs <prefixes>', "the terminology's own cross-references, as in UMLS,SNOMEDCT_US, or all"),
+    text('--map <file>', "your own: a table of concepts' ids, other codes, and optionally their names"),
+    list(
+      '--roll-up <ancestors>',
+      "systems for the body systems, ancestors' ids, or a MedDRA level such as HLT",
+    ),
+    text('--roll-up-rule <rule>', 'what a concept under several of them gets (default: all)').choices([
+      'all',
+      'nearest',
+    ]),
+    terminologyHelp ? text('--terminology <source>', terminologyHelp) : [],
+  );
+}
+
 export function torchScriptFlags(): Option[] {
   return group(
     'Where the model is a TorchScript file',

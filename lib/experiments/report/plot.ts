@@ -16,6 +16,16 @@ export interface Axes {
   /** Evenly spaced values, in this order, in place of a numeric scale. */
   categories?: string[];
   fromZero?: boolean;
+  /** Labels only this many of the categories, evenly spread. */
+  maxLabels?: number;
+}
+
+export interface Bar {
+  label: string;
+  value: number;
+  interval: [number, number];
+  /** Draws it in grey, as for a baseline. */
+  isMuted?: boolean;
 }
 
 export const SVG_START =
@@ -29,17 +39,22 @@ const COLOURS = [
 ];
 /** A plot has at most one line per colour. */
 export const MAX_SERIES = COLOURS.length;
+const BARS = { row: 20, longest: 46, colour: '#8fa8e6', muted: '#c3c8cf' };
 const DASHES = '5 4';
 /** With more points than this, a line has no dots. */
 const MAX_DOTS = 25;
+
+function shorten(text: string, longest: number): string {
+  const letters = [...plain(text)];
+  return letters.slice(0, longest).join('') + (letters.length > longest ? '…' : '');
+}
 
 /** Plot's own legends are HTML, which a standalone SVG cannot hold. */
 function legendOf(series: Series[], top: number): { markup: string; height: number } {
   let [x, y] = [LEGEND.margin, top + LEGEND.row];
   const entries = series.map(({ name, dashed }, index) => {
-    const letters = [...plain(name)];
-    const label = letters.length > LEGEND.longest ? `${letters.slice(0, LEGEND.longest).join('')}…` : name;
-    const width = LEGEND.swatch + LEGEND.letter * Math.min(letters.length, LEGEND.longest) + LEGEND.margin;
+    const label = shorten(name, LEGEND.longest);
+    const width = LEGEND.swatch + LEGEND.letter * [...label].length + LEGEND.margin;
     if (x > LEGEND.margin && x + width > SIZE.width) [x, y] = [LEGEND.margin, y + LEGEND.row];
     const stroke = `stroke="${COLOURS[index]}" stroke-width="3"${dashed ? ` stroke-dasharray="${DASHES}"` : ''}`;
     const entry = `<path d="M${x.toFixed(0)} ${y - 4}h20" ${stroke}/><text x="${(x + LEGEND.swatch).toFixed(0)}" y="${y}">${escapeMarkup(label)}</text>`;
@@ -82,11 +97,31 @@ export function linePlot(all: Series[], axes: Axes): string {
   });
   const xs = [...new Set(series.flatMap(({ points }) => points.map(({ x }) => x)))];
   const whole = xs.length <= 12 && xs.every(Number.isInteger) ? { ticks: xs, tickFormat: 'd' } : {};
-  const scale = axes.categories ? { type: 'point' as const, domain: axes.categories } : whole;
+  const { categories, maxLabels } = axes;
+  const ticks =
+    maxLabels && categories?.filter((_, at) => at % Math.ceil(categories.length / maxLabels) === 0);
+  const scale = categories ? { type: 'point' as const, domain: categories, ...(ticks && { ticks }) } : whole;
   const x = { label: plain(axes.x), labelAnchor: 'center' as const, labelArrow: false, ...scale };
   const y = { label: plain(axes.y), labelArrow: false, grid: true, nice: true, zero: axes.fromZero };
   const margins = { marginTop: 26, marginBottom: 38, marginLeft: 44 };
   return draw({ height: SIZE.height, ...margins, x, y, marks }, series, `${axes.y} by ${axes.x}`);
+}
+
+/** Horizontal bars in the order given, each with its interval as a line. `label` names their axis. */
+export function barPlot(bars: Bar[], label: string): string {
+  const labels = bars.map((bar) => shorten(bar.label, BARS.longest));
+  const y = (_: Bar, index: number) => index;
+  const marks = [
+    Plot.barX(bars, { x: 'value', y, fill: ({ isMuted }: Bar) => (isMuted ? BARS.muted : BARS.colour) }),
+    Plot.ruleY(bars, { y, x1: ({ interval }: Bar) => interval[0], x2: ({ interval }: Bar) => interval[1] }),
+  ];
+  const marginLeft = LEGEND.margin + LEGEND.letter * Math.max(...labels.map(({ length }) => length));
+  const options = {
+    ...{ height: 46 + BARS.row * bars.length, marginTop: 6, marginBottom: 40, marginLeft, marks },
+    x: { label: plain(label), labelAnchor: 'center' as const, labelArrow: false, grid: true, nice: true },
+    y: { label: null, tickSize: 0, tickFormat: (index: number) => labels[index], padding: 0.25 },
+  };
+  return draw(options, [], label);
 }
 
 /** Dots on axes that mean nothing, as in a projection. */

@@ -24,6 +24,7 @@ const KINDS = {
   experiment: { title: 'Experiment report', field: 'studies' },
   model: { title: 'Evaluation', field: 'model' },
   embeddings: { title: 'Word embeddings', field: 'encoders' },
+  summary: { title: 'Summary', field: 'by' },
 };
 
 function plotsFolder(file: string): string {
