@@ -40,7 +40,7 @@ const predictions = (statuses: Record<string, number>) =>
 test('posts are counted once each, and every mention is accounted for', async (t) => {
   const summary = await summarize(MENTIONS);
   t.deepEqual(counts(summary), ['S1 Headache 2/5', 'S4 Nausea 1/5', 'S2 Stomach ache 1/5']);
-  t.deepEqual(leftOut(summary), { negated: 2, otherKind: 2, hypothetical: 1, others: 1, unsure: 1 });
+  t.deepEqual(leftOut(summary), { negated: 2, drug: 2, hypothetical: 1, others: 1, unsure: 1 });
   t.like(summary, { posts: 5, mentions: 11, counted: { mentions: 4, posts: 2 }, warnings: [] });
   t.is(summary.rows[1].mentions, 2);
   t.deepEqual(
@@ -67,12 +67,14 @@ test("a post's own columns and its drugs give the denominators", async (t) => {
   t.like(leftOut(await summarize(MENTIONS, { by: ['drug', 'reaction'] })), { notReaction: 2, noDrug: 1 });
 });
 
-test('the order of the rows changes nothing, and joined files keep their posts apart', async (t) => {
+test('the order of the rows and columns changes nothing, and joined files keep their posts apart', async (t) => {
   const options = { by: ['month', 'drug', 'reaction'] };
   const expected = await summarize(MENTIONS, options);
   const shuffled = fc.shuffledSubarray(ROWS, { minLength: ROWS.length });
   for (const rows of fc.sample(shuffled, { seed: 1, numRuns: 10 }))
     t.deepEqual(await summarize(tableOf(rows), options), expected);
+  const [header, ...reversed] = [HEADER, ...ROWS].map((row) => row.split(',').reverse().join());
+  t.deepEqual(await summarize(tableOf(reversed, header), options), expected);
   t.is(counts(await summarize(tableOf([...ROWS, HEADER, ...ROWS])))[0], 'S1 Headache 4/10');
 });
 
@@ -91,6 +93,17 @@ test("the user's own columns are not taken for the coding's", async (t) => {
     'shut 0/2',
   ]);
   t.deepEqual(counts(await summarize(file, { by: ['drug', 'pt'], postColumn: 'case' })), ['X P1 Head 2/2']);
+});
+
+test('a concept that was renamed keeps one name', async (t) => {
+  const file = tableOf(
+    ['1,S1,Headache,exact', '2,S1,Cephalgia,exact'],
+    'year,concept_id,concept_name,status',
+  );
+  t.deepEqual(counts(await summarize(file, { by: ['year', 'concept'] })), [
+    '1 S1 Headache 1/1',
+    '2 S1 Headache 1/1',
+  ]);
 });
 
 test('objects, JSON Lines and annotated posts count as a table does', async (t) => {
@@ -182,6 +195,7 @@ test('the table and the page hold text as text, and replace only their like', as
 test('bad input names its line and its cause', async (t) => {
   await fails(t, summarize(tableOf(['sore'], 'text')), 'BAD_DATA', /lacks the columns concept_id and status/);
   await fails(t, summarize(tableOf([])), 'BAD_DATA', /no rows/);
+  await fails(t, summarize(tableOf([ROWS[0], 'Total,2,,0'])), 'BAD_DATA', /:3: this row has no status/);
   await fails(t, summarize([]), 'BAD_DATA', /no rows/);
   await fails(t, summarize(tableOf([ROWS[5].replace('TRUE', 'WAHR')])), 'BAD_DATA', /:2: negated is 'WAHR'/);
   await fails(t, summarize([[], { mentions: [{ negated: 'no' }] }]), 'BAD_DATA', /:2: .*mentions.0.negated/);

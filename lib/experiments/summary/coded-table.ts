@@ -1,11 +1,12 @@
 // Opens what `predict`, `annotate` and the review page write, in any format, as one kind of table.
 import { Readable } from 'node:stream';
 import { preview, type Source } from '../../data/bytes.js';
+import { isMissing } from '../../data/ids.js';
 import { cellText } from '../../data/tables/cell.js';
 import type { ColumnOptions } from '../../data/tables/column-options.js';
 import { headerKey } from '../../data/tables/header.js';
 import { objectJson } from '../../data/tables/jsonl.js';
-import { isBlank, type Row } from '../../data/tables/row.js';
+import { cellAt, isBlank, type Row } from '../../data/tables/row.js';
 import { openTable, repeatsHeader, requireRowFits, type Table } from '../../data/tables/table.js';
 import { dataError } from '../../errors.js';
 import { numbered } from '../../io/pace.js';
@@ -14,25 +15,17 @@ import { flatten, isPrediction } from './documents.js';
 import type { CodedData } from './types.js';
 
 const PREDICTION_COLUMNS = [
-  ...['concept_id', 'concept_name', 'confidence', 'status', 'pt_id', 'pt_name', 'pt_confidence', 'reviewer'],
-  ...['truncated', 'model_id', 'unsupported_language'],
-  ...['xrefs', 'mapped_id', 'mapped_name', 'ancestor_id', 'ancestor_name'],
+  ...['concept_id', 'concept_name', 'confidence', 'status', 'reviewer', 'truncated', 'model_id'],
+  ...['unsupported_language', 'xrefs', 'mapped_id', 'mapped_name', 'ancestor_id', 'ancestor_name'],
 ];
+const TERM_COLUMNS = ['pt_id', 'pt_name', 'pt_confidence'];
 const MENTION_COLUMNS = [
-  ...[
-    'source',
-    'mention',
-    'start',
-    'end',
-    'expanded',
-    'negated',
-    'uncertain',
-    'historical',
-    'subject',
-    'kind',
-    'type',
-  ],
-  ...['hypothetical', 'role', 'drug_names', 'drug_ids', 'severity', 'outcome', 'dose', 'watched'],
+  ...['source', 'mention', 'start', 'end', 'expanded'],
+  ...['negated', 'uncertain', 'historical', 'subject'],
+];
+const DETAIL_COLUMNS = [
+  ...['kind', 'type', 'hypothetical', 'role', 'drug_names', 'drug_ids'],
+  ...['severity', 'outcome', 'dose', 'watched'],
 ];
 
 export type FileOptions = Pick<ColumnOptions, 'delimiter' | 'encoding' | 'sheet'> & ProgressOptions;
@@ -48,22 +41,28 @@ export interface CodedTable extends AsyncDisposable {
   /** The places of the columns that the coding added, by their usual names. The others are the user's own. */
   added: Map<string, number>;
   /** Whether a post with no mention has no row. */
-  lacksEmptyPosts: boolean;
+  lacksEmptyPosts?: boolean;
+  /** Whether it has mentions, and nothing to tell their posts apart by. */
+  isOnePost?: boolean;
   rows: AsyncIterable<CodedRow>;
 }
 
 /**
  * Finds the added columns. They follow the user's own, and get a suffix such as `_2` where one of those has their name.
- * So a column `subject` or `outcome` counts as added only in a table of mentions, and only from `source` on.
+ * A user's table may have a `subject` or an `outcome`, so such a name counts only beside others of its family.
  */
 function addedColumns(columns: string[]): Map<string, number> {
   const keys = columns.map((name) => headerKey(name.trim().replace(/_\d+$/, '')));
   const last = (name: string) => keys.lastIndexOf(headerKey(name));
-  const hasMentions = ['mention', 'start', 'negated'].every((name) => last(name) >= 0);
-  const first = hasMentions ? last('mention') : Math.min(last('concept_id'), last('status'));
-  const names = first < 0 ? [] : [...PREDICTION_COLUMNS, ...(hasMentions ? MENTION_COLUMNS : [])];
-  const isAdded = (name: string) => last(name) >= (name === 'source' ? 0 : first);
-  return new Map(names.filter(isAdded).map((name) => [name, last(name)]));
+  const has = (name: string) => last(name) >= 0;
+  const hasMentions = ['mention', 'expanded', 'negated', 'historical'].filter(has).length > 1;
+  const names = [
+    ...PREDICTION_COLUMNS,
+    ...(last('pt_id') > last('concept_id') ? TERM_COLUMNS : []),
+    ...(hasMentions ? MENTION_COLUMNS : []),
+    ...(hasMentions && ['hypothetical', 'drug_ids', 'watched'].some(has) ? DETAIL_COLUMNS : []),
+  ];
+  return new Map(names.filter(has).map((name) => [name, last(name)]));
 }
 
 function flatTable(table: Table): CodedTable {
@@ -74,7 +73,7 @@ function flatTable(table: Table): CodedTable {
       'it lacks the columns concept_id and status. Give what predict, annotate or the review page wrote.';
     throw dataError(name, undefined, cause);
   }
-  const source = added.get('source');
+  const hasMentions = MENTION_COLUMNS.some((column) => added.has(column));
   async function* rows(): AsyncIterable<CodedRow> {
     // In files that were joined, each numbers its posts afresh.
     let part = 0;
@@ -82,13 +81,29 @@ function flatTable(table: Table): CodedTable {
       if (repeatsHeader(table, row)) part++;
       else if (!isBlank(row)) {
         requireRowFits(table, row);
-        const post = `${part}:${source === undefined ? '' : row.cells[source]?.trim()}`;
-        yield added.has('mention') ? { ...row, post } : row;
+        const cell = (column: string) => cellAt(row, added.get(column) ?? -1);
+        const isEmptyPost = cell('source') !== '' && isMissing(cell('start'));
+        if (!isEmptyPost && !cell('status') && !cell('concept_id'))
+          throw dataError(
+            name,
+            row.line,
+            'this row has no status. Code it, or remove it if it is a total or a note.',
+          );
+        yield hasMentions ? { ...row, post: `${part}:${cell('source')}` } : row;
       }
     }
   }
-  const lacksEmptyPosts = added.has('mention') && source !== undefined && !added.has('kind');
-  return { name, columns, added, lacksEmptyPosts, rows: rows(), [Symbol.asyncDispose]: table.close };
+  const lacksEmptyPosts = added.has('source') && !added.has('kind');
+  const isOnePost = hasMentions && !added.has('source');
+  return {
+    name,
+    columns,
+    added,
+    lacksEmptyPosts,
+    isOnePost,
+    rows: rows(),
+    [Symbol.asyncDispose]: table.close,
+  };
 }
 
 /** `items` yields each prediction or post with its line. The first one gives the names of the user's own columns. */
@@ -97,7 +112,11 @@ async function documentTable(name: string, items: AsyncIterable<[unknown, number
   const [[first, firstLine] = [[], 1]] = head;
   try {
     const own = [...flatten(first, name, firstLine).fields.keys()];
-    const names = [...PREDICTION_COLUMNS, ...(isPrediction(first) ? [] : MENTION_COLUMNS)];
+    const names = [
+      PREDICTION_COLUMNS,
+      TERM_COLUMNS,
+      isPrediction(first) ? [] : [MENTION_COLUMNS, DETAIL_COLUMNS],
+    ].flat(2);
     async function* rows(): AsyncIterable<CodedRow> {
       for await (const [item, line] of all) {
         const { fields, rows: flat } = flatten(item, name, line);
@@ -112,7 +131,7 @@ async function documentTable(name: string, items: AsyncIterable<[unknown, number
     }
     const added = new Map(names.map((one, at) => [one, own.length + at]));
     const columns = [...own, ...names];
-    return { name, columns, added, lacksEmptyPosts: false, rows: rows(), [Symbol.asyncDispose]: close };
+    return { name, columns, added, rows: rows(), [Symbol.asyncDispose]: close };
   } catch (error) {
     await close();
     throw error;

@@ -16,6 +16,8 @@ export const distinctPosts = ({ posts }: Group) => new Set(posts);
 /** Collects the posts of each combination of values. */
 export class Groups implements Iterable<Group> {
   readonly #groups = new Map<string, Group>();
+  /** By a value's place and id, its first name. A concept may have been renamed between two releases. */
+  readonly #names = new Map<string, string>();
   #entries = 0;
 
   /** `source` is what errors call the data. */
@@ -49,7 +51,11 @@ export class Groups implements Iterable<Group> {
   }
 
   #create(values: Value[]): Group {
-    const kept = values.map(({ id, name = '' }) => ({ id: detach(id), name: detach(name) }));
+    const kept = values.map(({ id, name = '' }, at) => {
+      const first = this.#names.get(`${at} ${id}`) ?? detach(name);
+      if (id && first) this.#names.set(`${at} ${id}`, first);
+      return { id: detach(id), name: first };
+    });
     const group = { values: kept, mentions: 0, posts: [] };
     this.#require(this.#groups.set(keyOf(values), group).size, 'summaryGroups');
     return group;

@@ -60,16 +60,16 @@ function trend(
 
 /** A line for each of the commonest groups. A period with no row has no point under a drug, and otherwise zero. */
 function countSeries(summary: Summary, column: string, periods: string[]): Series[] {
-  const rowsByLabel = new Map<string, Summary['rows']>();
-  for (const row of summary.rows) {
-    const labels = labelsOf(summary, row).filter((_, at) => summary.by[at] !== column);
-    append(rowsByLabel, labels.join(' · ') || 'Counted', row);
-  }
+  const lines = new Map<string, Summary['rows']>();
+  for (const row of summary.rows) append(lines, JSON.stringify({ ...row.group, [column]: '' }), row);
   const total = (rows: Share[]) => rows.reduce((sum, { posts }) => sum + posts, 0);
   const isUnderDrug = summary.columns.includes('drug_id') && summary.by.length > 2;
-  const commonest = [...rowsByLabel].sort(([, a], [, b]) => total(b) - total(a)).slice(0, SHOWN.lines);
-  return commonest.map(([name, rows]) => ({
-    name,
+  const commonest = [...lines.values()].sort((a, b) => total(b) - total(a)).slice(0, SHOWN.lines);
+  return commonest.map((rows) => ({
+    name:
+      labelsOf(summary, rows[0])
+        .filter((_, at) => summary.by[at] !== column)
+        .join(' · ') || 'Counted',
     points: periods.flatMap((x) => {
       const row = rows.find(({ group }) => group[column] === x);
       return !row && isUnderDrug ? [] : { x, y: 100 * (row?.share ?? 0) };

@@ -18,7 +18,7 @@ export function selectionFor(dimensions: Dimension[], leaveOut: Attribute[]) {
     if (mention.flag('unsupported_language')) return 'unread';
     const attribute = leaveOut.find((one) => mention.has(one));
     if (attribute) return attribute;
-    if (!bothKinds && mention.isDrug !== countsDrugs) return 'otherKind';
+    if (!bothKinds && mention.isDrug !== countsDrugs) return countsDrugs ? 'finding' : 'drug';
     if (needsReaction && mention.table.added.has('role') && mention.word('role') !== 'reaction')
       return 'notReaction';
     if (needsDrug && mention.drugs.length === 0) return 'noDrug';

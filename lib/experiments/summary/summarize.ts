@@ -112,6 +112,8 @@ function warningsOf(tally: Tally, baseline?: Tally): string[] {
     (name) =>
       `${name} has no row for a post with no mention, so its denominators lack those posts, and it does not say what is hypothetical. Annotate again with the details, or as JSON Lines.`,
   );
+  if (tally.table.isOnePost && tally.posts === 1)
+    warnings.push('The table has no source column, so all its mentions are taken for one post.');
   const groups = [...tally.counts];
   for (const [at, { name }] of tally.dimensions.entries()) {
     if (groups.length > 0 && groups.every(({ values }) => !values[at].id && !values[at].name))

@@ -67,7 +67,7 @@ export class Tally {
       const reason = reasonFor(mention);
       this.verdicts.add([[{ id: reason ?? COUNTED }]], post);
       // A drug that was taken is in the denominator, whether or not it has a reaction.
-      if (drug && (!reason || (reason === 'otherKind' && mention.isDrug)))
+      if (drug && (!reason || reason === 'drug'))
         this.exposed.add([...stratum, drug.valuesOf(mention)], post);
       if (!reason)
         this.counts.add(

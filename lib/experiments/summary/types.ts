@@ -21,13 +21,14 @@ export type Attribute = (typeof ATTRIBUTES)[number];
 /**
  * Why a mention was not counted, beside its attributes.
  * - `unread`: it is a passage in another language
- * - `otherKind`: it is a drug where findings are counted, or the reverse
+ * - `drug`, `finding`: it is one, and the other kind is counted
  * - `notReaction`: reactions are counted, and the text does not make it one
  * - `noDrug`: it is tied to no drug
  * - `unsure`: it has only candidates
  * - `noConcept`: it names no concept
  */
-export type Reason = Attribute | 'unread' | 'otherKind' | 'notReaction' | 'noDrug' | 'unsure' | 'noConcept';
+export type Reason =
+  Attribute | 'unread' | 'drug' | 'finding' | 'notReaction' | 'noDrug' | 'unsure' | 'noConcept';
 
 /** A number of posts, out of a denominator. */
 export interface Share {

@@ -29,6 +29,7 @@ function findColumns({ name: file, columns, sample }: Table): (number | undefine
 async function readPairs(file: string, options: ProgressOptions): Promise<[string, Code][]> {
   const headerNames = [...HEADER, ...CONCEPT_NAMES.flat()];
   await using table = await openTable(file, { ...options, headerNames, severalColumns: true });
+  if (table.sample.length === 0) return [];
   const [from = 0, to = 1, name = -1] = findColumns(table);
   const isDotted = [from, to].map((at) => table.sample.some((row) => isDottedCode(cellAt(row, at))));
   const pairs: [string, Code][] = [];

@@ -14,6 +14,9 @@ function targetsOf(wanted: string, terminology: Terminology, levels: ConceptLeve
   if (ofLevel.length > 0) return ofLevel.map(({ id, name }) => [id, { id, name }]);
   const concept = terminology.get(wanted);
   if (concept) return [[concept.id, { id: concept.id, name: concept.name }]];
+  const grouper = terminology.getRetired(wanted);
+  if (grouper?.notSelectable)
+    return (grouper.consider ?? []).map((id) => [id, { id: wanted, name: grouper.name }]);
   const systems = isSystems ? [...bodySystems(terminology)] : [];
   if (systems.length > 0) return systems.map(([from, id]) => [from, { id, name: terminology.get(id)?.name }]);
   const cause = isSystems
