@@ -19,8 +19,17 @@ export {
 export { type DistillOptions, distill } from './tasks/distill/index.js';
 export { load } from './tasks/load.js';
 export {
+  type AuditOptions,
   type CalibrateOptions,
   type CalibratePostsOptions,
+  type Change,
+  type CompareOptions,
+  type Comparison,
+  type Conflict,
+  type CorrectionReport,
+  type CountedPhrase,
+  compare,
+  type Derivation,
   type EvaluateOptions,
   type EvaluatePostsOptions,
   type Evaluation,
@@ -28,6 +37,9 @@ export {
   type Model,
   type ModelInfo,
   type Predictor,
+  type Suggestions,
+  type SuggestOptions,
+  type SuspectLabel,
   type TorchScriptOptions,
   type TrainOptions,
   type UpdateOptions,
@@ -38,7 +50,15 @@ export { type Pretrained, type PretrainOptions, pretrain } from './tasks/pretrai
 export { type CodeableConcept, toCodeableConcept } from './tasks/shared/fhir.js';
 export type { LabellerInfo } from './tasks/shared/labelling/state.js';
 export type { LoadOptions } from './tasks/shared/options.js';
-export type { Candidate, Concept, Prediction, PredictOptions, Status } from './tasks/shared/prediction.js';
+export {
+  type Candidate,
+  type Concept,
+  isAnswered,
+  type Prediction,
+  type PredictOptions,
+  type Reason,
+  type Status,
+} from './tasks/shared/prediction.js';
 export type { TagEvaluation, Tagger, TagOptions, TagPrediction } from './tasks/tag/index.js';
 export { train } from './tasks/train.js';
 export { type TrainEncoderOptions, type TrainedEncoder, trainEncoder } from './tasks/train-encoder/index.js';

@@ -71,6 +71,14 @@ export const LIMITS = {
   summaryGroups: 500_000,
   /** Posts summed over all those groups. */
   summaryEntries: 50_000_000,
+  /** Distinct phrases that `suggest` chooses from. */
+  suggestedFrom: 1_000_000,
+  /** Phrases that it chooses to label, and to test on. */
+  suggestedPhrases: 10_000,
+  /** Labelled rows that `audit` checks. */
+  auditedRows: 200_000,
+  /** Rows that `compare` predicts. */
+  comparedRows: 500_000,
   /** Combinations of one study's variants and grid. */
   studyVariants: 1000,
   /** Numbers in one vector of a word2vec or GloVe file. */

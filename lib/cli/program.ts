@@ -2,7 +2,9 @@
 import { Command } from 'commander';
 import { PACKAGE } from '../package.js';
 import { annotate } from './commands/annotate/command.js';
+import { audit } from './commands/audit/command.js';
 import { calibrate } from './commands/calibrate/command.js';
+import { compare } from './commands/compare/command.js';
 import type { CommandDefinition } from './commands/definition.js';
 import { distill } from './commands/distill/command.js';
 import { doctor } from './commands/doctor/command.js';
@@ -14,12 +16,14 @@ import { predict } from './commands/predict/command.js';
 import { pretrain } from './commands/pretrain/command.js';
 import { serve } from './commands/serve/command.js';
 import { setup } from './commands/setup/command.js';
+import { suggest } from './commands/suggest/command.js';
 import { summarize } from './commands/summarize/command.js';
 import { train } from './commands/train/command.js';
 import { trainEncoder } from './commands/train-encoder/command.js';
 import { update } from './commands/update/command.js';
 import { worker } from './commands/worker/command.js';
 import type { Context } from './context.js';
+import { addFlags } from './flags/builders.js';
 import { deviceFlags } from './flags/groups.js';
 import { escapeControls } from './terminal/text.js';
 
@@ -32,6 +36,9 @@ const COMMANDS = {
   evaluate,
   calibrate,
   update,
+  suggest,
+  audit,
+  compare,
   distill,
   matches,
   'train-encoder': trainEncoder,
@@ -48,9 +55,9 @@ function define(command: Command, definition: CommandDefinition, context: Contex
   const { reporter } = context;
   command.description(definition.description).showHelpAfterError(`See "bertmcn ${command.name()} --help".`);
   for (const [name, help] of Object.entries(definition.arguments ?? {})) command.argument(name, help);
-  for (const flag of definition.flags.flat()) command.addOption(flag);
+  addFlags(command, definition.flags.flat());
   if (definition.runsModel) {
-    for (const flag of deviceFlags()) command.addOption(flag);
+    addFlags(command, deviceFlags());
     command.option('-q, --quiet', 'show no progress, only warnings and errors').hook('preAction', () => {
       reporter.quiet = command.opts().quiet === true;
       delete command.opts().quiet;

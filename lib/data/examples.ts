@@ -3,6 +3,7 @@ import { inform, warn } from '../io/notices.js';
 import { forEachPaced, numbered } from '../io/pace.js';
 import { isIterable } from '../options.js';
 import type { ProgressOptions } from '../progress.js';
+import { findIdColumn, ITERABLE, isExampleId } from './example-ids.js';
 import {
   isDottedCode,
   isMissing,
@@ -12,6 +13,7 @@ import {
   unwrapId,
   withoutZeroFraction,
 } from './ids.js';
+import { type LabelSet, rowsOfSet } from './label-sheet.js';
 import { truncate } from './strings.js';
 import { type ColumnOptions, phraseTableOptions } from './tables/column-options.js';
 import { findExampleColumns } from './tables/columns.js';
@@ -26,6 +28,8 @@ export interface Example {
   text: string;
   /** The concept's id; several, of which any is right; or `null` for text that should get no code. */
   concept: string | string[] | null;
+  /** A string or a number that leads back to its source. A model saves it, and `explain` shows it. */
+  id?: unknown;
 }
 
 export interface ExampleSet {
@@ -35,6 +39,8 @@ export interface ExampleSet {
   examples: { text: string; concepts: string[]; line: number }[];
   /** Concepts' names by id, where the table has a column of them. */
   names: Map<string, string>;
+  /** The examples' own ids by line, where they have some. */
+  ids?: Map<number, string>;
 }
 
 /** Wraps examples that were already read, so that passing them on as an iterable keeps their file and lines. */
@@ -49,14 +55,15 @@ export class ReadExamples implements Iterable<Example> {
 interface ExampleOptions extends ColumnOptions, ProgressOptions {
   /** Reads a blank concept as "no concept", and allows a table with no rows. */
   blankIsNone?: boolean;
+  /** Which rows to read of a table that `suggest` wrote. Default: all. */
+  set?: LabelSet;
 }
 
 /** Adds an example and returns its concepts. A blank phrase is skipped without calling `ids`, which may throw. */
-type Add = (line: number, text: string, ids: () => string[]) => string[] | undefined;
+type Add = (line: number, text: string, ids: () => string[], ownId: unknown) => string[] | undefined;
 
 const GROUPED_DIGITS = /^\d{1,3}([.'’\s]\d{3}){2,}$/;
 const TOTAL = /^(grand )?totals?:?$/i;
-const ITERABLE = 'the examples';
 
 /** Reads labelled phrases from a table or from any iterable, and checks every one. */
 export async function readExamples(
@@ -67,10 +74,11 @@ export async function readExamples(
   const name = typeof source === 'string' ? source : ITERABLE;
   const set: ExampleSet = { source: name, examples: [], names: new Map() };
   const skipped: number[] = [];
-  const add: Add = (line, text, ids) => {
+  const add: Add = (line, text, ids, ownId) => {
     if (text.trim() === '') return void skipped.push(line);
     const concepts = checkConcepts(ids(), set.source, line, options);
     set.examples.push({ text: text.trim(), concepts, line });
+    if (isExampleId(ownId, text)) set.ids = (set.ids ?? new Map()).set(line, String(ownId));
     return concepts;
   };
   await (typeof source === 'string' ? readTable(set, add, options) : readItems(source, add, options.signal));
@@ -104,14 +112,14 @@ async function readItems(source: unknown, add: Add, signal?: AbortSignal): Promi
     throw new BertmcnError('INVALID_OPTION', 'Examples must be a path, or an iterable of { text, concept }.');
   }
   for await (const [item, line] of numbered(source, signal)) {
-    const { text, concept }: { text?: unknown; concept?: unknown } = Object(item);
+    const { text, concept, id: ownId }: Partial<Record<keyof Example, unknown>> = Object(item);
     if (typeof text !== 'string' || concept === undefined) {
       const cause =
         'expected { text, concept }, where text is a string and concept is an id, an array of ids or null.';
       throw dataError(ITERABLE, line, cause);
     }
     const ids: unknown[] = [concept ?? []].flat();
-    add(line, text, () => (ids.length === 0 ? ['none'] : ids.map((id) => idOfValue(id, line))));
+    add(line, text, () => (ids.length === 0 ? ['none'] : ids.map((id) => idOfValue(id, line))), ownId);
   }
 }
 
@@ -123,8 +131,9 @@ function idOfValue(id: unknown, line: number): string {
 
 async function readTable(set: ExampleSet, add: Add, options: ExampleOptions): Promise<void> {
   const table = await openTable(set.source, { ...phraseTableOptions(options), severalColumns: true });
-  const rows: Row[] = [];
-  for await (const row of table.rows) if (!isBlank(row) && !repeatsHeader(table, row)) rows.push(row);
+  const all: Row[] = [];
+  for await (const row of table.rows) if (!isBlank(row) && !repeatsHeader(table, row)) all.push(row);
+  const rows = rowsOfSet(table, all, options);
   if (rows.length === 0) return;
   const columns = await findExampleColumns(table, rows, options);
   const last = rows[rows.length - 1];
@@ -142,6 +151,7 @@ async function readTable(set: ExampleSet, add: Add, options: ExampleOptions): Pr
   await forEachPaced(rows, (row) => {
     hasDottedCodes ||= cellAt(row, columns.concept).split('|').some(isDottedCode);
   });
+  const idColumn = findIdColumn(table, Object.values(columns));
   const addRow = (row: Row) => {
     const key = table.columns[columns.text];
     if (/^[[{]/.test(row.json?.get(key) ?? '')) {
@@ -149,10 +159,12 @@ async function readTable(set: ExampleSet, add: Add, options: ExampleOptions): Pr
       throw dataError(table.name, row.line, cause);
     }
     requireRowFits(table, row);
-    const concepts = add(row.line, cellAt(row, columns.text), () => {
+    const conceptIds = () => {
       const ids = idsOfCell(table, row, columns.concept);
       return hasDottedCodes ? ids : ids.map(withoutZeroFraction);
-    });
+    };
+    const ownId = idColumn === undefined ? undefined : cellAt(row, idColumn);
+    const concepts = add(row.line, cellAt(row, columns.text), conceptIds, ownId);
     if (concepts && columns.name !== undefined) addNames(set.names, concepts, cellAt(row, columns.name));
   };
   await forEachPaced(rows, addRow, options.signal);

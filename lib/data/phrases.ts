@@ -1,6 +1,7 @@
 import { BertmcnError, dataError, throwIfAborted } from '../errors.js';
 import { numbered } from '../io/pace.js';
 import { LIMITS, requireLength } from '../limits.js';
+import { isIterable } from '../options.js';
 import type { ProgressOptions } from '../progress.js';
 import type { Source } from './bytes.js';
 import { type ColumnOptions, phraseTableOptions } from './tables/column-options.js';
@@ -30,16 +31,28 @@ export async function* itemTexts(items: Exclude<Phrases, string>, name: string, 
   }
 }
 
-/** The distinct phrases that are not blank. */
-export async function readPhrases(source: Phrases, options: Options): Promise<string[]> {
+/** Yields every row's phrase that is not blank. */
+export async function* phraseRows(source: Phrases, options: Options): AsyncIterable<string> {
   const isTable = typeof source === 'string';
+  if (!isTable && !isIterable(source))
+    throw new BertmcnError(
+      'INVALID_OPTION',
+      'Phrases must be a path, or an iterable of strings or { text }.',
+    );
   const name = isTable ? source : 'the phrases';
-  const phrases = new Set<string>();
   for await (const { text, line } of isTable ? textsOf(source, options) : itemTexts(source, name)) {
     throwIfAborted(options.signal);
     requireLength(text, `${name}:${line}: the phrase`);
-    if (text.trim() !== '') phrases.add(text.trim());
-    if (phrases.size <= LIMITS.unlabelledPhrases) continue;
+    if (text.trim() !== '') yield text.trim();
+  }
+}
+
+/** The distinct phrases that are not blank. */
+export async function readPhrases(source: Phrases, options: Options): Promise<string[]> {
+  const name = typeof source === 'string' ? source : 'the phrases';
+  const phrases = new Set<string>();
+  for await (const text of phraseRows(source, options)) {
+    if (phrases.add(text).size <= LIMITS.unlabelledPhrases) continue;
     const message = `${name} has more than ${LIMITS.unlabelledPhrases} distinct phrases. Give a sample of them.`;
     throw new BertmcnError('LIMIT_EXCEEDED', message);
   }

@@ -9,10 +9,10 @@ import {
   type Evaluation,
   Predictor,
   scorePredictions,
+  wilsonInterval,
 } from '../tasks/normalize/index.js';
 import { analyse } from './metrics/analysis.js';
 import { outcomesOf } from './metrics/outcomes.js';
-import { wilsonInterval } from './metrics/statistics.js';
 import { type ModelReport, modelDocument } from './report/model-document.js';
 import { checkReportFile, writeReport } from './report/write.js';
 

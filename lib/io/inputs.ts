@@ -25,7 +25,7 @@ const INPUTS = {
 export type Inputs = Partial<Record<keyof typeof INPUTS, unknown>>;
 
 /** The options in which an array holds paths. In the other options, an array holds texts. */
-const LISTS_PATHS = ['data', 'validation'];
+const LISTS_PATHS = ['data', 'validation', 'examples'];
 /** The options for which a folder means every file below it. */
 const READ_WHOLE = ['data', 'validation', 'corpus'];
 

@@ -13,13 +13,13 @@ const HEAD_BYTES = 2 ** 20;
 export async function checkOutputFile(
   file: string,
   isEarlier: (head: string) => boolean | Promise<boolean>,
+  refusal = 'it exists, and is not an earlier output of this kind. Name another file, or delete it',
 ): Promise<void> {
   const found = await statIfExists(file);
   if (found?.isDirectory()) throw refuseOutput(file, 'it is a folder. Name a file');
   try {
     if (found?.isFile() && found.size > 0 && !(await isEarlier(String(await readHead(file, HEAD_BYTES))))) {
-      const cause = 'it exists, and is not an earlier output of this kind. Name another file, or delete it';
-      throw refuseOutput(file, cause);
+      throw refuseOutput(file, refusal);
     }
     if (found) await access(file, constants.W_OK);
     // The trailing slash makes `access` fail if the parent is a file.

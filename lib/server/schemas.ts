@@ -1,6 +1,7 @@
 // Response schemas for the OpenAPI document. `satisfies` keeps them in step with the library's types.
 import { z } from 'zod';
-import type { Concept, Mention, Prediction } from '../index.js';
+import type { Concept, Mention, Prediction, Reason } from '../index.js';
+import { REASONS } from '../tasks/index.js';
 
 const fraction = z.number().min(0).max(1);
 
@@ -12,6 +13,12 @@ export const conceptSchema = z.strictObject({
   levels: z.array(z.strictObject({ level: z.string(), id: z.string(), name: z.string() })).optional(),
 }) satisfies z.ZodType<Concept>;
 
+const reasonSchema = z.strictObject({
+  by: z.enum(REASONS),
+  text: z.string().optional(),
+  example: z.string().optional(),
+}) satisfies z.ZodType<Reason>;
+
 export const predictionSchema = z.strictObject({
   text: z.string(),
   status: z.enum(['exact', 'predicted', 'unsure', 'no-match', 'empty']),
@@ -22,6 +29,7 @@ export const predictionSchema = z.strictObject({
   ),
   preferredTerm: z.strictObject({ concept: conceptSchema.nullable(), confidence: fraction }).optional(),
   truncated: z.boolean(),
+  why: reasonSchema.optional().describe('Only with explain'),
   modelId: z.string(),
 }) satisfies z.ZodType<Prediction>;
 

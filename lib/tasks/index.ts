@@ -11,7 +11,7 @@ export {
   seedSchema,
   terminologySchema,
 } from './shared/options.js';
-export { type Prediction, type PredictOptions, predictSchema } from './shared/prediction.js';
+export { type Prediction, type PredictOptions, predictSchema, REASONS } from './shared/prediction.js';
 export {
   historySchema,
   MANIFEST_FILE,

@@ -6,6 +6,9 @@ import { summarizeSchema } from '../../lib/experiments/summary/summarize.js';
 import { serveSchema } from '../../lib/server/serve.js';
 import { annotateSchema } from '../../lib/tasks/annotate/index.js';
 import { distillSchema } from '../../lib/tasks/distill/distill.js';
+import { auditSchema } from '../../lib/tasks/normalize/labels/audit.js';
+import { compareSchema } from '../../lib/tasks/normalize/labels/compare.js';
+import { suggestSchema } from '../../lib/tasks/normalize/labels/suggest.js';
 import { calibrateSchema } from '../../lib/tasks/normalize/model.js';
 import { resumableSchema } from '../../lib/tasks/normalize/train/options.js';
 import { updateSchema } from '../../lib/tasks/normalize/update/options.js';
@@ -23,6 +26,9 @@ const COMMANDS = {
   summarize: [summarizeSchema],
   calibrate: [calibrateSchema],
   update: [updateSchema],
+  suggest: [suggestSchema],
+  audit: [auditSchema],
+  compare: [compareSchema],
   distill: [distillSchema],
   'train-encoder': [trainEncoderSchema],
   pretrain: [pretrainSchema],

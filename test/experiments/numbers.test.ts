@@ -2,13 +2,9 @@ import test from 'ava';
 import fc from 'fast-check';
 import { makeFolds, measureOverlap, subsample } from '../../lib/experiments/data/folds.js';
 import { analyse } from '../../lib/experiments/metrics/analysis.js';
-import {
-  holm,
-  meanAndDeviation,
-  pairedTest,
-  wilsonInterval,
-} from '../../lib/experiments/metrics/statistics.js';
+import { holm, meanAndDeviation, pairedTest } from '../../lib/experiments/metrics/statistics.js';
 import { compareVariants } from '../../lib/experiments/report/comparisons.js';
+import { wilsonInterval } from '../../lib/tasks/normalize/index.js';
 import { largestGap, reference } from '../tasks/support.js';
 
 const { pairedTests, wilson } = reference('baselines.json');

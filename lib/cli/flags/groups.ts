@@ -60,7 +60,11 @@ function addMentionTypes(value: string, earlier: Record<string, string> = {}): R
   const pairs = splitList(value).map((pair) => pair.split(/\s*=\s*/));
   if (pairs.some((pair) => pair.length !== 2))
     throw new InvalidArgumentError('Expected pairs such as Complaint=finding.');
-  return { ...earlier, ...Object.fromEntries(pairs) };
+  const all = [...Object.entries(earlier), ...pairs];
+  const merged = Object.fromEntries(all);
+  const clash = all.find(([type, meaning]) => merged[type] !== meaning);
+  if (clash) throw new InvalidArgumentError(`${clash[0]} is given two meanings. Give only one.`);
+  return merged;
 }
 
 function mentionTypes(): Option {
@@ -93,14 +97,15 @@ export function labellerFlags({ labelled }: { labelled: boolean }): Option[] {
   );
 }
 
-export function answerFlags(): Option[] {
+export function answerFlags(topK = 5): Option[] {
   return group(
     'Answers',
-    number('-k, --top-k <n>', 'candidates for each phrase, up to 100 (default: 5)'),
+    number('-k, --top-k <n>', `candidates for each phrase, up to 100 (default: ${topK})`),
     number('--min-confidence <fraction>', "below this a phrase is unsure (default: the model's)"),
     list('--types <types>', 'only concepts of these types, as in T184,T047'),
     list('--subtree <ids>', 'only these concepts and their descendants'),
     toggle('--no-exact-match', "let the model score even a concept's own name"),
+    toggle('--explain', 'say what decided each answer; a table gets the column "why"'),
   );
 }
 

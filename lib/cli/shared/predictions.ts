@@ -3,7 +3,7 @@ import type { Cell } from '../../data/tables/cell.js';
 import type { Prediction, PredictOptions } from '../../index.js';
 import { LIMITS } from '../../limits.js';
 
-export const ANSWER_FLAGS = ['topK', 'minConfidence', 'exactMatch', 'types', 'subtree'] as const;
+export const ANSWER_FLAGS = ['topK', 'minConfidence', 'exactMatch', 'types', 'subtree', 'explain'] as const;
 
 type Columns = Record<string, (prediction: Prediction) => Cell>;
 

@@ -21,6 +21,8 @@ const EARLIER_RESULTS = [
   /\bcandidates(_\d+)?[,;\t](truncated(_\d+)?[,;\t])?model_id\b/,
   /^\{[^\n]*"candidates(_\d+)?":[^\n]*"model_id(_\d+)?":"/,
   /^\uFEFF?(\{")?line\W[^\n]*\b(entity|label)\b[^\n]*\bconfidence\b/,
+  // audit and compare
+  /^\uFEFF?(\{")?line\W[^\n]*\b(suggested_name\b[^\n]*\bscore|after_confidence)\b/,
   // --json
   /^\{[^\n]*"modelId":"/,
   /^\{"source":"[^\n]*"mentions":\[/,

@@ -40,6 +40,16 @@ function postCalibrationRows({ postCalibration }: ModelInfo): string[][] {
   ];
 }
 
+function parentRows({ lineage = [] }: ModelInfo): string[][] {
+  return lineage.slice(0, 1).map(({ parent, operation, changes }) => {
+    const counts = Object.entries(changes).map(([kind, count]) => `${kind} ${grouped(count)}`);
+    return [
+      'Parent',
+      printable(`${parent}, by ${operation}${counts.length > 0 ? ` (${counts.join(', ')})` : ''}`),
+    ];
+  });
+}
+
 export function savedSummary(info: ModelInfo, folder: string): string[] {
   const source = printable([info.terminology.name, info.terminology.version].join(' '));
   const path = shellWord(folder);
@@ -50,6 +60,7 @@ export function savedSummary(info: ModelInfo, folder: string): string[] {
   const next = staleOn ? `bertmcn calibrate ${path} ${staleOn} --output ${path}` : use;
   return align([
     ['Saved', `${folder} (model ${info.modelId})`],
+    ...parentRows(info),
     ['Concepts', grouped(info.concepts) + (source && ` (${source})`)],
     ...calibrationRows(info),
     ...postCalibrationRows(info),

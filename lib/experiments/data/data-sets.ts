@@ -3,6 +3,7 @@ import { closest } from 'fastest-levenshtein';
 import { z } from 'zod';
 import { type AnnotatedOptions, annotatedOptionsShape } from '../../data/annotated/index.js';
 import { type ColumnOptions, tableOptionsShape } from '../../data/examples.js';
+import type { LabelSet } from '../../data/label-sheet.js';
 import { type PairColumnOptions, pairOptionsShape } from '../../data/pairs.js';
 import { invalidCall, type Message, msg, option, quotedOption } from '../../errors.js';
 import { exists, readJson } from '../../io/files.js';
@@ -132,10 +133,11 @@ export async function readFolds(
   const { task = 'normalize', foldCount = 5, split = 'disjoint', ...columns } = settings;
   // All folds have the same columns, so only the first file's notices are passed on. Warnings always are.
   let files = 0;
-  const read = (rows: Rows, fold = 0) => {
+  const read = (rows: Rows, fold = 0, part?: LabelSet) => {
     const isFirst = files++ === 0;
     return readRows(task, typeof rows === 'string' ? foldPath(rows, fold) : rows, {
       ...columns,
+      set: part,
       signal,
       onProgress: (event) =>
         (isFirst || (event.type === 'notice' && event.level === 'warning')) && onProgress?.(event),
@@ -151,9 +153,9 @@ export async function readFolds(
   for (const number of selectFolds(set, await existingFoldNumbers(set), wanted)) {
     folds.push({
       number,
-      train: await read(data, number),
+      train: await read(data, number, 'label'),
       validation: isPattern(validation) ? await read(validation, number) : shared,
-      test: await read(test, number),
+      test: await read(test, number, 'test'),
     });
   }
   return folds;

@@ -1,6 +1,7 @@
 import { type AnnotatedOptions, readAnnotated, type TaggedTexts } from '../../data/annotated/index.js';
 import type { TaggedText } from '../../data/annotated/types.js';
 import { type ColumnOptions, type ExampleSet, readExamples } from '../../data/examples.js';
+import type { LabelSet } from '../../data/label-sheet.js';
 import {
   type LabelledPair,
   type LabelledPairs,
@@ -24,7 +25,7 @@ export interface RowSet extends ExampleSet {
 export async function readRows(
   task: Task,
   source: Rows,
-  options: ColumnOptions & PairColumnOptions & AnnotatedOptions & ProgressOptions,
+  options: ColumnOptions & PairColumnOptions & AnnotatedOptions & ProgressOptions & { set?: LabelSet },
 ): Promise<RowSet> {
   if (task === 'normalize') return readExamples(source as Examples, options);
   const set = { source: typeof source === 'string' ? source : 'the data', names: new Map() };

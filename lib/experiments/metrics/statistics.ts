@@ -1,7 +1,4 @@
-import { binomialTail } from '../../tasks/normalize/index.js';
-
-/** The standard normal's 97.5th percentile. */
-const Z = 1.959963984540054;
+import { binomialTail, Z } from '../../tasks/normalize/index.js';
 
 export interface MeanAndDeviation {
   mean: number;
@@ -17,16 +14,6 @@ export function meanAndDeviation(values: number[]): MeanAndDeviation {
   const mean = meanOf(values);
   const squares = values.reduce((sum, value) => sum + (value - mean) ** 2, 0);
   return { mean, deviation: values.length > 1 ? Math.sqrt(squares / (values.length - 1)) : null };
-}
-
-/** Wilson's 95% interval for a share of `count`. */
-export function wilsonInterval(share: number, count: number): [number, number] {
-  const correction = Z ** 2 / count;
-  const halfWidth = Z * Math.sqrt((share * (1 - share)) / count + correction / (4 * count));
-  return [
-    (share + correction / 2 - halfWidth) / (1 + correction),
-    (share + correction / 2 + halfWidth) / (1 + correction),
-  ];
 }
 
 export interface PairedTest {

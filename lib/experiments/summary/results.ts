@@ -1,6 +1,6 @@
 // Turns a tally into shares with their denominators.
 import { distinctNames } from '../../data/tables/cell.js';
-import { wilsonInterval } from '../metrics/statistics.js';
+import { wilsonInterval } from '../../tasks/normalize/index.js';
 import type { Dimension, Value } from './dimensions.js';
 import { distinctPosts, type Group } from './groups.js';
 import { COUNTED, type Tally } from './tally.js';

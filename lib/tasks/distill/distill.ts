@@ -13,6 +13,7 @@ import { TrainingRun } from '../../training/run.js';
 import { hashItems } from '../../training/run-identity.js';
 import {
   calibrationOf,
+  descendFrom,
   finishModel,
   Model,
   type ModelState,
@@ -136,6 +137,7 @@ async function distillState(
       calibrations: markStale(teacher.calibrations),
       postCalibration: stalePosts(teacher.postCalibration),
       training: { ...teacher.training, teacher: teacher.modelId, ...distilled },
+      lineage: descendFrom(teacher, 'distill', { layers, phrases: phrases.length }),
     };
     if (calibrationSet) student.calibrations = await recalibrate(student, calibrationSet, options);
     else if (calibrationOf(student))

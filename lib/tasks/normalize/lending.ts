@@ -5,6 +5,8 @@ import { matchConcepts } from '../../terminology/medical/matches.js';
 import { allNames } from '../../terminology/names.js';
 import { bagOfWords, fingerprint } from '../../tokenizer/keys.js';
 import type { Catalog } from './catalog.js';
+import type { Phrase } from './phrases.js';
+import type { ModelState } from './state.js';
 
 export interface LentTexts {
   /** By concept. They are indexed like related names: they help to find it, and are never exact answers. */
@@ -40,6 +42,23 @@ export async function lendTexts(
     signal,
   );
   return { texts, nearMisses: [...nearMisses] };
+}
+
+/** What the model's concepts are lent in a new index, if it was trained with lending. Most of it is encoded already. */
+export async function lendAgain(
+  { index, training }: ModelState,
+  catalog: Catalog,
+  phrases: Phrase[],
+  signal?: AbortSignal,
+): Promise<LentTexts | undefined> {
+  if (training.lend !== true) return undefined;
+  const corrected = new Set(phrases.map(({ key }) => key));
+  const except: string[] = JSON.parse(String(training.lendExcept ?? '[]'));
+  return lendTexts(catalog, {
+    except,
+    isLabelled: (key) => index.hasSeen(key) || corrected.has(key),
+    signal,
+  });
 }
 
 export function describeLending({ texts }: LentTexts, { concepts }: Catalog): string {

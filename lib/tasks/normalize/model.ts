@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { type Posts, peekPosts } from '../../data/annotated/posts.js';
 import type { AnnotatedPost } from '../../data/annotated/types.js';
 import { type ColumnOptions, tableOptionsShape } from '../../data/examples.js';
+import type { Phrases } from '../../data/phrases.js';
 import { parseOptions, progressOptionsShape, requirePath } from '../../options.js';
 import type { ProgressOptions } from '../../progress.js';
 import { Batcher } from '../../serving/batcher.js';
@@ -17,12 +18,16 @@ import {
 } from '../annotate/index.js';
 import { type Examples, maxErrorRateSchema, signalOnlySchema } from '../shared/options.js';
 import { readCalibrationSet, recalibrate } from './calibrate/recalibrate.js';
+import { type AuditOptions, audit } from './labels/audit.js';
+import { type Suggestions, type SuggestOptions, suggest, suggestSchema } from './labels/suggest.js';
+import type { SuspectLabel } from './labels/suspicion.js';
+import { descendFrom } from './lineage.js';
 import { type CalibratePostsOptions, calibratePosts } from './posts/calibrate.js';
 import { stalePosts, withholdDoubtful } from './posts/calibration.js';
 import { type Annotate, type EvaluatePostsOptions, evaluatePosts } from './posts/evaluate.js';
 import { checkText, type EvaluateOptions, Predictor } from './predict/predictor.js';
 import { rank, releaseRanker, shareRanker } from './predict/ranker.js';
-import { decisionContextOf, infoOf, type ModelState, withModelId } from './state.js';
+import { calibrationOf, decisionContextOf, infoOf, type ModelState, withModelId } from './state.js';
 import { saveState } from './store/store.js';
 import type { Evaluation, ModelInfo } from './types.js';
 import type { UpdateOptions } from './update/options.js';
@@ -162,6 +167,32 @@ export class Model extends Predictor<ModelInfo> {
     });
   }
 
+  /**
+   * Picks the phrases that are most worth labelling, and sets a random sample of others aside to test on.
+   * Rejects with `INVALID_OPTION`, `BAD_DATA`, `LIMIT_EXCEEDED` or `ABORTED`.
+   *
+   * @example
+   * const { label, test } = await model.suggest('unlabelled.csv', { budget: 200 });
+   */
+  suggest(phrases: Phrases, options?: SuggestOptions): Promise<Suggestions> {
+    return this.guard(async () => {
+      const parsed = parseOptions('suggest', suggestSchema, options);
+      return suggest(this.#state, await this.bulkPredictor({ ...parsed, topK: 1 }), phrases, parsed);
+    });
+  }
+
+  /**
+   * The labels that are likely wrong, worst first. Each is judged by the names and by the other rows, so the model
+   * may have been trained on this data or not. Rejects with `BAD_DATA`, `LIMIT_EXCEEDED` or `ABORTED`.
+   *
+   * @example
+   * for (const { line, text, concept, suggested } of await model.audit('labelled.csv'))
+   *   console.log(line, text, concept, suggested);
+   */
+  audit(data: Examples, options?: AuditOptions): Promise<SuspectLabel[]> {
+    return this.guard(() => audit(this.#state, data, options));
+  }
+
   /** The unit vector of a phrase, or of each of many. Their dot product is the cosine that the concept head uses. */
   embed(phrase: string, options?: { signal?: AbortSignal }): Promise<Float32Array>;
   embed(phrases: readonly string[], options?: { signal?: AbortSignal }): Promise<Float32Array[]>;
@@ -202,7 +233,13 @@ export class Model extends Predictor<ModelInfo> {
         state.calibrations = await recalibrate(state, set, parsed);
         state.postCalibration = stalePosts(state.postCalibration);
       }
-      return new Model(shareRanker(await withModelId(state, options?.signal)));
+      const next = await withModelId(state, options?.signal);
+      const measured: Record<string, number> =
+        'posts' in peeked
+          ? { posts: next.postCalibration?.posts ?? 0 }
+          : { phrases: calibrationOf(next)?.examples ?? 0 };
+      if (next.modelId !== state.modelId) next.lineage = descendFrom(state, 'calibrate', measured);
+      return new Model(shareRanker(next));
     });
   }
 

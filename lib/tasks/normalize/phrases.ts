@@ -1,4 +1,5 @@
 import type { ExampleSet } from '../../data/examples.js';
+import { append } from '../../data/multimap.js';
 import { dataError } from '../../errors.js';
 import { warn } from '../../io/notices.js';
 import { forEachPaced } from '../../io/pace.js';
@@ -101,6 +102,34 @@ export async function mergePhrases(phrases: Phrase[], by: 'text' | 'key' | 'line
     for (const label of labels) entry.votes.set(label, (entry.votes.get(label) ?? 0) + 1 / labels.length);
   });
   return [...merged.values()];
+}
+
+/** The rows of each distinct phrase, by its fingerprint. */
+export async function groupByKey<Row extends Phrase>(rows: Row[]): Promise<Map<number, Row[]>> {
+  const groups = new Map<number, Row[]>();
+  await forEachPaced(rows, (row) => append(groups, row.key, row));
+  return groups;
+}
+
+/** A row with the id that leads back to it. */
+export interface IdentifiedPhrase extends Phrase {
+  example: string;
+}
+
+/** For each distinct phrase, the id of its first row that has its most frequent label. */
+export async function idsByPhrase<Row extends Phrase>(
+  rows: Row[],
+  idOf: (row: Row) => string,
+): Promise<Map<number, string>> {
+  const votesOf = new Map((await mergePhrases(rows, 'key')).map(({ key, votes }) => [key, votes]));
+  const ids = new Map<number, string>();
+  await forEachPaced(rows, (row) => {
+    const votes = votesOf.get(row.key);
+    if (!votes || ids.has(row.key)) return;
+    const most = Math.max(...votes.values());
+    if (labelsOf(row).some((label) => votes.get(label) === most)) ids.set(row.key, idOf(row));
+  });
+  return ids;
 }
 
 /** A hash of the labelled rows in their order, whatever file they came from. */

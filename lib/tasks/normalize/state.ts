@@ -6,6 +6,7 @@ import type { ByPrecision } from '../../model/precision.js';
 import type { TerminologyConcept, TerminologyInfo } from '../../terminology/types.js';
 import { type Provenance, publicModelId } from '../shared/store.js';
 import type { Catalog } from './catalog.js';
+import type { Derivation } from './lineage.js';
 import type { PostCalibration } from './posts/calibration.js';
 import type { Calibration } from './predict/confidence.js';
 import type { DecisionContext } from './predict/decide.js';
@@ -27,6 +28,9 @@ export interface ModelState extends Ranker, Provenance {
   exact: ExactTables;
   edits: LocalEdits;
   exampleTexts?: Map<number, string>;
+  /** By the examples' fingerprints. They decide no answer, so they are no part of the `modelId`. */
+  exampleIds?: Map<number, string>;
+  lineage?: Derivation[];
   calibrations: ByPrecision<Calibration>;
   postCalibration?: PostCalibration;
   /** How many phrases' rankings are cached. It is not saved. */
@@ -101,8 +105,17 @@ export function calibrationOf({ calibrations, precision }: ModelState): Calibrat
 }
 
 export function decisionContextOf(state: ModelState): DecisionContext {
-  const { kind, catalog, exact, exampleTexts } = state;
-  return { kind, catalog, exact, scoring: calibrationOf(state) ?? kind.scoring, exampleTexts };
+  const { kind, catalog, exact, exampleTexts, exampleIds, training } = state;
+  const hasShippedTexts = kind.profile === 'medical-model' || Number(training.lentConcepts) > 0;
+  return {
+    kind,
+    catalog,
+    exact,
+    scoring: calibrationOf(state) ?? kind.scoring,
+    exampleTexts,
+    exampleIds,
+    hasShippedTexts,
+  };
 }
 
 export function infoOf(state: ModelState): ModelInfo {
@@ -141,6 +154,10 @@ export function infoOf(state: ModelState): ModelInfo {
     ...(calibration && { calibration: summary(calibration) }),
     ...(posts && { postCalibration: { ...posts, stale: posts.stale || posts.precision !== precision } }),
     ...placement,
+    ...(state.lineage?.length && {
+      parent: state.lineage[0].parent,
+      lineage: structuredClone(state.lineage),
+    }),
     training: { ...state.training },
     history: structuredClone(state.history),
   };

@@ -3,7 +3,9 @@ import type { Precision } from '../../model/types.js';
 import type { EpochRecord } from '../../progress.js';
 import type { TerminologyInfo } from '../../terminology/types.js';
 import type { Prediction } from '../shared/prediction.js';
+import type { Derivation } from './lineage.js';
 import type { PostCalibration } from './posts/calibration.js';
+import type { Interval } from './predict/intervals.js';
 
 /** Fractions, from 0 to 1. One with nothing to count is `null`. */
 export interface Scores {
@@ -18,6 +20,8 @@ export interface Scores {
   errorRate: number | null;
   /** The mean gap between confidence and accuracy, over ten bins of confidence. */
   calibrationError: number;
+  /** Wilson's 95% intervals, which take the rows for a random sample. `evaluate` always gives them. */
+  intervals?: { accuracy: Interval; coverage: Interval; errorRate: Interval | null };
 }
 
 /** A model's scores on labelled phrases, as fractions. */
@@ -86,6 +90,10 @@ export interface ModelInfo extends PredictorInfo {
   calibration?: CalibrationInfo;
   /** The bound on `annotate`'s errors, where the model was calibrated on annotated posts. */
   postCalibration?: PostCalibration;
+  /** The id of the model that `update`, `calibrate` or `distill` made this one from. */
+  parent?: string;
+  /** Every such step since training, the latest first, and what it changed. */
+  lineage?: Derivation[];
   /** How the model was trained: the options that were in force, the data's size and hash, the epoch kept. */
   training: Record<string, string | number | boolean>;
   /** Each epoch's mean training loss and validation scores. A student has its teacher's. */

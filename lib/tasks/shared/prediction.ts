@@ -31,6 +31,33 @@ export interface Candidate {
  */
 export type Status = 'exact' | 'predicted' | 'unsure' | 'no-match' | 'empty';
 
+export const REASONS = [
+  'override',
+  'correction',
+  'name',
+  'nearest-name',
+  'nearest-example',
+  'nearest-phrase',
+  'classifier',
+  'no-concept',
+] as const;
+
+/** What decided a prediction's status and first candidate. */
+export interface Reason {
+  /**
+   * - `override`, `correction`, `name`: the phrase matches one
+   * - `nearest-name`, `nearest-example`: of the concept's names and examples, this one came closest
+   * - `nearest-phrase`: a synonym or lay phrase that ships with bertmcn came closest
+   * - `classifier`: a learnt row decided, which stands for no one example
+   * - `no-concept`: the phrase is closer to text that is no concept, or close to nothing
+   */
+  by: (typeof REASONS)[number];
+  /** The override, name or phrase. An example's text shows only with `keepExamples`. */
+  text?: string;
+  /** The example's own id, or else its file and line. The models of release 0.1.0 have none. */
+  example?: string;
+}
+
 export interface Prediction {
   text: string;
   status: Status;
@@ -45,8 +72,22 @@ export interface Prediction {
   truncated: boolean;
   /** Set where the text is in a language that the model cannot read. It is then `unsure`, with no candidates. */
   unsupportedLanguage?: boolean;
+  /** Only with `explain`, and not where the text is empty. */
+  why?: Reason;
   /** A hash of weights, terminology, edits and calibration, for audit trails. It ends in the precision, unless that is fp32. */
   modelId: string;
+}
+
+/**
+ * Whether a prediction or a mention is an answer. It narrows the type, so that `concept` is not `null`.
+ *
+ * @example
+ * const ids = predictions.filter(isAnswered).map(({ concept }) => concept.id);
+ */
+export function isAnswered<Result extends Prediction>(
+  prediction: Result,
+): prediction is Result & { status: 'exact' | 'predicted'; concept: Concept } {
+  return prediction.concept !== null;
 }
 
 /** Which concepts a call may answer with. Both together keep those that pass both. */
@@ -64,6 +105,8 @@ export interface PredictOptions extends Scope {
   minConfidence?: number;
   /** Whether a concept's own name is answered outright. Overrides always are. Default: as the model was trained. */
   exactMatch?: boolean;
+  /** Adds `why`, which says what decided each answer. Default `false`. */
+  explain?: boolean;
   /** Drops the phrases that have not started, and rejects with `ABORTED`. */
   signal?: AbortSignal;
 }
@@ -73,6 +116,7 @@ export const predictSchema = z.strictObject({
   topK: z.int().min(1).max(LIMITS.topK).default(5),
   minConfidence: z.number().min(0).max(1).optional(),
   exactMatch: z.boolean().optional(),
+  explain: z.boolean().optional(),
   types: ids,
   subtree: ids,
   signal: signalSchema.optional(),

@@ -21,6 +21,7 @@ export const HEAD_FILE = 'head.safetensors';
 export const CONCEPTS_FILE = 'concepts.jsonl';
 export const EDITS_FILE = 'edits.jsonl';
 export const EXAMPLES_FILE = 'examples.jsonl';
+export const EXAMPLE_IDS_FILE = 'example-ids.jsonl';
 export const STUDENT_FOLDER = 'student';
 
 /**
@@ -41,6 +42,7 @@ export const MODEL_FOLDER: FolderKind = {
     CONCEPTS_FILE,
     EDITS_FILE,
     EXAMPLES_FILE,
+    EXAMPLE_IDS_FILE,
     STUDENT_FOLDER,
     ...ENCODER_ENTRIES,
     ...[HEAD_FILE, ...ENCODER_ENTRIES].map((entry) => join(STUDENT_FOLDER, entry)),

@@ -36,7 +36,9 @@ export async function readConceptTexts(
     ['nearMisses', options.nearMisses],
   ] as const;
   for (const [list, source] of tables) {
-    const phrases = source ? await resolveKnownPhrases(await readExamples(source, options), catalog) : [];
+    const phrases = source
+      ? await resolveKnownPhrases(await readExamples(source, { ...options, set: 'label' }), catalog)
+      : [];
     for (const { text, concepts: owners } of phrases)
       for (const owner of owners) concepts[owner][list].push(text);
   }

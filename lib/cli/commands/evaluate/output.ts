@@ -11,6 +11,18 @@ function answerRows({ coverage, errorRate, calibrationError }: Scores): string[]
   ];
 }
 
+function intervalLines({ intervals }: Scores, heading: string): string[] {
+  const named = {
+    accuracy: intervals?.accuracy,
+    coverage: intervals?.coverage,
+    'error among answers': intervals?.errorRate,
+  };
+  const rows = Object.entries(named).flatMap(([name, ends]) =>
+    ends ? [[`  ${name}`, percent(ends[0]), 'to', percent(ends[1])]] : [],
+  );
+  return ['', heading, ...align(rows, [1, 3])];
+}
+
 export function evaluationText(evaluation: Evaluation): string[] {
   const { examples, accuracy, topK, topKAccuracy, macroF1, seen, unseen, preferredTerm } = evaluation;
   const parts = Object.entries({ 'seen in training': seen, unseen }).flatMap(([name, part]) =>
@@ -30,7 +42,12 @@ export function evaluationText(evaluation: Evaluation): string[] {
     ...termRows.map(([name, value]) => [`  ${name}`, value]),
   ];
   const unknown = 'Concepts that the model does not have, whose phrases count as wrong';
-  return [...align(rows, [1]), ...section(unknown, evaluation.unknownConcepts)];
+  return [
+    ...align(rows, [1]),
+    ...intervalLines(evaluation, '95% intervals'),
+    ...(preferredTerm ? intervalLines(preferredTerm, '95% intervals at PT') : []),
+    ...section(unknown, evaluation.unknownConcepts),
+  ];
 }
 
 function scoreTable(heading: string, scores: TagEvaluation['byType']): string[] {

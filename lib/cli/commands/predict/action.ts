@@ -14,6 +14,7 @@ import type { Context } from '../../context.js';
 import { split, usageError } from '../../flags/values.js';
 import { labellerTask, openPredictor, PREDICTOR_FLAGS, type PredictorFlags } from '../../shared/models.js';
 import { ANSWER_FLAGS, addedColumns, hasTerms } from '../../shared/predictions.js';
+import { reasonText } from '../../shared/reasons.js';
 import { checkResultFile, inputOf, type ResultFlags, writeJsonLines } from '../../shared/results.js';
 import {
   placeIn,
@@ -172,6 +173,7 @@ export async function action(context: Context, path: string, phrases: string[], 
     await printText(context, run, texts, answerFlags.topK !== undefined);
   } else {
     const columns = addedColumns({ hasTerms: await hasTerms(model) });
+    if (answerFlags.explain) columns.why = reasonText;
     const names = Object.keys(columns);
     const cellsOf = (prediction: Prediction) => names.map((name) => columns[name](prediction));
     if (source) await extendTable(source, target, tableOptions, names, (cells) => run.map(cells, cellsOf));

@@ -1,5 +1,6 @@
 // Predictions as FHIR and as readable text. The columns of a table are in shared/predictions.ts.
 import { type Concept, type Prediction, toCodeableConcept } from '../../../index.js';
+import { reasonText } from '../../shared/reasons.js';
 import { align, excerpt, percent, printable } from '../../terminal/text.js';
 
 /** Stands for no answer. FHIR has no empty element, and a missing line would misalign the rest with their rows. */
@@ -19,6 +20,7 @@ function textRows(prediction: Prediction, allCandidates: boolean): string[][] {
   const { text, status, concept, confidence, candidates, preferredTerm, truncated } = prediction;
   const answer = concept ? conceptCells('', concept, confidence) : ['-', '', ''];
   const rows = [[excerpt(text), ...answer, truncated ? `${status}, truncated` : status]];
+  if (prediction.why) rows[0].push(printable(reasonText(prediction)));
   if (preferredTerm?.concept) {
     rows.push(['', ...conceptCells('  PT: ', preferredTerm.concept, preferredTerm.confidence)]);
   }
@@ -33,5 +35,6 @@ function textRows(prediction: Prediction, allCandidates: boolean): string[][] {
 /** An aligned table, which lists candidates for the unsure phrases, or with `allCandidates` for every phrase. */
 export function predictionsText(predictions: Prediction[], allCandidates: boolean): string[] {
   const rows = predictions.flatMap((prediction) => textRows(prediction, allCandidates));
-  return align([['Phrase', 'Concept', 'Id', 'Confidence', 'Status'], ...rows], [3]);
+  const why = predictions.some((prediction) => prediction.why) ? ['Why'] : [];
+  return align([['Phrase', 'Concept', 'Id', 'Confidence', 'Status', ...why], ...rows], [3]);
 }

@@ -1,8 +1,9 @@
-import type { Model, UpdateOptions, UpdateReport } from '../../../index.js';
+import type { Conflict, Model, UpdateOptions, UpdateReport } from '../../../index.js';
 import type { DeviceOptions } from '../../../model/device.js';
 import type { ConceptChange } from '../../../tasks/normalize/index.js';
 import type { Context } from '../../context.js';
 import { split, usageError } from '../../flags/values.js';
+import { labelText, suspectCells } from '../../shared/concepts.js';
 import { checkModelOutput, DEVICE_FLAGS, openModel, saveModel } from '../../shared/models.js';
 import { savedSummary } from '../../shared/summary.js';
 import { type TerminologyFlags, takeTerminology } from '../../shared/terminology.js';
@@ -33,8 +34,27 @@ function changeCells({ id, name, change, newName, replacedBy, consider }: Concep
   return [id, excerpt(name), facts.filter(Boolean).join('; ')];
 }
 
+const EARLIER_LABELS = { correction: 'an earlier correction', training: 'training', override: 'an override' };
+
+function conflictCells({ text, labels, kept }: Conflict, model: Model): string[] {
+  const sources = new Map<string, string>();
+  for (const { from, concepts, example } of labels) {
+    const label = labelText(concepts, model);
+    const source = [from !== 'given' && EARLIER_LABELS[from], example].filter(Boolean).join(', ');
+    if (!sources.has(label)) sources.set(label, `${label} (${source})`);
+  }
+  const outcome = kept.length > 1 ? 'now unsure' : `kept ${kept[0] ?? 'none'}`;
+  return [excerpt(text), outcome, [...sources.values()].join(' against ')];
+}
+
 function reportText(report: UpdateReport, model: Model): string[] {
   const lines = [
+    ...(report.corrections ? ['', `Took ${counted(report.corrections, 'correction')}.`] : []),
+    ...section('Conflicts', report.conflicts ?? [], (conflict) => conflictCells(conflict, model)),
+    ...section('Corrections that look wrong', report.suspects ?? [], (suspect) => [
+      suspect.example,
+      ...suspectCells(suspect, model),
+    ]),
     ...section('Added concepts', report.added, (id) => [id, model.concept(id)?.name ?? '']),
     ...section('Retired concepts', report.retired, changeCells),
     ...section('Renamed or moved concepts', report.changed, changeCells),

@@ -1,4 +1,4 @@
-import { group, list, text, toggle } from '../../flags/builders.js';
+import { group, list, repeatable, text, toggle } from '../../flags/builders.js';
 import * as shared from '../../flags/groups.js';
 import type { CommandDefinition } from '../definition.js';
 
@@ -13,11 +13,9 @@ export const update: CommandDefinition = {
       text('--add <file>', 'concepts of your own, as a terminology'),
       list('--retire <ids>', 'concepts that are no longer to be answered'),
       text('--synonyms <file>', 'more names: a table of text and concept'),
-      text('--examples <file>', 'new or corrected labelled phrases'),
+      repeatable('--examples <file>', 'new or corrected labelled phrases'),
       text('--overrides <file>', 'more phrases whose concept is fixed'),
-      text('--remove-overrides <phrase>', "end this phrase's override; may be repeated").argParser(
-        (phrase, earlier: string[] = []) => [...earlier, phrase],
-      ),
+      repeatable('--remove-overrides <phrase>', "end this phrase's override"),
       text('--codings <file>', "earlier codings, such as predict's output, for the report to check"),
       toggle(
         '--follow-replacements',

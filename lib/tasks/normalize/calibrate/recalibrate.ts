@@ -22,7 +22,7 @@ export async function readCalibrationSet(
   options: ColumnOptions & ProgressOptions & { maxErrorRate?: number },
 ): Promise<CalibrationSet> {
   const maxErrorRate = options.maxErrorRate ?? calibrationOf(state)?.maxErrorRate;
-  const set = await readExamples(data, options);
+  const set = await readExamples(data, { ...options, set: 'test' });
   requireEnough(set.examples.length, maxErrorRate, set.source);
   if ((await hashExamples(set)) === state.training.dataHash) {
     const remedy = msg`Give other phrases, or pass ${option('maxErrorRate')} to train, which calibrates out of fold.`;

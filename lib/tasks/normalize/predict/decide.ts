@@ -15,6 +15,10 @@ export interface DecisionContext {
   scoring: Scoring;
   /** The examples by fingerprint, with `keepExamples`. */
   exampleTexts?: Map<number, string>;
+  /** The examples' ids by fingerprint. */
+  exampleIds?: Map<number, string>;
+  /** Whether the index has synonyms and lay phrases of ours. */
+  hasShippedTexts?: boolean;
 }
 
 export interface Policy {
@@ -40,6 +44,8 @@ export interface Decision {
   choices: Choice[];
   /** Whether the model decided, rather than a table or a name. */
   byModel: boolean;
+  /** The table or name that decided, or that withheld the model's answer. */
+  source?: ExactHit['source'];
   preferredTerm?: { confidence: number; sure: boolean };
 }
 
@@ -89,6 +95,7 @@ function decideExactly(hit: ExactHit, matches: Match[], catalog: Catalog): Decis
       ...others.map(({ concept, key }) => ({ concept, key, confidence: 0 })),
     ],
     byModel: false,
+    source: hit.source,
     preferredTerm: term === undefined ? undefined : { confidence: termShare, sure: termShare === 1 },
   };
 }
@@ -108,8 +115,9 @@ export function decide(
   const inScope = hit?.concepts.filter(({ concept }) => policy.allowed?.[concept] !== 0) ?? [];
   if (hit && inScope.length > 0) return decideExactly({ ...hit, concepts: inScope }, matches, catalog);
   const needsReview = hit?.source === 'override' && hit.concepts.length === 0;
+  const source = hit?.concepts.length === 0 ? hit.source : undefined;
   if (matches.length === 0)
-    return { status: needsReview ? 'unsure' : 'no-match', choices: [], byModel: false };
+    return { status: needsReview ? 'unsure' : 'no-match', choices: [], byModel: false, source };
 
   const share = matches[0].probability;
   const confidence = confidenceOf(scoring.concept, kind.evidence(ranked, share));
@@ -121,10 +129,11 @@ export function decide(
     confidence: rank === 0 ? confidence : probability * scale,
   }));
   let withheld: Status | undefined;
-  if (hit?.concepts.length === 0) withheld = needsReview ? 'unsure' : 'no-match';
+  if (source) withheld = needsReview ? 'unsure' : 'no-match';
   else if (kind.isNoConcept(ranked)) withheld = 'no-match';
   const status = withheld ?? (confidence >= policy.minConfidence ? 'predicted' : 'unsure');
-  if (catalog.preferredTermOf(matches[0].concept) === undefined) return { status, choices, byModel: true };
+  if (catalog.preferredTermOf(matches[0].concept) === undefined)
+    return { status, choices, byModel: true, source };
 
   const evidence = kind.evidence(ranked, preferredTermShare(matches, catalog));
   const termConfidence = Math.max(
@@ -132,7 +141,7 @@ export function decide(
     confidenceOf(scoring.preferredTerm ?? scoring.concept, evidence),
   );
   const sure = !withheld && (status === 'predicted' || termConfidence >= policy.minTermConfidence);
-  return { status, choices, byModel: true, preferredTerm: { confidence: termConfidence, sure } };
+  return { status, choices, byModel: true, source, preferredTerm: { confidence: termConfidence, sure } };
 }
 
 /** Turns a decision into the prediction that callers see. */

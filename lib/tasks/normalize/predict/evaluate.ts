@@ -3,6 +3,7 @@ import type { Prediction } from '../../shared/prediction.js';
 import type { Catalog } from '../catalog.js';
 import type { Phrase } from '../phrases.js';
 import type { Evaluation, Scores } from '../types.js';
+import { wilsonInterval } from './intervals.js';
 
 const CONFIDENCE_BINS = 10;
 
@@ -30,11 +31,18 @@ class ScoreTally {
   }
 
   scores(): Scores {
+    const [accuracy, coverage] = [this.#right / this.#rows, this.#answers / this.#rows];
+    const errorRate = ratio(this.#wrongAnswers, this.#answers);
     return {
-      accuracy: this.#right / this.#rows,
-      coverage: this.#answers / this.#rows,
-      errorRate: ratio(this.#wrongAnswers, this.#answers),
+      accuracy,
+      coverage,
+      errorRate,
       calibrationError: this.#gaps.reduce((sum, gap) => sum + Math.abs(gap), 0) / this.#rows,
+      intervals: {
+        accuracy: wilsonInterval(accuracy, this.#rows),
+        coverage: wilsonInterval(coverage, this.#rows),
+        errorRate: errorRate === null ? null : wilsonInterval(errorRate, this.#answers),
+      },
     };
   }
 }

@@ -120,7 +120,7 @@ export async function readOverrides(
   catalog: Catalog,
   { signal, onProgress, encoding }: ProgressOptions & Pick<ColumnOptions, 'encoding'>,
 ): Promise<ExactTables['overrides']> {
-  const set = await readExamples(source, { signal, onProgress, encoding, blankIsNone: true });
+  const set = await readExamples(source, { signal, onProgress, encoding, blankIsNone: true, set: 'label' });
   const name = typeof source === 'string' ? source : 'the overrides';
   const overrides: ExactTables['overrides'] = new Map();
   const [againstNames, againstEachOther]: number[][] = [[], []];

@@ -25,6 +25,7 @@ import { type DecisionContext, type Policy, toPrediction } from './decide.js';
 import { decideAll } from './decide-all.js';
 import { type EvaluationRun, scorePredictions } from './evaluate.js';
 import { findExact } from './exact.js';
+import { createExplainer, type Explainer } from './explain.js';
 import { withCache } from './rank-cache.js';
 import type { RankingEngine } from './ranker.js';
 
@@ -32,8 +33,11 @@ export interface EvaluateOptions extends PredictOptions, ColumnOptions, Progress
 
 const evaluateSchema = predictSchema.extend({ ...tableOptionsShape, ...progressOptionsShape });
 
+export type BulkPredictor = (phrases: { text: string }[]) => Promise<Prediction[]>;
+
 interface Settings extends Policy {
   topK: number;
+  explain?: Explainer;
   /** Whether to record each prediction's resemblance, which `annotate` needs. */
   recordsResemblance?: boolean;
 }
@@ -41,7 +45,7 @@ interface Settings extends Policy {
 /** Phrases that `predictStream` reads ahead. */
 const STREAM_WINDOW = 2048;
 /** Phrases between two of `evaluate`'s progress events. */
-const EVALUATION_STEP = 512;
+export const EVALUATION_STEP = 512;
 
 export function checkText(text: unknown, where: string, kind: 'phrase' | 'text' = 'phrase'): string {
   if (typeof text !== 'string') {
@@ -66,6 +70,7 @@ export class Predictor<Info extends PredictorInfo = PredictorInfo> extends BaseM
   readonly #context: DecisionContext;
   readonly #batcher: Batcher<Settings, Prediction>;
   readonly #rank: RankingEngine['rank'];
+  #explainer?: Promise<Explainer>;
   readonly #resemblances = new WeakMap<Prediction, number>();
 
   /** @internal */
@@ -169,25 +174,32 @@ export class Predictor<Info extends PredictorInfo = PredictorInfo> extends BaseM
     return { isKnown, lookUp, findsParaphrases: this.#context.kind.indexesTexts };
   }
 
+  /** Predicts for a method that has checked its phrases itself. Use it only within `guard`. @internal */
+  protected async bulkPredictor(options: z.output<typeof predictSchema>): Promise<BulkPredictor> {
+    const settings = await this.#settings(options);
+    return (phrases) =>
+      this.#batcher.submit(
+        phrases.map(({ text }) => text),
+        settings,
+        options,
+      );
+  }
+
   async #predictLabelled(data: Examples, options?: EvaluateOptions): Promise<EvaluationRun> {
     const parsed = parseOptions('evaluate', evaluateSchema, options);
     const { catalog } = this.#context;
-    const phrases = await resolvePhrases(await readExamples(data, parsed), catalog);
-    const settings = await this.#settings(parsed);
-    const predictions = await predictInSteps(phrases, EVALUATION_STEP, parsed, (some) =>
-      this.#batcher.submit(
-        some.map(({ text }) => text),
-        settings,
-        parsed,
-      ),
-    );
+    const phrases = await resolvePhrases(await readExamples(data, { ...parsed, set: 'test' }), catalog);
+    const predict = await this.bulkPredictor(parsed);
+    const predictions = await predictInSteps(phrases, EVALUATION_STEP, parsed, predict);
     return { phrases, predictions, catalog, topK: parsed.topK, hasSeen: this.#engine.hasSeen };
   }
 
   async #settings(options: z.output<typeof predictSchema>): Promise<Settings> {
     const { catalog, scoring } = this.#context;
+    if (options.explain) this.#explainer ??= createExplainer(this.#context);
     return {
       topK: options.topK,
+      explain: options.explain ? await this.#explainer : undefined,
       exactMatch: options.exactMatch ?? this.#engine.exactMatch,
       minConfidence: options.minConfidence ?? this.info.minConfidence,
       minTermConfidence: options.minConfidence ?? scoring.preferredTerm?.threshold ?? this.info.minConfidence,
@@ -217,6 +229,8 @@ export class Predictor<Info extends PredictorInfo = PredictorInfo> extends BaseM
       predictions.push(
         toPrediction(decision, this.#context, { text, truncated, modelId, topK: settings.topK }),
       );
+      const why = settings.explain?.(text, decision);
+      if (why) predictions[index].why = why;
       if (settings.recordsResemblance)
         this.#resemblances.set(predictions[index], this.#context.kind.resemblance(ranked[index]));
     });

@@ -22,7 +22,7 @@ const REVISION = '1';
 async function readStarterExamples(): Promise<Example[]> {
   const { examples } = await readExamples(await verifyShipped(PHRASES_FILE));
   return [
-    ...examples.map(({ text, concepts }) => ({ text, concept: concepts })),
+    ...examples.map(({ text, concepts, line }) => ({ text, concept: concepts, id: `phrases.tsv:${line}` })),
     ...(await readBackground()).map((text) => ({ text, concept: null })),
   ];
 }

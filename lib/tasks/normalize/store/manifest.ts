@@ -3,6 +3,7 @@ import { FEATURES, featureArray, featuresAt } from '../../../model/features.js';
 import { type ByPrecision, PRECISIONS } from '../../../model/precision.js';
 import { type CommonManifest, manifestShape, readManifestAs } from '../../shared/store.js';
 import { PROFILES } from '../head-kinds/head-kind.js';
+import { lineageSchema } from '../lineage.js';
 import { postCalibrationSchema } from '../posts/calibration.js';
 import {
   type Calibration,
@@ -49,6 +50,9 @@ const manifestSchema = z.object({
   /** The lines of `edits.jsonl`. */
   edits: z.int(),
   keepExamples: z.boolean(),
+  /** The lines of `example-ids.jsonl`, if the folder has it. */
+  exampleIds: z.int().optional(),
+  lineage: lineageSchema,
   exactMatch: z.boolean(),
   minConfidence: share,
   /** By the precision that it was measured at. */

@@ -16,6 +16,7 @@ import { fingerprint } from '../../../tokenizer/keys.js';
 import {
   CONCEPTS_FILE,
   EDITS_FILE,
+  EXAMPLE_IDS_FILE,
   EXAMPLES_FILE,
   HEAD_FILE,
   openSavedEncoder,
@@ -87,8 +88,22 @@ async function readExampleTexts(file: string): Promise<Map<number, string>> {
   return texts;
 }
 
+const exampleIdSchema = z.tuple([z.number(), z.string()]);
+
+async function readExampleIds(file: string, expected?: number): Promise<Map<number, string> | undefined> {
+  if (expected === undefined) return undefined;
+  const ids = new Map<number, string>();
+  await readJsonLines(file, (value) => {
+    const entry = exampleIdSchema.safeParse(value).data;
+    if (!entry) throw new Error('it is not a fingerprint with an id');
+    ids.set(...entry);
+  });
+  requireCount(file, ids.size, expected);
+  return ids;
+}
+
 export function saveState(path: string, state: ModelState): Promise<void> {
-  const { kind, encoder, index, student, catalog, exampleTexts } = state;
+  const { kind, encoder, index, student, catalog, exampleTexts, exampleIds } = state;
   const edits = [...editLines(state)];
   const needsFormat2 = kind.profile || index.priors || catalog.concepts.some(({ system }) => system);
   const manifest: OwnManifest & { formatVersion: number } = {
@@ -101,6 +116,8 @@ export function saveState(path: string, state: ModelState): Promise<void> {
     terminology: catalog.terminology.info,
     edits: edits.length,
     keepExamples: exampleTexts !== undefined,
+    exampleIds: exampleIds?.size || undefined,
+    lineage: state.lineage,
     exactMatch: state.exactMatch,
     minConfidence: state.minConfidence,
     calibration: storedCalibrations(state.calibrations),
@@ -116,6 +133,7 @@ export function saveState(path: string, state: ModelState): Promise<void> {
     await writeJsonLines(join(folder, CONCEPTS_FILE), storedConcepts(catalog.terminology));
     await writeJsonLines(join(folder, EDITS_FILE), edits);
     if (exampleTexts) await writeJsonLines(join(folder, EXAMPLES_FILE), exampleTexts.values());
+    if (exampleIds?.size) await writeJsonLines(join(folder, EXAMPLE_IDS_FILE), exampleIds);
   });
 }
 
@@ -171,6 +189,8 @@ export async function loadState(
       : await Catalog.of(await terminology, signal),
     ...(await readEdits(join(folder, EDITS_FILE), manifest.edits)),
     exampleTexts: manifest.keepExamples ? await readExampleTexts(join(folder, EXAMPLES_FILE)) : undefined,
+    exampleIds: await readExampleIds(join(folder, EXAMPLE_IDS_FILE), manifest.exampleIds),
+    lineage: manifest.lineage,
     calibrations,
     postCalibration: manifest.postCalibration,
     exactMatch,

@@ -1,13 +1,15 @@
+import { exampleIdOf } from '../../../data/example-ids.js';
 import { type ExampleSet, readExamples } from '../../../data/examples.js';
 import { dataError, msg, option } from '../../../errors.js';
 import { warn } from '../../../io/notices.js';
 import { loadTerminology } from '../../../terminology/load.js';
 import { Random } from '../../../training/random.js';
-import { requireEnough } from '../calibrate/calibrate.js';
+import { MIN_CALIBRATION_SAMPLES, requireEnough } from '../calibrate/calibrate.js';
 import { Catalog } from '../catalog.js';
 import { headKindOf } from '../head-kinds/by-name.js';
 import {
   hashExamples,
+  idsByPhrase,
   labelsOf,
   type Phrase,
   resolveKnownPhrases,
@@ -29,6 +31,7 @@ export interface TrainingData {
   source: string;
   catalog: Catalog;
   phrases: Phrase[];
+  exampleIds: Map<number, string>;
   validation?: Phrase[];
   exact: ExactTables;
   hashes: Record<string, string>;
@@ -55,8 +58,10 @@ function checkLabels(phrases: Phrase[], catalog: Catalog, source: string, option
 export async function readTrainingData(options: TrainOptions): Promise<TrainingData> {
   const { maxErrorRate, signal, onProgress } = options;
   const none: ExampleSet = { source: 'the examples', examples: [], names: new Map() };
-  const data = options.data ? await readExamples(options.data, options) : none;
-  const validationSet = options.validation ? await readExamples(options.validation, options) : undefined;
+  const data = options.data ? await readExamples(options.data, { ...options, set: 'label' }) : none;
+  const validationSet = options.validation
+    ? await readExamples(options.validation, { ...options, set: 'test' })
+    : undefined;
   const hashes = {
     dataHash: await hashExamples(data),
     ...(validationSet && { validationHash: await hashExamples(validationSet) }),
@@ -84,13 +89,15 @@ export async function readTrainingData(options: TrainOptions): Promise<TrainingD
   if (options.overrides) exact.overrides = await readOverrides(options.overrides, catalog, options);
   exact.contested = await findContested(phrases, catalog, data.source, options);
   await reportSharedNames(catalog, options);
-  return { source: data.source, catalog, phrases, validation, exact, hashes };
+  const exampleIds = await idsByPhrase(phrases, ({ line }) => exampleIdOf(data, line));
+  return { source: data.source, catalog, phrases, exampleIds, validation, exact, hashes };
 }
 
-/** Holds out random rows for validation, but never a concept's last one. */
+/** Holds out random rows for validation. A concept's last one goes only with `mayTakeLast`, if calibration needs it. */
 export function holdOut(
   phrases: Phrase[],
   { holdout, seed }: TrainSettings,
+  mayTakeLast: boolean,
 ): { training: Phrase[]; heldOut: Phrase[] } {
   const wanted = Math.min(HELD_OUT.max, Math.floor(holdout * phrases.length));
   const left = new Map<number, number>();
@@ -99,10 +106,14 @@ export function holdOut(
   };
   for (const phrase of phrases) count(phrase, 1);
   const heldOut = new Set<Phrase>();
-  for (const phrase of new Random(seed, 'holdout').sample(phrases, 4 * wanted)) {
+  const candidates = new Random(seed, 'holdout').sample(phrases, 4 * wanted);
+  for (const phrase of candidates) {
     if (heldOut.size === wanted || labelsOf(phrase).some((label) => left.get(label) === 1)) continue;
     heldOut.add(phrase);
     count(phrase, -1);
+  }
+  if (mayTakeLast && heldOut.size < MIN_CALIBRATION_SAMPLES && wanted >= MIN_CALIBRATION_SAMPLES) {
+    for (const phrase of candidates) if (heldOut.size < wanted) heldOut.add(phrase);
   }
   if (heldOut.size < HELD_OUT.min) return { training: phrases, heldOut: [] };
   return { training: phrases.filter((phrase) => !heldOut.has(phrase)), heldOut: [...heldOut] };

@@ -29,6 +29,8 @@ interface FitContext {
   background: string[];
   lent?: LentTexts;
   settings: TrainSettings & RunContext;
+  /** Whether a concept's last example may be held out. It is then only indexed. */
+  holdsOutLast: boolean;
   /** Opens a new copy of the pretrained encoder. */
   openEncoder(): Promise<Encoder>;
 }
@@ -135,7 +137,9 @@ export async function fit(
 ): Promise<Omit<LoopResult, 'curve'> & { index: ConceptIndex; samples?: SamplesByPrecision }> {
   const { kind, data, settings } = context;
   const { catalog, phrases } = data;
-  const { training, heldOut } = holdsOut ? holdOut(phrases, settings) : { training: phrases, heldOut: [] };
+  const { training, heldOut } = holdsOut
+    ? holdOut(phrases, settings, context.holdsOutLast)
+    : { training: phrases, heldOut: [] };
   const validation = data.validation ?? heldOut;
   await using trainer = new NormalizerTrainer(encoder, catalog, settings);
   const { bestEpoch, history } = await trainer.train(training, validation);

@@ -62,7 +62,7 @@ export interface RecipeOptions extends StepOptions {
   mergeRepeats?: boolean;
   /**
    * With no `validation`, the share of `data` that stands in for it, and is learnt last: 20 to 2,000 rows, or none.
-   * Default 0.1.
+   * Default 0.1, or 0.2 for 150 to 299 rows, so that enough are held out to calibrate the model.
    */
   holdout?: number;
   /**
@@ -209,7 +209,7 @@ export function resolveTrainOptions(
     ...step,
     noise: options.noise ?? defaults.noise,
     mergeRepeats: options.mergeRepeats ?? true,
-    holdout: options.holdout ?? 0.1,
+    holdout: options.holdout ?? (examples >= 150 && examples < 300 ? 0.2 : 0.1),
     patience: options.patience ?? 3,
     synonymsPerEpoch: options.synonymsPerEpoch ?? 4000,
     maxTokens: options.maxTokens ?? Math.min(64, longestInput(config)),

@@ -32,6 +32,7 @@ async function identityOf(
   options: TrainOptions,
   data: TrainingData,
   { exactMatch, minConfidence, foldCount, lend, balance, ...settings }: TrainSettings,
+  holdsOutLast: boolean,
 ): Promise<RunIdentity> {
   const inputs = {
     data: data.hashes.dataHash,
@@ -43,7 +44,13 @@ async function identityOf(
   return {
     task: 'normalize',
     inputs,
-    options: { ...settings, ...outOfFold, ...(lend && { lend }), ...(balance && { balance }) },
+    options: {
+      ...settings,
+      ...outOfFold,
+      ...(lend && { lend }),
+      ...(balance && { balance }),
+      ...(holdsOutLast && { holdsOutLast }),
+    },
   };
 }
 
@@ -53,6 +60,7 @@ function withDefaultsOf(unfinished: RunIdentity | undefined, options: TrainOptio
   const beganOnMinilm = unfinished.inputs.encoder?.startsWith('sentence-transformers/all-MiniLM-L6-v2@');
   return {
     ...(beganOnMinilm && { encoder: 'minilm' }),
+    ...(unfinished.options.holdout === 0.1 && { holdout: 0.1 }),
     lend: unfinished.options.lend === true,
     balance: unfinished.options.balance === true,
     ...options,
@@ -78,7 +86,8 @@ async function lendTo({ catalog, phrases }: TrainingData, options: TrainOptions)
 export async function trainNormalizer(given: TrainOptions): Promise<Model> {
   const run = await TrainingRun.open(await parseTrainOptions(given), MODEL_FOLDER);
   const { placement } = run;
-  const options = withDefaultsOf(await run.unfinished(), run.options);
+  const unfinished = await run.unfinished();
+  const options = withDefaultsOf(unfinished, run.options);
   const data = await readTrainingData(options);
   const background = await readBackground();
   const pretrained = await openPretrained(options.encoder ?? MEDICAL_ENCODER, options);
@@ -92,16 +101,28 @@ export async function trainNormalizer(given: TrainOptions): Promise<Model> {
   if (kind.indexesTexts && options.terminology)
     await requireMemoryForIndex(data.catalog.concepts.length, pretrained.config.hiddenSize);
 
+  // A run that an earlier release began keeps the rows that it held out.
+  const holdsOutLast =
+    kind.indexesTexts && (unfinished?.task !== 'normalize' || unfinished.options.holdsOutLast === true);
   const plan = {
     config: pretrained.config,
     scope: settings.epochs > 0 ? settings : undefined,
-    identity: async () => withEncoder(await identityOf(options, data, settings), pretrained, options),
+    identity: async () =>
+      withEncoder(await identityOf(options, data, settings, holdsOutLast), pretrained, options),
   };
   const state = await run.execute(plan, async (runContext) => {
     const openEncoder = () =>
       Encoder.open(pretrained, { pooling, highway, maxTokens, placement }, { seed, signal });
     const lent = settings.lend ? await lendTo(data, options) : undefined;
-    const context = { kind, data, background, lent, settings: { ...settings, ...runContext }, openEncoder };
+    const context = {
+      kind,
+      data,
+      background,
+      lent,
+      holdsOutLast,
+      settings: { ...settings, ...runContext },
+      openEncoder,
+    };
     const outOfFold = isOutOfFold(options) ? await sampleOutOfFold(context) : undefined;
     await using encoder = await openEncoder();
     const fitted = await fit(context, encoder, { holdsOut: !outOfFold && !data.validation });
@@ -130,6 +151,7 @@ export async function trainNormalizer(given: TrainOptions): Promise<Model> {
       exampleTexts: options.keepExamples
         ? new Map(data.phrases.map(({ key, text }) => [key, text]))
         : undefined,
+      exampleIds: kind.indexesTexts ? data.exampleIds : undefined,
       calibrations,
       exactMatch,
       minConfidence,

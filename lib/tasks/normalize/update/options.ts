@@ -17,9 +17,9 @@ export interface UpdateOptions extends ColumnOptions, ProgressOptions {
   synonyms?: Examples;
   /**
    * New or corrected examples. Each replaces what was indexed for its phrase, draws similar phrases, and is answered
-   * as `exact` from then on.
+   * as `exact` from then on. Several tables' paths are read as one.
    */
-  examples?: Examples;
+  examples?: Examples | string[];
   /** More overrides. Each replaces an earlier one for its phrase. */
   overrides?: Examples;
   /** The phrases whose overrides end. */

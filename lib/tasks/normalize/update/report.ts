@@ -5,6 +5,7 @@ import type { ProgressOptions } from '../../../progress.js';
 import type { Terminology } from '../../../terminology/terminology.js';
 import type { ExactTables } from '../predict/exact.js';
 import type { LocalEdits } from '../state.js';
+import type { CorrectionReport } from './corrections.js';
 import type { Successor } from './terminology.js';
 
 /** What became of a concept that a release, or a user, has changed. */
@@ -20,7 +21,8 @@ export interface ConceptChange {
   consider?: string[];
 }
 
-export interface UpdateReport {
+/** The fields of a `CorrectionReport` are there where the update had `examples`. */
+export interface UpdateReport extends Partial<CorrectionReport> {
   /** The ids of the concepts that are new. */
   added: string[];
   retired: ConceptChange[];

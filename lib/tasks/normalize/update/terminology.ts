@@ -90,7 +90,9 @@ async function editTerminology(
   const synonyms = added
     .filter(({ id }) => base.get(id)?.id === id)
     .flatMap(({ id, name, synonyms = [] }) => [name, ...synonyms].map((text) => ({ text, concept: id })));
-  const table = options.synonyms ? await readExamples(options.synonyms, progress) : undefined;
+  const table = options.synonyms
+    ? await readExamples(options.synonyms, { ...progress, set: 'label' })
+    : undefined;
   for (const { text, concepts, line } of table?.examples ?? []) {
     const ids = concepts.map((id) => base.get(id)?.id ?? id);
     if (ids.length === 0 || !ids.every((id) => isLive(id) && !retired.has(id))) {

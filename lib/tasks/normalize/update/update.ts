@@ -1,18 +1,19 @@
-import { readExamples } from '../../../data/examples.js';
 import { BertmcnError, calledAs, invalidOption, msg, option } from '../../../errors.js';
 import { warn } from '../../../io/notices.js';
 import { parseOptions } from '../../../options.js';
 import { fingerprint } from '../../../tokenizer/keys.js';
 import { Catalog } from '../catalog.js';
 import { buildIndex } from '../index-builder.js';
-import { type LentTexts, lendTexts } from '../lending.js';
-import { mergePhrases, NO_CONCEPT, type Phrase, resolveKnownPhrases } from '../phrases.js';
+import { lendAgain } from '../lending.js';
+import { descendFrom } from '../lineage.js';
+import { idsByPhrase, mergePhrases, NO_CONCEPT, type Phrase } from '../phrases.js';
 import { stalePosts } from '../posts/calibration.js';
 import { type ExactTables, readOverrides, reportSharedNames } from '../predict/exact.js';
 import { shareRanker } from '../predict/ranker.js';
 import { calibrationOf, type ModelState, markStale, withModelId } from '../state.js';
 import { readCodings } from './codings.js';
 import { nextContested } from './contested.js';
+import { checkCorrections, readCorrections } from './corrections.js';
 import { type UpdateOptions, updateSchema } from './options.js';
 import {
   affectedCodings,
@@ -57,21 +58,17 @@ async function nextExactTables(
   return next;
 }
 
-/** What the model's concepts are lent after the update, if it was trained with lending. Most of it is encoded already. */
-async function lendAgain(
-  { index, training }: ModelState,
-  catalog: Catalog,
-  phrases: Phrase[],
-  signal?: AbortSignal,
-): Promise<LentTexts | undefined> {
-  if (training.lend !== true) return undefined;
-  const corrected = new Set(phrases.map(({ key }) => key));
-  const except: string[] = JSON.parse(String(training.lendExcept ?? '[]'));
-  return lendTexts(catalog, {
-    except,
-    isLabelled: (key) => index.hasSeen(key) || corrected.has(key),
-    signal,
-  });
+function countChanges(before: ModelState, after: ModelState, report: UpdateReport) {
+  const [old, next] = [before.exact.overrides, after.exact.overrides];
+  const isChanged = (key: number) => old.get(key)?.concepts.join() !== next.get(key)?.concepts.join();
+  return {
+    corrections: report.corrections ?? 0,
+    overrides: [...new Set([...old.keys(), ...next.keys()])].filter(isChanged).length,
+    synonyms: after.edits.synonyms.length - before.edits.synonyms.length,
+    added: report.added.length,
+    retired: report.retired.length,
+    changed: report.changed.length,
+  };
 }
 
 /** The updated model and a report of what changed. The caller owns a share of the model's tensors. */
@@ -96,9 +93,7 @@ export async function updateState(
   if (after !== before) await reportSharedNames(catalog, options);
   const successorOf = successorIn(after, options);
 
-  const phrases = options.examples
-    ? await resolveKnownPhrases(await readExamples(options.examples, options), catalog)
-    : [];
+  const phrases = await readCorrections(catalog, options);
   const codings = options.codings && (await readCodings(options.codings, options));
   const exact = await nextExactTables(state.exact, catalog, { phrases, successorOf }, options);
   const reindexes = after !== before || phrases.length > 0;
@@ -126,6 +121,7 @@ export async function updateState(
   }
   const transition = { before, after, successorOf };
   const report: UpdateReport = {
+    ...(phrases.length > 0 && (await checkCorrections(state, { catalog, exact }, phrases, options))),
     ...(await compareReleases(before, after)),
     overrides: affectedOverrides(state.exact.overrides, transition),
     synonyms: affectedSynonyms(state.edits.synonyms, transition),
@@ -141,9 +137,15 @@ export async function updateState(
     exampleTexts:
       state.exampleTexts &&
       new Map([...state.exampleTexts, ...phrases.map(({ key, text }) => [key, text] as const)]),
+    exampleIds: new Map([
+      ...(state.exampleIds ?? []),
+      ...(await idsByPhrase(phrases, ({ example }) => example)),
+    ]),
     calibrations: reindexes ? markStale(calibrations) : calibrations,
     postCalibration: reindexes ? stalePosts(postCalibration) : postCalibration,
   };
   const next = await withModelId({ ...state, ...changes }, signal);
+  if (next.modelId !== state.modelId)
+    next.lineage = descendFrom(state, 'update', countChanges(state, next, report));
   return { state: shareRanker(next), report };
 }

@@ -1,0 +1,41 @@
+// The table that `suggest` writes. Its `set` column keeps the phrases to learn apart from those to test on.
+
+import { inform, warn } from '../io/notices.js';
+import type { ProgressOptions } from '../progress.js';
+import { headerKey } from './tables/header.js';
+import { cellAt, type Row } from './tables/row.js';
+import type { Table } from './tables/table.js';
+
+export const LABEL_SHEET_COLUMNS = ['text', 'count', 'set', 'concept'];
+
+export type LabelSet = 'label' | 'test';
+
+/** In the review page's download, a row that nobody decided has the model's own answer, and "no concept" is blank. */
+function reviewedRows({ name, columns }: Table, rows: Row[], progress: ProgressOptions): Row[] {
+  const [status, concept] = ['status', 'conceptid'].map((key) => columns.map(headerKey).indexOf(key));
+  if (status < 0 || concept < 0) return rows;
+  const reviewed = rows.filter((row) => cellAt(row, status) === 'reviewed');
+  const first = rows.find((row) => cellAt(row, status) !== 'reviewed');
+  if (first) {
+    const count = `${rows.length - reviewed.length} of ${rows.length}`;
+    warn(progress, `${name}:${first.line}: nobody has reviewed this row. Such rows are skipped: ${count}.`);
+  }
+  return reviewed.map((row) =>
+    cellAt(row, concept) ? row : { ...row, cells: row.cells.with(concept, 'none') },
+  );
+}
+
+/** The labelled rows of a label sheet's `set`, by default of both. Any other table keeps all its rows. */
+export function rowsOfSet(table: Table, rows: Row[], options: ProgressOptions & { set?: LabelSet }): Row[] {
+  const column = table.columns.map(headerKey).indexOf('set');
+  const setOf = (row: Row) => cellAt(row, column).toLowerCase();
+  if (column < 0 || !rows.some((row) => setOf(row) === 'label')) return rows;
+  const { set } = options;
+  if (!set || !rows.some((row) => setOf(row) === 'test')) return reviewedRows(table, rows, options);
+  const chosen = rows.filter((row) => (setOf(row) === 'test') === (set === 'test'));
+  inform(
+    options,
+    `${table.name}: reading only the rows of the set '${set}': ${chosen.length} of ${rows.length}.`,
+  );
+  return reviewedRows(table, chosen, options);
+}
