@@ -52,6 +52,9 @@ export const suggestSchema = z.strictObject({
 
 type Settings = z.output<typeof suggestSchema>;
 
+/** A phrase recurs in new data less often than it was counted, by about this much: absolute discounting. */
+const DISCOUNT = 0.7;
+
 /** The distinct phrases that are still unlabelled, the most frequent first. */
 async function readPool({ index }: ModelState, source: Phrases, options: Settings): Promise<CountedPhrase[]> {
   const { exclude = [], signal, onProgress } = options;
@@ -96,7 +99,8 @@ export async function suggest(
   const scored = await predictInSteps(candidates, EVALUATION_STEP, options, async (some) =>
     (await predict(some)).map(({ status, confidence }, at) => ({
       phrase: some[at],
-      expectedErrors: status === 'exact' || status === 'empty' ? 0 : some[at].count * (1 - confidence),
+      expectedErrors:
+        status === 'exact' || status === 'empty' ? 0 : (some[at].count - DISCOUNT) * (1 - confidence),
     })),
   );
   const label = scored
