@@ -8,6 +8,9 @@ export type { Precision } from './model/types.js';
 export type { Progress } from './progress.js';
 export {
   type AnnotateOptions,
+  type Annotator,
+  type AnnotatorInfo,
+  type AnnotatorOptions,
   type Bundle,
   type Cues,
   type FoundMention,

@@ -79,9 +79,9 @@ export class LinearHead extends HeadWithTensors<LinearTargets> {
     return new LinearHead(store.share());
   }
 
-  static async read(file: string, layout: LinearShape): Promise<LinearHead> {
+  static async read(file: string, layout: LinearShape, prefix?: string): Promise<LinearHead> {
     await using store = await TensorStore.create(layout.placement);
-    await store.readFile(file, linearLayout(layout));
+    await store.readFile(file, linearLayout(layout), prefix);
     return new LinearHead(store.share());
   }
 
@@ -99,6 +99,58 @@ export class LinearHead extends HeadWithTensors<LinearTargets> {
     return {
       head: { kind: 'linear', tensors: this.store.handle, positions, features },
       loss: { kind: 'cross-entropy', targets },
+    };
+  }
+}
+
+/** The words of a batch: the token that each starts with, and how many each text has. */
+export interface WordPositions {
+  positions: Int32Array;
+  counts: Int32Array;
+}
+
+/** `rows` counts among the batch's words, and `columns` among those of the row's own text. A weight is 1 for a link, or 0. */
+export type PointerTargets = WordPositions & WeightedLabels;
+
+/** The size of a pointer's queries and keys, and how many words away its bias still tells distances apart. */
+const POINTER = { size: 48, reach: 24 };
+
+function pointerLayout(width: number): { name: string; shape: number[] }[] {
+  const projections = ['query', 'key'].flatMap((name) => [
+    { name: `${name}.weight`, shape: [POINTER.size, width] },
+    { name: `${name}.bias`, shape: [POINTER.size] },
+  ]);
+  return [...projections, { name: 'distance', shape: [2 * POINTER.reach + 1] }];
+}
+
+/** Scores a link from each word to each word of the same text. */
+export class PointerHead extends HeadWithTensors<PointerTargets> {
+  static async create({ width, placement }: Omit<LinearShape, 'labels'>, seed: number): Promise<PointerHead> {
+    await using store = await TensorStore.create(placement);
+    for (const [index, { name, shape }] of pointerLayout(width).entries())
+      await store.init(name, shape, seed + index);
+    return new PointerHead(store.share());
+  }
+
+  static async read(
+    file: string,
+    { width, placement }: Omit<LinearShape, 'labels'>,
+    prefix?: string,
+  ): Promise<PointerHead> {
+    await using store = await TensorStore.create(placement);
+    await store.readFile(file, pointerLayout(width), prefix);
+    return new PointerHead(store.share());
+  }
+
+  /** A row of logits for each word, as long as the largest of the `counts`. */
+  logits(words: WordPositions): Readout<Float32Array> {
+    return headReadout({ kind: 'pointer', tensors: this.store.handle, ...words });
+  }
+
+  objective({ positions, counts, ...targets }: PointerTargets): ObjectiveSpec {
+    return {
+      head: { kind: 'pointer', tensors: this.store.handle, positions, counts },
+      loss: { kind: 'sparse-binary', targets },
     };
   }
 }

@@ -44,13 +44,20 @@ export class TensorStore extends Shared {
     return this.addon.readTensor(this.handle, name, source, dtype);
   }
 
-  /** Reads tensors from a safetensors file. One with a `dtype` must be stored as that; the others become float32. */
-  async readFile(file: string, wanted: { name: string; shape: number[]; dtype?: DType }[]): Promise<void> {
+  /**
+   * Reads tensors from a safetensors file, where their names may have a `prefix`. One with a `dtype` must be stored as
+   * that; the others become float32.
+   */
+  async readFile(
+    file: string,
+    wanted: { name: string; shape: number[]; dtype?: DType }[],
+    prefix = '',
+  ): Promise<void> {
     const sources = await readSafetensors(file);
     const reads = wanted.map(async ({ name, shape, dtype }) => {
-      const source = sources.get(name);
+      const source = sources.get(prefix + name);
       if (source?.shape.join() !== shape.join() || (dtype && source.dtype !== dtype))
-        throw damagedModel(file, `${name} is missing or misshapen`);
+        throw damagedModel(file, `${prefix}${name} is missing or misshapen`);
       await this.read(name, source, dtype);
     });
     await Promise.all(reads);

@@ -3,15 +3,16 @@ import { recoverFolder } from '../io/folder.js';
 import { deviceOptionsShape } from '../model/device.js';
 import { PRECISIONS } from '../model/precision.js';
 import { parseOptions, progressOptionsShape, requirePath } from '../options.js';
+import { Annotator, loadAnnotator } from './annotate/index.js';
 import { isReadyModel, loadState, Model, openReadyModel } from './normalize/index.js';
 import { PairClassifier } from './pairs/index.js';
 import { loadLabeller } from './shared/labelling/store.js';
 import type { LoadOptions } from './shared/options.js';
-import { readTask, TASKS, type Task, wrongTask } from './shared/store.js';
+import { MODEL_TASKS, type ModelTask, readTask, wrongTask } from './shared/store.js';
 import { Tagger } from './tag/index.js';
 
 const loadSchema = z.strictObject({
-  task: z.enum(TASKS).optional(),
+  task: z.enum(MODEL_TASKS).optional(),
   precision: z.enum(PRECISIONS).optional(),
   cache: z.int().min(0).max(1_000_000).optional(),
   ...deviceOptionsShape,
@@ -30,11 +31,12 @@ const loadSchema = z.strictObject({
  */
 export function load(folder: string, options: LoadOptions & { task: 'tag' }): Promise<Tagger>;
 export function load(folder: string, options: LoadOptions & { task: 'pairs' }): Promise<PairClassifier>;
+export function load(folder: string, options: LoadOptions & { task: 'annotate' }): Promise<Annotator>;
 export function load(folder: string, options?: LoadOptions & { task?: 'normalize' }): Promise<Model>;
 export async function load(
   folder: string,
-  options?: LoadOptions & { task?: Task },
-): Promise<Model | Tagger | PairClassifier> {
+  options?: LoadOptions & { task?: ModelTask },
+): Promise<Model | Tagger | PairClassifier | Annotator> {
   const { task: wanted, precision = 'fp32', cache, ...parsed } = parseOptions('load', loadSchema, options);
   if (precision === 'int8' && (parsed.device ?? 'auto') === 'auto') parsed.device = 'cpu';
   const task = await taskOf(requirePath('load', folder));
@@ -43,10 +45,11 @@ export async function load(
     const open = async (path: string) => new Model({ ...(await loadState(path, precision, parsed)), cache });
     return (await isReadyModel(folder)) ? openReadyModel(folder, parsed, open) : open(folder);
   }
+  if (task === 'annotate') return new Annotator(await loadAnnotator(folder, precision, parsed));
   const state = await loadLabeller(folder, precision, parsed);
   return task === 'tag' ? new Tagger(state) : new PairClassifier(state);
 }
 
-export async function taskOf(folder: string): Promise<Task> {
+export async function taskOf(folder: string): Promise<ModelTask> {
   return (await isReadyModel(folder)) ? 'normalize' : readTask(await recoverFolder(folder));
 }

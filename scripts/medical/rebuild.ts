@@ -4,10 +4,11 @@
 // --trial leaves the shipped encoder as it is.
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
-import { type Progress, trainEncoder } from '../../lib/index.js';
+import { trainEncoder } from '../../lib/index.js';
 import { cachePath } from '../../lib/io/paths.js';
 import { shippedEncoder } from '../../lib/pretrained/presets.js';
 import { readCorpus } from './corpus.js';
+import { logProgress } from './progress.js';
 import { packEncoder } from './quantize.js';
 import { writeTables } from './tables.js';
 
@@ -24,12 +25,6 @@ const [root] = positionals;
 if (!root)
   throw new Error('Give the folder that holds the open sources. models/medical/README.md lists them.');
 
-function onProgress(event: Progress): void {
-  if (event.type === 'notice') console.error(event.message);
-  if (event.type === 'step' && event.done % 50 === 0)
-    console.error(`step ${event.done} of ${event.total}, loss ${event.loss.toFixed(3)}`);
-}
-
 await writeTables(root);
 const { definitions, ...corpus } = await readCorpus(root);
 const { encoder } = await trainEncoder({
@@ -37,7 +32,7 @@ const { encoder } = await trainEncoder({
   ...(values.definitions && { definitions }),
   ...JSON.parse(values.options),
   output: join(values.work, 'encoder'),
-  onProgress,
+  onProgress: logProgress,
 });
 if (!values.trial) await packEncoder(encoder, shippedEncoder('medical'));
 console.log(values.trial ? encoder : shippedEncoder('medical'));

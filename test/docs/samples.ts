@@ -51,8 +51,8 @@ function bratPosts(concepts: string[][]): Record<string, string> {
 }
 
 export async function sampleFolder(): Promise<string> {
-  const concepts = tableOf('concepts.tsv');
-  const common = concepts.slice(0, 24).map(([id]) => id);
+  const concepts = tableOf('concepts.tsv').slice(0, 24);
+  const common = concepts.map(([id]) => id);
   const rows = new Random(1, 'samples').sample(
     tableOf('phrases.tsv').filter(([, id]) => common.includes(id)),
   );

@@ -70,7 +70,7 @@ export function openLabeller(
 /** The task of a saved tagger or classifier of pairs, or else undefined. A bad path is reported when it is opened. */
 export async function labellerTask(path: string): Promise<'tag' | 'pairs' | undefined> {
   const task = await taskOf(path).catch(() => undefined);
-  return task === 'normalize' ? undefined : task;
+  return task === 'tag' || task === 'pairs' ? task : undefined;
 }
 
 /** Opens a saved model of concepts, or a TorchScript file. */

@@ -56,7 +56,7 @@ export const codingRoutes = [
     summary: 'Find and code the concepts in a post or a note, or in each of many',
     access: 'queued',
     input: annotateSchema
-      .omit({ signal: true, tagger: true })
+      .omit({ signal: true, tagger: true, annotator: true })
       .extend({ text: textSchema('A text, or an array of them') }),
     output: z.union([z.array(mentionSchema), z.array(z.array(mentionSchema))]),
     async handle({ text, ...options }, { model, tagger, metrics, signal, reserve }) {

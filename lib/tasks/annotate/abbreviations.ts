@@ -1,6 +1,6 @@
 import { forEachPaced } from '../../io/pace.js';
 
-const BRACKETS = /\(([^()\r\n]{2,120})\)/g;
+const BRACKETS = /[([]([^()[\]\r\n]{2,120})[)\]]/g;
 const SHORT_FORM = /^(?=.*\p{Lu})[\p{L}\p{N}][\p{L}\p{N}&/.-]{1,9}$/u;
 /** Matches a possible abbreviation. If the whole match is none, each side of a hyphen or a slash is tried. */
 const CANDIDATE = /[\p{L}\p{N}]+(?:[&/.-][\p{L}\p{N}]+)*/gu;
@@ -14,7 +14,12 @@ const MAX_LOOKBEHIND = 200;
 function longFormIn(before: string, short: string): string | undefined {
   const letters = [...short.toLowerCase().replace(/[^\p{L}\p{N}]/gu, '')];
   const maxWords = Math.min(letters.length + 5, 2 * letters.length);
-  const words = before.trim().split(/\s+/).slice(-maxWords).join(' ');
+  const each = before.trim().split(/\s+/).slice(-maxWords);
+  // Where each letter starts a word, the algorithm could stop short: "asthma" has both letters of "allergic asthma (AA)".
+  const last = each.slice(-letters.length);
+  if (last.map(([initial]) => initial?.toLowerCase()).join('') === letters.join('') && !last.includes(short))
+    return last.join(' ');
+  const words = each.join(' ');
   let position = words.length;
   for (const [index, letter] of [...letters.entries()].reverse()) {
     const fits = () =>
@@ -37,7 +42,7 @@ export class Abbreviations {
     const defined = new Map<string, string>();
     await forEachPaced(text.matchAll(BRACKETS), ({ 1: inside, index }) => {
       const behind = text.slice(Math.max(0, index - MAX_LOOKBEHIND), index);
-      const before = behind.split(/[.;:!?]\s|[()]/).at(-1) ?? '';
+      const before = behind.split(/[.;:!?]\s|[()[\]]/).at(-1) ?? '';
       const [first] = inside.trim().split(/[,;]\s/);
       const last = before.trim().split(/\s/).at(-1) ?? '';
       const [short, source] = SHORT_FORM.test(first) ? [first, before] : [last, inside];

@@ -1,123 +1,98 @@
-import type { Attributes, Span } from '../../data/annotated/types.js';
-import { pacer } from '../../io/pace.js';
-import { mapAhead } from '../../serving/map-ahead.js';
+import type { Span } from '../../data/annotated/types.js';
+import { forEachPaced } from '../../io/pace.js';
 import { Abbreviations } from './abbreviations.js';
+import type { Annotator } from './annotator/annotator.js';
+import { describeMentions, readMentions } from './annotator/link.js';
+import { CleanText } from './clean.js';
 import type { AnnotateOptions } from './options.js';
-import { AttributeClassifier } from './rules/attributes.js';
 import { CueTable } from './rules/cues.js';
-import { splitCoordinated } from './search/coordination.js';
-import { findMentions, lookUpEach, type Match, phraseOf, type SentenceContext } from './search/find.js';
-import { type Sentence, sentencesOf, type Token, wordOf } from './sentences.js';
-import type { FoundMention, Linker } from './types.js';
+import { searchMentions } from './search/search.js';
+import { labelledAsNone, withCodesOfItsKind, withinScope } from './select.js';
+import type { Draft, FoundMention, Linker, Post } from './types.js';
+import { isWatched } from './watchlist.js';
 
-/** This many sentences are searched at once, so that their phrases fill the model's batches. */
-const SENTENCES_AHEAD = 32;
+type Settings = Omit<AnnotateOptions, 'annotator'> & { annotator?: Annotator };
 
-/** A sentence, with the tagger's entities that start in it. */
-interface TaggedSentence {
-  sentence: Sentence;
-  spans: Span[];
+const DEFAULT_RESEMBLANCE = 0.8;
+/** A span that the annotator is less sure of than this gets no code. */
+const MIN_SPAN_CONFIDENCE = 0.6;
+
+async function draftMentions(post: Post, settings: Settings): Promise<Draft[]> {
+  const { annotator, tagger, entityTypes, minResemblance = DEFAULT_RESEMBLANCE, signal } = settings;
+  if (!tagger) return annotator ? readMentions(post, annotator) : searchMentions(post, minResemblance);
+  const entities = (await tagger.predict(post.clean.original, { signal })).entities
+    .filter(({ type = '' }) => entityTypes?.includes(type) ?? true)
+    .map((entity) => ({ type: '', ...entity, ...post.clean.fromOriginal(entity) }));
+  const drafts = await searchMentions(post, minResemblance, entities);
+  return annotator ? describeMentions(post, annotator, drafts) : drafts;
 }
 
-type Settings = Pick<AnnotateOptions, 'tagger' | 'abbreviations' | 'cues' | 'signal'> & {
-  minResemblance: number;
-};
-
-/** Cuts tokens where a tagger's entity starts or ends inside one, as in "non-diabetic". */
-function cutTokens(text: string, tokens: Token[], cuts: Set<number>): Token[] {
-  return tokens.flatMap((token) => {
-    const edges = [token.start];
-    for (let at = token.start + 1; at <= token.end; at++)
-      if (cuts.has(at) || at === token.end) edges.push(at);
-    if (edges.length === 2) return token;
-    return edges.slice(1).map((end, at) => {
-      const word = wordOf(text.slice(edges[at], end)).replace(/^-|-$/g, '');
-      return { ...token, start: edges[at], end, word };
-    });
-  });
+/** Without `kinds`, a drug is shown if the model has drugs, or this one, or the user's own tagger found it. */
+function isWanted({ kind, prediction }: Draft, { hasDrugs }: Linker, { kinds, tagger }: Settings): boolean {
+  return (
+    kinds?.includes(kind) ??
+    (kind === 'finding' || hasDrugs || prediction.concept !== null || tagger !== undefined)
+  );
 }
 
-/** Yields each sentence with its entities. An entity that crosses a sentence boundary merges the two sentences. */
-function* withEntities(text: string, entities: Span[]): Iterable<TaggedSentence> {
-  const sorted = entities.toSorted((a, b) => a.start - b.start);
-  const cuts = new Set(entities.flatMap(({ start, end }) => [start, end]));
-  let pending: TaggedSentence | undefined;
-  let next = 0;
-  for (const sentence of sentencesOf(text)) {
-    pending ??= { sentence: { ...sentence, tokens: [] }, spans: [] };
-    const tokens = cuts.size > 0 ? cutTokens(text, sentence.tokens, cuts) : sentence.tokens;
-    pending.sentence.tokens.push(...tokens);
-    const { end } = sentence.tokens[sentence.tokens.length - 1];
-    while (next < sorted.length && sorted[next].start < end) pending.spans.push(sorted[next++]);
-    if (pending.spans.some((span) => span.end > end)) continue;
-    yield pending;
-    pending = undefined;
-  }
-  if (pending) yield pending;
-}
-
-function linkSpans(context: SentenceContext, spans: Span[]): Promise<Match[]> {
-  const ranges = spans.map(({ start, end }) => ({
-    first: context.tokens.findIndex((token) => token.end > start),
-    end: context.tokens.findLastIndex((token) => token.start < end) + 1,
-  }));
-  const nonEmpty = ranges.filter(({ first, end }) => first >= 0 && first < end);
-  return lookUpEach(context, nonEmpty);
-}
-
-function toMention(
-  context: SentenceContext,
-  { ranges, prediction, resemblance }: Match,
-  attributes: Attributes,
-): FoundMention {
-  const { tokens } = context;
-  const parts = ranges.map(({ first, end }): [number, number] => [tokens[first].start, tokens[end - 1].end]);
-  const [start, end] = [parts[0][0], parts[parts.length - 1][1]];
-  const [text, expanded] = [context.text.slice(start, end), phraseOf(context, ranges)];
-  const differs = expanded !== text.replace(/\s+/g, ' ');
-  const optional = { ...(parts.length > 1 && { parts }), ...(differs && { expanded }) };
-  return {
-    ...structuredClone(prediction),
+function toMention({ clean, linker }: Post, draft: Draft, settings: Settings): FoundMention {
+  const {
+    parts: cleanParts,
+    phrase,
+    prediction,
+    known,
+    resemblance,
+    seriousness,
+    isRuledOut,
+    ...said
+  } = draft;
+  const parts = cleanParts.map((part: Span) => clean.toOriginal(part));
+  const [{ start }, { end }] = [parts[0], parts[parts.length - 1]];
+  const text = clean.original.slice(start, end);
+  const isDoubtful =
+    settings.annotator &&
+    !settings.tagger &&
+    prediction.concept &&
+    draft.spanConfidence < MIN_SPAN_CONFIDENCE;
+  const mention: FoundMention = {
+    ...structuredClone({ ...prediction, candidates: prediction.candidates.slice(0, settings.topK) }),
+    ...(isDoubtful && { status: 'unsure', concept: null }),
     text,
     start,
     end,
-    ...optional,
-    ...attributes,
-    kind: 'finding',
-    spanConfidence: resemblance,
-    hypothetical: false,
-    role: null,
-    drugs: [],
-    severity: null,
-    outcome: null,
-    watched: false,
+    ...(parts.length > 1 && { parts: parts.map((part) => [part.start, part.end]) }),
+    ...(phrase !== text.replace(/\s+/g, ' ') && { expanded: phrase }),
+    ...said,
+    watched: isWatched(draft, linker, settings.watch === undefined),
   };
+  if (isDoubtful && mention.preferredTerm) mention.preferredTerm.concept = null;
+  return mention;
 }
 
-/** Finds a text's mentions, links them to concepts, and classifies their attributes. */
+/** Finds a text's mentions, links them to concepts, and says what the text says of them. */
 export async function annotateText(
   text: string,
   linker: Linker,
   settings: Settings,
 ): Promise<FoundMention[]> {
-  const { tagger, minResemblance, signal } = settings;
-  const abbreviations = await Abbreviations.of(text, Object.entries(settings.abbreviations ?? {}));
-  const cues = await CueTable.with(settings.cues);
-  const classifier = new AttributeClassifier(cues);
-  const entities = tagger ? (await tagger.predict(text, { signal })).entities : [];
-  const pace = pacer(signal);
-  async function find({ sentence, spans }: TaggedSentence) {
-    await pace();
-    const context = { text, tokens: sentence.tokens, abbreviations, cues, minResemblance, ...linker };
-    const unsplit = await (tagger ? linkSpans(context, spans) : findMentions(context));
-    return { context, sentence, found: await splitCoordinated(context, unsplit) };
-  }
+  const { signal } = settings;
+  const clean = new CleanText(text);
+  const abbreviations = await Abbreviations.of(clean.text, Object.entries(settings.abbreviations ?? {}));
+  const post = { clean, abbreviations, cues: await CueTable.with(settings.cues), linker, signal };
+  const drafts = (await draftMentions(post, settings)).map((draft) => withCodesOfItsKind(draft, linker));
+  const none = await labelledAsNone(post, settings.tagger ? [] : drafts);
+  const kept = [...(await withinScope(drafts, linker)).entries()].flatMap(([index, draft]) =>
+    draft && !none.has(drafts[index]) && isWanted(draft, linker, settings) ? { index, draft } : [],
+  );
+  const places = new Map(kept.map(({ index }, place) => [index, place]));
   const mentions: FoundMention[] = [];
-  const searched = mapAhead(withEntities(text, entities), find, SENTENCES_AHEAD, signal);
-  for await (const { context, sentence, found } of searched) {
-    const attributes = classifier.attributesOf(sentence, found);
-    mentions.push(...found.map((one, index) => toMention(context, one, attributes[index])));
-    await pace();
-  }
+  await forEachPaced(
+    kept,
+    ({ draft }) => {
+      const drugs = draft.drugs.flatMap((drug) => places.get(drug) ?? []);
+      mentions.push(toMention(post, { ...draft, drugs }, settings));
+    },
+    signal,
+  );
   return mentions;
 }

@@ -5,15 +5,24 @@ import { cellAt, isBlank } from '../../data/tables/row.js';
 import { openTable } from '../../data/tables/table.js';
 import { dataError } from '../../errors.js';
 import { type PredictOptions, predictSchema } from '../shared/prediction.js';
+import { Annotator } from './annotator/annotator.js';
 import { type Cues, cuesSchema } from './rules/cues.js';
 
 /** The interface that `annotate` needs of a tagger. A model from `train({ task: 'tag' })` implements it. */
 export interface MentionTagger {
-  predict(text: string, options?: { signal?: AbortSignal }): Promise<{ entities: Span[] }>;
+  predict(
+    text: string,
+    options?: { signal?: AbortSignal },
+  ): Promise<{ entities: (Span & { type?: string; confidence?: number })[] }>;
 }
 
 export interface AnnotateOptions extends PredictOptions {
-  /** Finds the mentions, in place of the model's own names and examples. */
+  /**
+   * Finds the mentions and says what the text says of them. `true` is the shipped annotator, and `false` searches for
+   * the model's names and applies cue rules. Default: `info.annotator`.
+   */
+  annotator?: Annotator | boolean;
+  /** Gives the mentions' spans and types, in place of the annotator or the search. */
   tagger?: MentionTagger;
   /** With a tagger: only its entities of these types. */
   entityTypes?: string[];
@@ -26,13 +35,19 @@ export interface AnnotateOptions extends PredictOptions {
   /** More words that mark a mention as negated, uncertain, historical or somebody else's. */
   cues?: Cues;
   /**
-   * Without a tagger: the cosine to a name or an example that words need to count as a mention. 1 finds only exact
-   * matches. Default 0.8.
+   * Searches for the model's names, without the annotator. It is the cosine to a name or an example that words need to
+   * count as a mention. 1 finds only exact matches. The search's default is 0.8.
    */
   minResemblance?: number;
 }
 
 export const annotateSchema = predictSchema.extend({
+  annotator: z
+    .custom<Annotator | boolean>(
+      (value) => typeof value === 'boolean' || value instanceof Annotator,
+      'expected an annotator, true or false',
+    )
+    .optional(),
   tagger: z
     .custom<MentionTagger>(
       (value) =>
@@ -50,7 +65,7 @@ export const annotateSchema = predictSchema.extend({
   watch: z.array(z.string().min(1)).optional(),
   abbreviations: z.record(z.string().trim().min(1), z.string().trim().min(1).max(1000)).optional(),
   cues: cuesSchema.optional(),
-  minResemblance: z.number().gt(0).max(1).default(0.8),
+  minResemblance: z.number().gt(0).max(1).optional(),
 });
 
 const SHORT_NAMES = ['abbreviation', 'abbr', 'short', 'short form', 'acronym'];

@@ -29,7 +29,7 @@ const ABBREVIATIONS = wordSet('dr mr mrs ms prof st vs approx eg ie e g i');
 /** A longer sentence is cut, so that the work on a text stays linear in its length. */
 const MAX_SENTENCE_TOKENS = 120;
 
-export function wordOf(text: string): string {
+function wordOf(text: string): string {
   return text
     .normalize('NFKC')
     .toLowerCase()
@@ -73,4 +73,52 @@ export function* sentencesOf(text: string): Iterable<Sentence> {
     sentence.tokens.push(token);
   }
   if (sentence.tokens.length > 0) yield sentence;
+}
+
+export interface SentenceWithSpans<Item> {
+  sentence: Sentence;
+  spans: Item[];
+}
+
+/** Cuts tokens where a span starts or ends inside one, as in "non-diabetic". */
+function cutTokens(text: string, tokens: Token[], cuts: Set<number>): Token[] {
+  return tokens.flatMap((token) => {
+    const edges = [token.start];
+    for (let at = token.start + 1; at <= token.end; at++)
+      if (cuts.has(at) || at === token.end) edges.push(at);
+    if (edges.length === 2) return token;
+    return edges.slice(1).map((end, at) => {
+      const word = wordOf(text.slice(edges[at], end)).replace(/^-|-$/g, '');
+      return { ...token, start: edges[at], end, word };
+    });
+  });
+}
+
+/** Yields each sentence with the spans that start in it. A span that crosses a sentence boundary merges the two sentences. */
+export function* withSpans<Item extends Span>(
+  text: string,
+  entities: Item[],
+): Iterable<SentenceWithSpans<Item>> {
+  const sorted = entities.toSorted((a, b) => a.start - b.start);
+  const cuts = new Set(entities.flatMap(({ start, end }) => [start, end]));
+  let pending: SentenceWithSpans<Item> | undefined;
+  let next = 0;
+  for (const sentence of sentencesOf(text)) {
+    pending ??= { sentence: { ...sentence, tokens: [] }, spans: [] };
+    const tokens = cuts.size > 0 ? cutTokens(text, sentence.tokens, cuts) : sentence.tokens;
+    pending.sentence.tokens.push(...tokens);
+    const { end } = sentence.tokens[sentence.tokens.length - 1];
+    while (next < sorted.length && sorted[next].start < end) pending.spans.push(sorted[next++]);
+    if (pending.spans.some((span) => span.end > end)) continue;
+    yield pending;
+    pending = undefined;
+  }
+  if (pending) yield pending;
+}
+
+/** The tokens that a span overlaps, if there are any. */
+export function rangeOf(tokens: Token[], span: Span): [TokenRange] | [] {
+  const first = tokens.findIndex(({ end }) => end > span.start);
+  const end = tokens.findLastIndex(({ start }) => start < span.end) + 1;
+  return first >= 0 && first < end ? [{ first, end }] : [];
 }

@@ -1,8 +1,11 @@
-import type { Attributes, Details } from '../../data/annotated/types.js';
+import type { Attributes, Details, Span } from '../../data/annotated/types.js';
 import type { Prediction } from '../shared/prediction.js';
+import type { Abbreviations } from './abbreviations.js';
+import type { CleanText } from './clean.js';
+import type { CueTable } from './rules/cues.js';
 
 /** What `annotate` says of every mention, beside its prediction, place and attributes. */
-export interface MentionDetails extends Details {
+interface MentionDetails extends Details {
   /** The probability that these words are a mention. `confidence` is that of the code. */
   spanConfidence: number;
   /** It is on the watchlist, or may be, so a person should read it. */
@@ -38,7 +41,50 @@ export interface Lookup {
 export interface Linker {
   /** False for a classifier, which has no names or examples to compare a phrase with. */
   findsParaphrases: boolean;
+  /** Predicts mentions among all the concepts, whatever the call's scope. */
   lookUp(phrases: string[]): Promise<Lookup[]>;
+  /** The same for runs of words that may be no mention, which are neither respelt nor split. */
+  tryOut(phrases: string[]): Promise<Lookup[]>;
+  /** Present if the call has a scope. */
+  lookUpInScope?(phrases: string[]): Promise<Lookup[]>;
   /** Whether a phrase is a name, an override or a training example. This does not run the encoder. */
   isKnown(phrase: string): boolean;
+  /** Whether the user has fixed a phrase's answer, by an override or a correction. */
+  isOverridden(phrase: string): boolean;
+  /** The cosine between a text and each of the phrases. */
+  compare(text: string, phrases: string[]): Promise<number[]>;
+  hasDrugs: boolean;
+  /** `undefined` where the concept's types do not tell. */
+  isDrug(id: string): boolean | undefined;
+  isWatched(id: string): boolean;
 }
+
+/** One text, with everything that is needed to annotate it. */
+export interface Post {
+  clean: CleanText;
+  abbreviations: Abbreviations;
+  cues: CueTable;
+  linker: Linker;
+  signal?: AbortSignal;
+}
+
+/** A mention of a clean text, before the call's options have selected among them. `drugs` counts among the drafts. */
+export interface Draft extends Lookup, Attributes, Omit<MentionDetails, 'watched'> {
+  parts: Span[];
+  /** What was looked up. */
+  phrase: string;
+  /** The probability that it is a serious event, whatever its code. */
+  seriousness: number;
+  /** Whether it is denied beyond doubt. */
+  isRuledOut: boolean;
+}
+
+/** What only the annotator can tell. */
+export const UNDESCRIBED = {
+  hypothetical: false,
+  role: null,
+  drugs: [],
+  severity: null,
+  outcome: null,
+  seriousness: 0,
+} satisfies Partial<Draft>;

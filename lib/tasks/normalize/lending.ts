@@ -1,6 +1,7 @@
 // Lends our synonyms, lay phrases and near misses to the concepts of a user's terminology that are also ours.
 import { forEachPaced } from '../../io/pace.js';
 import type { ProgressOptions } from '../../progress.js';
+import { nameKey } from '../../terminology/medical/lexicon.js';
 import { matchConcepts } from '../../terminology/medical/matches.js';
 import { allNames } from '../../terminology/names.js';
 import { bagOfWords, fingerprint } from '../../tokenizer/keys.js';
@@ -13,6 +14,8 @@ export interface LentTexts {
   texts: Map<number, string[]>;
   /** Texts that resemble those concepts and mean none of them. */
   nearMisses: string[];
+  /** How many concepts have one of our names, and so are in English. */
+  namedAlike: number;
 }
 
 interface LendingOptions extends ProgressOptions {
@@ -30,9 +33,13 @@ export async function lendTexts(
   const isFree = (text: string) => !isLabelled(fingerprint(text)) && catalog.named(text).length === 0;
   const texts = new Map<number, string[]>();
   const nearMisses = new Set<string>();
+  let namedAlike = 0;
   await forEachPaced(
     await matchConcepts(catalog.terminology, signal),
-    ({ index, entry }) => {
+    ({ index, entry, by }) => {
+      const key = nameKey(catalog.concepts[index].name);
+      if (by === 'synonym' || [entry.name, ...entry.synonyms].some((name) => nameKey(name) === key))
+        namedAlike++;
       if (excepted.has(index)) return;
       const known = new Set(allNames(catalog.concepts[index]).map(bagOfWords));
       const isNew = (text: string) => !known.has(bagOfWords(text)) && known.add(bagOfWords(text));
@@ -41,7 +48,7 @@ export async function lendTexts(
     },
     signal,
   );
-  return { texts, nearMisses: [...nearMisses] };
+  return { texts, nearMisses: [...nearMisses], namedAlike };
 }
 
 /** What the model's concepts are lent in a new index, if it was trained with lending. Most of it is encoded already. */

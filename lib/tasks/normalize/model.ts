@@ -3,6 +3,7 @@ import { type Posts, peekPosts } from '../../data/annotated/posts.js';
 import type { AnnotatedPost } from '../../data/annotated/types.js';
 import { type ColumnOptions, tableOptionsShape } from '../../data/examples.js';
 import type { Phrases } from '../../data/phrases.js';
+import { disposeAll } from '../../model/shared.js';
 import { parseOptions, progressOptionsShape, requirePath } from '../../options.js';
 import type { ProgressOptions } from '../../progress.js';
 import { Batcher } from '../../serving/batcher.js';
@@ -11,6 +12,7 @@ import { WeightedSemaphore } from '../../serving/semaphore.js';
 import { estimateTokens } from '../../tokenizer/batches.js';
 import {
   type AnnotateOptions,
+  AnnotatorSlot,
   annotateSchema,
   annotateText,
   type FoundMention,
@@ -22,6 +24,7 @@ import { type AuditOptions, audit } from './labels/audit.js';
 import { type Suggestions, type SuggestOptions, suggest, suggestSchema } from './labels/suggest.js';
 import type { SuspectLabel } from './labels/suspicion.js';
 import { descendFrom } from './lineage.js';
+import { linkerOf } from './linker.js';
 import { type CalibratePostsOptions, calibratePosts } from './posts/calibrate.js';
 import { stalePosts, withholdDoubtful } from './posts/calibration.js';
 import { type Annotate, type EvaluatePostsOptions, evaluatePosts } from './posts/evaluate.js';
@@ -56,17 +59,25 @@ const ANNOTATE = {
 const DEFAULT_CACHE = 10_000;
 /** Texts of one call that `annotate` works on at once. With more, other callers would wait behind them all. */
 const TEXTS_AHEAD = 16;
+/** `annotate` weighs this many candidates for a mention's scope and the watchlist, however few it returns. */
+const WEIGHED_CANDIDATES = 10;
 
 /** A trained model. It never changes: `calibrate` and `update` return new ones, each to be disposed. */
 export class Model extends Predictor<ModelInfo> {
   readonly #state: ModelState;
   readonly #embedder: Batcher<undefined, Float32Array>;
+  readonly #annotators: AnnotatorSlot;
   readonly #semaphore = new WeightedSemaphore();
 
   /** Takes over one share of the model's tensors. @internal */
   constructor(state: ModelState) {
     const { encoder, index, exactMatch } = state;
     const { batchTokens } = encoder;
+    const annotators = new AnnotatorSlot(
+      state.annotator ?? false,
+      state.precision,
+      encoder.settings.placement,
+    );
     super(
       infoOf(state),
       {
@@ -76,11 +87,12 @@ export class Model extends Predictor<ModelInfo> {
         rank: (texts, options) => rank(state, texts, options),
         hasSeen: (key) => index.hasSeen(key),
         knowsWord: (word) => index.knowsWord(word),
-        [Symbol.asyncDispose]: () => releaseRanker(state),
+        [Symbol.asyncDispose]: () => disposeAll(annotators).finally(() => releaseRanker(state)),
       },
       decisionContextOf(state),
     );
     this.#state = state;
+    this.#annotators = annotators;
     this.#embedder = new Batcher({
       batchTokens,
       tokensOf: (text) => estimateTokens(text, encoder.settings.maxTokens),
@@ -98,8 +110,8 @@ export class Model extends Predictor<ModelInfo> {
   }
 
   /**
-   * Finds and codes the concepts in a post or a note, or in each of many, and says which are denied, uncertain, past or
-   * somebody else's.
+   * Finds and codes the findings and drugs in a post or a note, or in each of many. It says which are denied, uncertain,
+   * past or somebody else's, and which finding is a reaction to which drug.
    *
    * @example
    * for (const { text, concept, negated, subject } of await model.annotate('No headache, but I feel sick'))
@@ -122,12 +134,22 @@ export class Model extends Predictor<ModelInfo> {
 
   /** All of `annotate` but the threshold that was calibrated on posts. */
   readonly #findMentions: Annotate = async (texts, parsed) => {
-    const linker = await this.linker(parsed);
+    const { signal } = parsed;
+    const settings = { ...parsed, annotator: await this.#annotators.choose(parsed) };
+    const topK = Math.max(parsed.topK, WEIGHED_CANDIDATES);
+    const linker = await linkerOf(
+      this.#state,
+      {
+        predictor: ({ types, subtree }, isSpan) =>
+          this.spanPredictor({ ...parsed, topK, types, subtree }, isSpan),
+        embed: (phrases) => this.#embedder.submit(phrases, undefined, { signal }),
+      },
+      parsed,
+    );
     const inTurn = (text: string) =>
-      this.#semaphore.map([text], async () => [await annotateText(text, linker, parsed)], parsed.signal);
+      this.#semaphore.map([text], async () => [await annotateText(text, linker, settings)], signal);
     const annotated: FoundMention[][] = [];
-    for await (const [mentions] of mapAhead(texts, inTurn, TEXTS_AHEAD, parsed.signal))
-      annotated.push(mentions);
+    for await (const [mentions] of mapAhead(texts, inTurn, TEXTS_AHEAD, signal)) annotated.push(mentions);
     return annotated;
   };
 

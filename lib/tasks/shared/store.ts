@@ -49,13 +49,18 @@ export const MODEL_FOLDER: FolderKind = {
   ],
 };
 
+/** The tasks that an experiment or a worker can take. */
 export const TASKS = ['normalize', 'tag', 'pairs'] as const;
 export type Task = (typeof TASKS)[number];
 
-const TASK_NAMES: Record<Task, string> = {
+export const MODEL_TASKS = [...TASKS, 'annotate'] as const;
+export type ModelTask = (typeof MODEL_TASKS)[number];
+
+const TASK_NAMES: Record<ModelTask, string> = {
   normalize: 'a model of concepts',
   tag: 'a tagger',
   pairs: 'a classifier of pairs',
+  annotate: 'an annotator',
 };
 
 /** A validation loss can be infinite, which JSON stores as null. */
@@ -90,7 +95,7 @@ export function requireVersion(folder: string, formatVersion: number): void {
 }
 
 /** Reads a manifest, and checks only its format version and its task. */
-async function openManifest(folder: string): Promise<{ task: Task; manifest: unknown }> {
+async function openManifest(folder: string): Promise<{ task: ModelTask; manifest: unknown }> {
   const file = join(folder, MANIFEST_FILE);
   if (!(await exists(folder))) {
     throw new BertmcnError(
@@ -108,14 +113,14 @@ async function openManifest(folder: string): Promise<{ task: Task; manifest: unk
   }
   const manifest = await readJson(file, z.looseObject({ formatVersion: z.int() }), 'BAD_MODEL');
   requireVersion(folder, manifest.formatVersion);
-  return { manifest, ...checkJson(file, manifest, z.object({ task: z.enum(TASKS) }), 'BAD_MODEL') };
+  return { manifest, ...checkJson(file, manifest, z.object({ task: z.enum(MODEL_TASKS) }), 'BAD_MODEL') };
 }
 
-export async function readTask(folder: string): Promise<Task> {
+export async function readTask(folder: string): Promise<ModelTask> {
   return (await openManifest(folder)).task;
 }
 
-export function wrongTask(folder: string, found: Task, wanted: Task): BertmcnError {
+export function wrongTask(folder: string, found: ModelTask, wanted: ModelTask): BertmcnError {
   return new BertmcnError(
     'UNSUPPORTED',
     `${folder} is ${TASK_NAMES[found]}, and this needs ${TASK_NAMES[wanted]}.`,
@@ -124,7 +129,7 @@ export function wrongTask(folder: string, found: Task, wanted: Task): BertmcnErr
 
 export async function readManifestAs<Schema extends z.ZodType>(
   folder: string,
-  tasks: Task[],
+  tasks: ModelTask[],
   schema: Schema,
 ): Promise<z.output<Schema>> {
   const { task, manifest } = await openManifest(folder);
@@ -162,7 +167,7 @@ export async function writeWeights(
 export function saveModel(
   path: string,
   { encoder, modelId, origin, training, history }: Provenance & { encoder: Encoder },
-  { task, formatVersion = 1, ...own }: { task: Task; formatVersion?: number },
+  { task, formatVersion = 1, ...own }: { task: ModelTask; formatVersion?: number },
   write: (folder: string) => Promise<void>,
 ): Promise<void> {
   const { pooling, maxTokens } = encoder.settings;

@@ -1,5 +1,4 @@
 import type { Attributes } from '../../../data/annotated/types.js';
-import type { Match } from '../search/find.js';
 import { covers, type Sentence, type Token, type TokenRange } from '../sentences.js';
 import { BODY_FUNCTIONS, NEGATORS, wordSet } from '../words.js';
 import type { Cue, CueKind, CueTable } from './cues.js';
@@ -23,6 +22,9 @@ const TITLES =
   wordSet(`history hx fh fhx pmh pmhx illness complaint examination exam assessment impression plan
   medications allergies systems`);
 
+/** `known` says that its words are a name or an example, and so mean what they say as a whole. */
+type RuledMention = { ranges: TokenRange[]; known: boolean };
+
 type ScopedKind = 'negated' | 'uncertain' | 'historical';
 
 const wordsOf = (tokens: Token[]) => tokens.map(({ word }) => word).join(' ');
@@ -38,7 +40,7 @@ export class AttributeClassifier {
 
   constructor(private readonly table: CueTable) {}
 
-  attributesOf({ tokens, startsParagraph }: Sentence, found: Match[]): Attributes[] {
+  attributesOf({ tokens, startsParagraph }: Sentence, found: RuledMention[]): Attributes[] {
     const mentions = found.map(({ ranges }) => ({
       first: ranges[0].first,
       end: ranges[ranges.length - 1].end,
@@ -97,7 +99,7 @@ function isNegated(sentence: ParsedSentence, mention: TokenRange): boolean {
  * Whether a mention contains its own negation. "My chest doesn't hurt" matches as a whole, because the encoder hardly
  * notices the denial. Known phrases are exempt, as "legs don't work" may be a training example.
  */
-function deniesItself(words: Token[], { known }: Match): boolean {
+function deniesItself(words: Token[], { known }: RuledMention): boolean {
   const position = words.findIndex(({ word }, at) => at > 0 && NEGATORS.has(word));
   const after = words.slice(position + 1).map(({ word }) => word);
   return (

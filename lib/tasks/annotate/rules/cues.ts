@@ -26,6 +26,8 @@ export type CueKind = keyof Cues;
 
 export interface Cue extends TokenRange {
   kinds: Set<CueKind>;
+  /** Whether it is one of the user's. */
+  isOwn: boolean;
 }
 
 const shortText = z.string().max(1000);
@@ -93,7 +95,7 @@ export class CueTable {
       for (let end = first + 1; end <= Math.min(tokens.length, first + longest) && isFree(end - 1); end++) {
         const phrase = keys.slice(first, end).join(' ');
         const kinds = this.#kinds.get(phrase) ?? (this.base ? this.base.#kinds.get(phrase) : undefined);
-        if (kinds) found = { kinds, first, end };
+        if (kinds) found = { kinds, first, end, isOwn: this.base !== undefined && this.#kinds.has(phrase) };
       }
       if (!found) continue;
       cues.push(found);

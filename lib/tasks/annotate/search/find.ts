@@ -21,7 +21,7 @@ export interface Match extends Lookup {
 }
 
 /** One sentence of a text, with everything that is needed to search it. */
-export interface SentenceContext extends Linker {
+export interface SentenceContext extends Pick<Linker, 'lookUp' | 'isKnown' | 'findsParaphrases'> {
   text: string;
   tokens: Token[];
   abbreviations: Abbreviations;

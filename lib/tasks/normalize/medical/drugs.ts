@@ -88,9 +88,9 @@ export function decideDrug(
   };
 }
 
-/** `annotate` reports findings. A drug's name must still be recognized, or it would get the nearest finding's code. */
-export function hideDrug({ decision }: DecidedPhrase, catalog: Catalog): Decision {
-  return isDrug(decision.choices[0]?.concept, catalog)
+/** Among the runs of words that `annotate` tries out, only a drug's very name is that drug. */
+export function keepNamedDrug({ decision }: DecidedPhrase, catalog: Catalog): Decision {
+  return decision.byModel && isDrug(decision.choices[0]?.concept, catalog)
     ? { status: 'no-match', choices: [], byModel: false }
     : decision;
 }

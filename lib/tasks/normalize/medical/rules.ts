@@ -3,7 +3,7 @@ import { forEachPaced } from '../../../io/pace.js';
 import type { Catalog } from '../catalog.js';
 import type { DecidedPhrase, Decision, Policy } from '../predict/decide.js';
 import { preferBroader } from './broader.js';
-import { decideDrug, drugQueryOf, hideDrug } from './drugs.js';
+import { decideDrug, drugQueryOf, keepNamedDrug } from './drugs.js';
 import { decideList, listItemsOf } from './lists.js';
 
 /** Ranking a phrase's parts costs as much as ranking the phrase, and a whole post is for `annotate`. */
@@ -32,7 +32,7 @@ export async function applyMedicalRules(
   await forEachPaced(phrases, (phrase, index) => {
     const bare = plans[index].drug ? parts[next++] : phrase;
     const items = plans[index].items.map((readings) => readings.map(() => parts[next++]));
-    if (phrase.policy.isSpan) decisions.push(hideDrug(phrase, catalog));
+    if (phrase.policy.isSpan) decisions.push(keepNamedDrug(phrase, catalog));
     else if (!phrase.decision.byModel) decisions.push(phrase.decision);
     else
       decisions.push(

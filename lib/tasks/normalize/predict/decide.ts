@@ -27,7 +27,7 @@ export interface Policy {
   /** The confidence that a MedDRA PT needs. */
   minTermConfidence: number;
   allowed?: Uint8Array;
-  /** Whether the phrase is a run of words that `annotate` tries out. It splits lists itself, and reports no drugs. */
+  /** Whether the phrase is a run of words that `annotate` tries out. It splits lists itself. */
   isSpan?: boolean;
 }
 

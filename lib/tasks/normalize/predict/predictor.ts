@@ -8,8 +8,6 @@ import type { ProgressOptions } from '../../../progress.js';
 import { Batcher, type Request } from '../../../serving/batcher.js';
 import type { Terminology } from '../../../terminology/terminology.js';
 import { estimateTokens } from '../../../tokenizer/batches.js';
-import { fingerprint } from '../../../tokenizer/keys.js';
-import type { Linker } from '../../annotate/index.js';
 import { BaseModel, predictInSteps } from '../../shared/base-model.js';
 import type { Examples } from '../../shared/options.js';
 import {
@@ -18,13 +16,13 @@ import {
   type PredictOptions,
   predictSchema,
 } from '../../shared/prediction.js';
+import type { SpanPredictor } from '../linker.js';
 import { resolvePhrases } from '../phrases.js';
 import type { Evaluation, PredictorInfo } from '../types.js';
 import { SHORTLIST } from './confidence.js';
 import { type DecisionContext, type Policy, toPrediction } from './decide.js';
 import { decideAll } from './decide-all.js';
 import { type EvaluationRun, scorePredictions } from './evaluate.js';
-import { findExact } from './exact.js';
 import { createExplainer, type Explainer } from './explain.js';
 import { withCache } from './rank-cache.js';
 import type { RankingEngine } from './ranker.js';
@@ -153,25 +151,15 @@ export class Predictor<Info extends PredictorInfo = PredictorInfo> extends BaseM
   }
 
   /** What `annotate` looks phrases up with. Use it only within `guard`. @internal */
-  protected async linker(options: z.output<typeof predictSchema>): Promise<Linker> {
-    const settings = { ...(await this.#settings(options)), recordsResemblance: true, isSpan: true };
-    const { exact, catalog } = this.#context;
-    const isKnown = (phrase: string) => {
-      const key = fingerprint(phrase);
-      return (
-        this.#engine.hasSeen?.(key) === true ||
-        findExact(phrase, key, exact, catalog, true) !== undefined ||
-        exact.contested.has(key)
-      );
-    };
-    const lookUp = async (phrases: string[]) =>
+  protected async spanPredictor(
+    options: z.output<typeof predictSchema>,
+    isSpan: boolean,
+  ): Promise<SpanPredictor> {
+    const settings = { ...(await this.#settings(options)), recordsResemblance: true, isSpan };
+    return async (phrases) =>
       (await this.#batcher.submit(phrases, settings, { signal: options.signal, isBulk: true })).map(
-        (prediction, index) => {
-          const known = prediction.status !== 'no-match' && isKnown(phrases[index]);
-          return { prediction, known, resemblance: known ? 1 : (this.#resemblances.get(prediction) ?? 0) };
-        },
+        (prediction) => ({ prediction, resemblance: this.#resemblances.get(prediction) ?? 0 }),
       );
-    return { isKnown, lookUp, findsParaphrases: this.#context.kind.indexesTexts };
   }
 
   /** Predicts for a method that has checked its phrases itself. Use it only within `guard`. @internal */

@@ -89,6 +89,7 @@ async function make(output: string, options: DeviceOptions & ProgressOptions): P
     edits: { added: [], synonyms: [], retired: [] },
     calibrations: {},
     exactMatch: true,
+    annotator: true,
     minConfidence: MIN_CONFIDENCE,
     origin: 'medical',
     training: { epochs: 0, balance: true, examples: examples.length },

@@ -14,9 +14,9 @@ import { trainNormalizer } from '../train/train.js';
 const CONCEPTS_FILE = packagePath('models', 'starter', 'concepts.tsv');
 const PHRASES_FILE = packagePath('models', 'starter', 'phrases.tsv');
 const SOURCE = { system: 'http://human-phenotype-ontology.org', version: '2024-08-13' };
-const RECIPE = { encoder: 'minilm', lend: false, balance: false };
+const RECIPE = { encoder: 'minilm', lend: false, balance: false, annotator: true };
 /** Goes up when the same files would give another model, so that a cached one is not used. */
-const REVISION = '1';
+const REVISION = '2';
 
 /** People try the starter model on anything, so it also learns the background texts as examples of no concept. */
 async function readStarterExamples(): Promise<Example[]> {

@@ -54,6 +54,7 @@ const manifestSchema = z.object({
   exampleIds: z.int().optional(),
   lineage: lineageSchema,
   exactMatch: z.boolean(),
+  annotator: z.boolean().optional(),
   minConfidence: share,
   /** By the precision that it was measured at. */
   calibration: z.partialRecord(z.enum(PRECISIONS), calibrationSchema),

@@ -112,6 +112,7 @@ export function saveState(path: string, state: ModelState): Promise<void> {
     highway: encoder.settings.highway,
     head: kind.name,
     profile: kind.profile,
+    annotator: state.annotator || undefined,
     concepts: catalog.concepts.length,
     terminology: catalog.terminology.info,
     edits: edits.length,
@@ -195,6 +196,7 @@ export async function loadState(
     postCalibration: manifest.postCalibration,
     exactMatch,
     minConfidence,
+    annotator: manifest.annotator,
   };
   throwIfAborted(signal);
   await verifyById(folder, manifest, possibleIds(state, signal));

@@ -78,6 +78,8 @@ export interface RecipeOptions extends StepOptions {
   exactMatch?: boolean;
   /** Whether concepts that are also ours get our synonyms and lay phrases. `listMatches` lists them. Default `true`. */
   lend?: boolean;
+  /** Whether the model's `annotate` uses the shipped annotator. Default: where the concepts are about health, in English. */
+  annotator?: boolean;
   /**
    * Whether concepts with examples get a handicap, so that they do not take the phrases of those without. `false`
    * suits data whose examples already cover nearly all that is to come. Default `true`.
@@ -133,6 +135,7 @@ export const trainSchema = encoderTrainingSchema.extend({
   maxTokens: z.int().min(3).optional(),
   exactMatch: z.boolean().optional(),
   lend: z.boolean().optional(),
+  annotator: z.boolean().optional(),
   lendExcept: z.array(z.string().min(1)).optional(),
   balance: z.boolean().optional(),
   maxErrorRate: maxErrorRateSchema,
@@ -180,7 +183,7 @@ export async function parseTrainOptions(given: unknown): Promise<TrainOptions> {
 }
 
 export type TrainSettings = Required<
-  Omit<RecipeOptions, 'encoder'> &
+  Omit<RecipeOptions, 'encoder' | 'annotator'> &
     Pick<TrainOptions, 'foldCount' | 'minConfidence' | 'mixedPrecision' | 'seed'>
 >;
 

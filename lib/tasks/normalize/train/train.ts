@@ -22,6 +22,7 @@ import {
   type TrainOptions,
   type TrainSettings,
 } from './options.js';
+import { suitsAnnotator } from './suits-annotator.js';
 
 function isOutOfFold({ maxErrorRate, validation }: TrainOptions): boolean {
   return maxErrorRate !== undefined && !validation;
@@ -155,6 +156,7 @@ export async function trainNormalizer(given: TrainOptions): Promise<Model> {
       calibrations,
       exactMatch,
       minConfidence,
+      annotator: options.annotator ?? (await suitsAnnotator(data.catalog, pretrained, lent)),
       origin: originOf(pretrained),
       training: {
         ...(options.recipe && { recipe: options.recipe }),

@@ -24,7 +24,7 @@ export interface LabelledSequence extends Sequence {
   labels: number[];
 }
 
-function packSequences(sequences: Sequence[]): { tokens: Tokens; positions?: Int32Array } {
+export function packSequences(sequences: Sequence[]): { tokens: Tokens; positions?: Int32Array } {
   const joined = (part: 'ids' | 'segments' | 'semanticTypes') =>
     Int32Array.from(sequences.flatMap((one) => one[part] ?? []));
   const [first] = sequences;

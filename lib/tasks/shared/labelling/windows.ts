@@ -4,20 +4,31 @@ import { semanticTypesOf } from '../../../model/encoder.js';
 import type { Sequence, SequenceFormat } from './sequences.js';
 import { splitWords } from './words.js';
 
+/** A window reads the words `from` up to `to`, and tags those from `first` up to `last`. */
+interface WindowPlan {
+  from: number;
+  first: number;
+  last: number;
+  to: number;
+}
+
+export interface Window extends Sequence, WindowPlan {
+  /** The first token of each word that it tags. */
+  positions: number[];
+  /** The first token of each word that it reads. */
+  starts: number[];
+}
+
 /** A text as the encoder reads it. Each word is at exactly one of the windows' positions, in order. */
 export interface Windowed {
   words: Span[];
-  windows: Sequence[];
+  windows: Window[];
 }
 
 /** A window that is not the first or last gives this share of its room to context, on each side. */
 const CONTEXT = 1 / 4;
 
-/** For each window: the words that it reads, and among them those that it tags. */
-export function planWindows(
-  sizes: number[],
-  room: number,
-): { from: number; first: number; last: number; to: number }[] {
+export function planWindows(sizes: number[], room: number): WindowPlan[] {
   const context = Math.floor(room * CONTEXT);
   const plans = [];
   for (let first = 0; first < sizes.length; ) {
@@ -54,22 +65,32 @@ export async function windowsOf(
   const pieces = split
     .filter(({ length }) => length > 0)
     .map((ids) => (ids.length > maxPieces ? ids.slice(0, maxPieces) : ids));
-  const windows: Sequence[] = [];
+  const windows: Window[] = [];
   await forEachPaced(
     planWindows(
       pieces.map(({ length }) => length),
       room,
     ),
     ({ from, first, last, to }) => {
-      const [ids, types, positions] = [[open], [0], [] as number[]];
+      const [ids, types, starts] = [[open], [0], [] as number[]];
       for (let word = from; word < to; word++) {
-        if (word >= first && word < last) positions.push(ids.length);
+        starts.push(ids.length);
         for (const id of pieces[word]) {
           ids.push(id);
           types.push(pieces[word].length === 1 ? (typeOfToken?.[id] ?? 0) : 0);
         }
       }
-      windows.push({ ids: [...ids, close], positions, semanticTypes: typeOfToken && [...types, 0] });
+      const positions = starts.slice(first - from, last - from);
+      windows.push({
+        from,
+        first,
+        last,
+        to,
+        ids: [...ids, close],
+        starts,
+        positions,
+        semanticTypes: typeOfToken && [...types, 0],
+      });
     },
   );
   return { words, windows };

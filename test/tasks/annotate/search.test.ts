@@ -3,12 +3,12 @@ import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import test from 'ava';
 import fc from 'fast-check';
-import { type Model, toFhirBundle, train } from '../../lib/index.js';
-import { Abbreviations } from '../../lib/tasks/annotate/abbreviations.js';
-import { bertmcn, jsonLines, results } from '../cli/support.js';
-import { scratchFile, scratchFolder } from '../data/support.js';
-import { TINY, taggedTexts } from './labelling/support.js';
-import { CONCEPTS, fails, indexTiny, LEARNS, TRAINING, trainTiny } from './support.js';
+import { type Model, toFhirBundle, train } from '../../../lib/index.js';
+import { Abbreviations } from '../../../lib/tasks/annotate/abbreviations.js';
+import { bertmcn, jsonLines, results } from '../../cli/support.js';
+import { scratchFile, scratchFolder } from '../../data/support.js';
+import { TINY, taggedTexts } from '../labelling/support.js';
+import { CONCEPTS, fails, indexTiny, LEARNS, TRAINING, trainTiny } from '../support.js';
 
 const NAMES =
   `headache, migraine, fever, cough, nausea, vomiting, nausea and vomiting, pain, neck pain, back pain, hip pain, pain in my knee,
