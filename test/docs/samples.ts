@@ -9,6 +9,7 @@ import { scratchFolder } from '../data/support.js';
 import { conllFile, labelledPairs, taggedTexts } from '../tasks/labelling/support.js';
 import { fixture, TINY_BERT } from '../tasks/support.js';
 
+const NAMED_IN_THE_DOCS = ['HP:0000988', 'HP:0002018', 'HP:0002039', 'HP:0033834', 'HP:0031589'];
 const RETIRED_IN_THE_DOCS = 'HP:0002321';
 
 const tableOf = (name: string) =>
@@ -51,8 +52,8 @@ function bratPosts(concepts: string[][]): Record<string, string> {
 }
 
 export async function sampleFolder(): Promise<string> {
-  const concepts = tableOf('concepts.tsv').slice(0, 24);
-  const common = concepts.map(([id]) => id);
+  const concepts = tableOf('concepts.tsv').filter(([id], at) => at < 24 || NAMED_IN_THE_DOCS.includes(id));
+  const common = concepts.slice(0, 24).map(([id]) => id);
   const rows = new Random(1, 'samples').sample(
     tableOf('phrases.tsv').filter(([, id]) => common.includes(id)),
   );
