@@ -14,6 +14,7 @@ import { Random } from '../../lib/training/random.js';
 import { TrainingRun } from '../../lib/training/run.js';
 import { logProgress } from '../medical/progress.js';
 import { packEncoder } from '../medical/quantize.js';
+import { writeChecksums } from '../shipped-files.js';
 import { damage, readNames } from './damage.js';
 import { readPassages, toPost } from './passages.js';
 import { readPheeTraining } from './phee.js';
@@ -62,5 +63,6 @@ await releaseNetwork(
 if (!values.trial) {
   await packEncoder(output, SHIPPED_ANNOTATOR);
   for (const file of [HEAD_FILE, MANIFEST_FILE]) await cp(join(output, file), join(SHIPPED_ANNOTATOR, file));
+  await writeChecksums();
 }
 console.log(values.trial ? output : SHIPPED_ANNOTATOR);

@@ -1,5 +1,5 @@
 import { readFile } from 'node:fs/promises';
-import { packagePath } from '../../io/paths.js';
+import { shippedFile } from '../../io/shipped.js';
 import type { Draft, Linker } from './types.js';
 
 /** Both are set for recall. The first is for the annotator's own judgement, the second for the listed concepts together. */
@@ -10,13 +10,9 @@ let defaults: Promise<string[]> | undefined;
 
 /** The serious events, as the `medical` model's ids. */
 export function readWatchlist(): Promise<string[]> {
-  defaults ??= readFile(packagePath('models', 'annotator', 'watchlist.tsv'), 'utf8').then((table) =>
-    table
-      .trim()
-      .split('\n')
-      .slice(1)
-      .map((row) => row.split('\t')[0]),
-  );
+  defaults ??= shippedFile('annotator', 'watchlist.tsv')
+    .then((file) => readFile(file, 'utf8'))
+    .then((table) => table.match(/^\w+:\w+/gm) ?? []);
   return defaults;
 }
 

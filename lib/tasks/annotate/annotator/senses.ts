@@ -3,6 +3,7 @@ import { readFile } from 'node:fs/promises';
 import type { Span } from '../../../data/annotated/types.js';
 import { append } from '../../../data/multimap.js';
 import { packagePath } from '../../../io/paths.js';
+import { verifyShipped } from '../../../io/shipped.js';
 import { matchKey } from '../../../tokenizer/keys.js';
 import type { Post } from '../types.js';
 
@@ -19,7 +20,10 @@ let table: Promise<Senses> | undefined;
 
 async function readSenses(): Promise<Senses> {
   const senses: Senses = new Map();
-  for (const row of (await readFile(SENSES_FILE, 'utf8')).trim().split(/\r?\n/).slice(1)) {
+  for (const row of (await readFile(await verifyShipped(SENSES_FILE), 'utf8'))
+    .trim()
+    .split(/\r?\n/)
+    .slice(1)) {
     const [short, sense, count] = row.split('\t');
     append(senses, matchKey(short), { sense, count: Number(count) });
   }
