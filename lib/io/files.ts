@@ -1,10 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import type { Stats } from 'node:fs';
-import { open, readFile, rename, rm, stat } from 'node:fs/promises';
+import { open, readdir, readFile, rename, rm, stat } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import type { z } from 'zod';
 import { BertmcnError, type ErrorCode, fileError, messageOf, systemCode } from '../errors.js';
 import { requireShallowJson } from './bounds.js';
+import { identifyThread, isAlive, startHeartbeat } from './owner.js';
 
 /** Like `stat`, but returns `undefined` if the path does not exist. */
 export async function statIfExists(path: string): Promise<Stats | undefined> {
@@ -68,19 +69,40 @@ export function checkJson<Schema extends z.ZodType>(
   throw new BertmcnError(code, `${path}: ${issue.path.join('.') || 'its content'}: ${issue.message}.`);
 }
 
+/** The start of the names of `path`'s temporary files. A long name is cut, to leave room for the rest. */
+function temporaryPrefix(path: string): string {
+  return `.${[...basename(path)].slice(0, 45).join('')}.`;
+}
+
 /** An unused hidden name beside `path`, on the same file system, for work that is then renamed into place. */
 export function temporarySibling(path: string): string {
-  return join(dirname(path), `.${basename(path)}.${randomUUID().slice(0, 8)}.tmp`);
+  return join(dirname(path), `${temporaryPrefix(path)}${identifyThread()}_${randomUUID().slice(0, 8)}.tmp`);
+}
+
+/** Removes the temporary files that killed writers of `path` left, as they may hold patients' text. */
+async function sweepTemporaries(path: string): Promise<void> {
+  const [folder, prefix] = [dirname(path), temporaryPrefix(path)];
+  for (const name of await readdir(folder).catch(() => [])) {
+    const owner =
+      name.startsWith(prefix) && /^((?:[\da-f_-]+_)?[\da-f]{8})\.tmp$/.exec(name.slice(prefix.length))?.[1];
+    const file = join(folder, name);
+    // Another user's file cannot be removed, and should not stop this write.
+    if (owner && !(await isAlive(owner, file))) await rm(file).catch(() => {});
+  }
 }
 
 /** Has `write` fill a temporary file, then renames it to `path`: readers see the old file or the new. */
 export async function replaceFile(path: string, write: (temporary: string) => Promise<void>): Promise<void> {
+  await sweepTemporaries(path);
   const temporary = temporarySibling(path);
+  const heartbeat = startHeartbeat(temporary);
   try {
     await write(temporary);
     await rename(temporary, path);
   } catch (error) {
     await rm(temporary, { force: true }).catch(() => {});
     throw systemCode(error) ? fileError(error, 'write', path) : error;
+  } finally {
+    clearInterval(heartbeat);
   }
 }

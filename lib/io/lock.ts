@@ -1,61 +1,24 @@
-import { createHash, randomUUID } from 'node:crypto';
-import { readFileSync, readlinkSync } from 'node:fs';
-import { mkdir, readdir, readFile, rm, rmdir, utimes, writeFile } from 'node:fs/promises';
+import { randomUUID } from 'node:crypto';
+import { mkdir, readdir, rm, rmdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { BertmcnError, fileError, systemCode, throwIfAborted } from '../errors.js';
 import type { ProgressOptions } from '../progress.js';
 import { exists, statIfExists } from './files.js';
 import { inform } from './notices.js';
+import { identifyThread, isAlive, startHeartbeat } from './owner.js';
 
 // A lock is a folder. A contender adds a file, its claim, and holds the lock if it then sees no other claim.
 // No claim's name is ever reused, so clearing a dead one can never remove a live one.
 
-const HEARTBEAT_MS = 5_000;
-const SILENT_MS = 60_000;
 const POLL_MS = 100;
 const POLLS_BEFORE_NOTICE = 10;
-
-/** Reads the start time from a `/proc` stat line, to detect a reused thread id. A zombie gives `undefined`. */
-function startTime(stat: string): string | undefined {
-  const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
-  return fields[0] === 'Z' ? undefined : fields[19];
-}
-
-/** Identifies this thread as `scope_pid_tid_start`. Threads with the same scope can see each other in `/proc`. */
-function identifyThread(): string {
-  try {
-    const scope = createHash('sha256')
-      .update(readFileSync('/proc/sys/kernel/random/boot_id'))
-      .update(`${readlinkSync('/proc/self/ns/pid')} ${process.getuid?.()}`)
-      .digest('hex')
-      .slice(0, 16);
-    const [pid, , tid] = readlinkSync('/proc/thread-self').split('/');
-    return [scope, pid, tid, startTime(readFileSync('/proc/thread-self/stat', 'utf8'))].join('_');
-  } catch {
-    return randomUUID();
-  }
-}
-
-/** Whether a claim's owner is alive: by `/proc` if it is visible there, and otherwise by its heartbeat. */
-async function isAlive(folder: string, claim: string, ownClaim: string): Promise<boolean> {
-  const [scope, pid, tid, start] = claim.split('_');
-  if (ownClaim.startsWith(`${scope}_`)) {
-    try {
-      return startTime(await readFile(`/proc/${pid}/task/${tid}/stat`, 'utf8')) === start;
-    } catch (error) {
-      return systemCode(error) !== 'ENOENT' && systemCode(error) !== 'ESRCH';
-    }
-  }
-  const stats = await statIfExists(join(folder, claim));
-  return stats !== undefined && Date.now() - stats.mtimeMs < SILENT_MS;
-}
 
 async function tryToClaim(folder: string, claim: string): Promise<boolean> {
   try {
     await mkdir(folder, { recursive: true });
     for (const other of await readdir(folder)) {
-      if (await isAlive(folder, other, claim)) return false;
+      if (await isAlive(other, join(folder, other))) return false;
       await rm(join(folder, other), { force: true });
     }
     await writeFile(join(folder, claim), '');
@@ -92,8 +55,7 @@ export async function withLock<Result>(
     throwIfAborted(options.signal);
   }
   const claimPath = join(folder, claim);
-  const touchClaim = () => utimes(claimPath, new Date(), new Date()).catch(() => {});
-  const heartbeat = setInterval(touchClaim, HEARTBEAT_MS).unref();
+  const heartbeat = startHeartbeat(claimPath);
   const assertLockHeld = async () => {
     if (await exists(claimPath)) return;
     const message = `Another process took over ${path} while this one was paused. Try again.`;
