@@ -5,11 +5,13 @@ import { isIterable } from '../options.js';
 import type { ProgressOptions } from '../progress.js';
 import { findIdColumn, ITERABLE, isExampleId } from './example-ids.js';
 import {
-  isDottedCode,
+  hasDottedCode,
+  idWithTerm,
   isMissing,
   looksLikeId,
   meansNoConcept,
   refuseRoundedId,
+  splitIds,
   unwrapId,
   withoutZeroFraction,
 } from './ids.js';
@@ -18,8 +20,9 @@ import { truncate } from './strings.js';
 import { type ColumnOptions, phraseTableOptions } from './tables/column-options.js';
 import { findExampleColumns } from './tables/columns.js';
 import { arrayCells } from './tables/jsonl.js';
-import { cellAt, isBlank, type Row } from './tables/row.js';
-import { openTable, repeatsHeader, requireRowFits, type Table } from './tables/table.js';
+import { cellAt, idAt, isBlank, type Row } from './tables/row.js';
+import { requireSoundRow } from './tables/row-checks.js';
+import { openTable, repeatsHeader, type Table } from './tables/table.js';
 
 export { type ColumnOptions, tableOptionsShape } from './tables/column-options.js';
 
@@ -137,7 +140,7 @@ async function readTable(set: ExampleSet, add: Add, options: ExampleOptions): Pr
   if (rows.length === 0) return;
   const columns = await findExampleColumns(table, rows, options);
   const last = rows[rows.length - 1];
-  if (TOTAL.test(cellAt(last, columns.text)) && /^[\d.,E+]+$/.test(cellAt(last, columns.concept))) {
+  if (TOTAL.test(cellAt(last, columns.text)) && /^[\d.,E+]+$/.test(idAt(last, columns.concept))) {
     rows.pop();
     const message = `${table.name}:${last.line}: the last row looks like a spreadsheet's total, and is skipped.`;
     warn(options, message);
@@ -149,7 +152,7 @@ async function readTable(set: ExampleSet, add: Add, options: ExampleOptions): Pr
 
   let hasDottedCodes = false;
   await forEachPaced(rows, (row) => {
-    hasDottedCodes ||= cellAt(row, columns.concept).split('|').some(isDottedCode);
+    hasDottedCodes ||= hasDottedCode(row, columns.concept);
   });
   const idColumn = findIdColumn(table, Object.values(columns));
   const addRow = (row: Row) => {
@@ -158,7 +161,7 @@ async function readTable(set: ExampleSet, add: Add, options: ExampleOptions): Pr
       const cause = `'${truncate(key)}' is not a string. Give one phrase on each line.`;
       throw dataError(table.name, row.line, cause);
     }
-    requireRowFits(table, row);
+    requireSoundRow(table, row, Object.values(columns));
     const conceptIds = () => {
       const ids = idsOfCell(table, row, columns.concept);
       return hasDottedCodes ? ids : ids.map(withoutZeroFraction);
@@ -166,13 +169,19 @@ async function readTable(set: ExampleSet, add: Add, options: ExampleOptions): Pr
     const ownId = idColumn === undefined ? undefined : cellAt(row, idColumn);
     const concepts = add(row.line, cellAt(row, columns.text), conceptIds, ownId);
     if (concepts && columns.name !== undefined) addNames(set.names, concepts, cellAt(row, columns.name));
+    for (const term of splitIds(cellAt(row, columns.concept)).map(idWithTerm))
+      if (concepts && term) addNames(set.names, [term.id], term.name);
   };
   await forEachPaced(rows, addRow, options.signal);
 }
 
 function idsOfCell(table: Table, row: Row, column: number): string[] {
   const json = row.json?.get(table.columns[column]);
-  const cells = json?.startsWith('[') ? arrayCells(json) : cellAt(row, column).split('|');
+  const cells = json?.startsWith('[') ? arrayCells(json) : splitIds(idAt(row, column));
+  if (cells.length > 2 && idWithTerm(`${cells[0]}|${cells[1]}`)) {
+    const cause = 'the concept is an expression, not an id. Give one id, or several that are each right.';
+    throw dataError(table.name, row.line, cause);
+  }
   if (json === 'null' || cells.length === 0) return ['none'];
   return cells.map(unwrapId).map((id) => {
     refuseRoundedId(id, table.name, row.line);
@@ -180,7 +189,7 @@ function idsOfCell(table: Table, row: Row, column: number): string[] {
       const cause = 'the concept is a formula, an error value or a structure. Replace it with the id.';
       throw dataError(table.name, row.line, cause);
     }
-    const parts = id.split(/[,;]/).map((part) => part.trim());
+    const parts = id.split(/[,;\n]/).map((part) => part.trim());
     if (GROUPED_DIGITS.test(id) || (parts.length > 1 && parts.every(looksLikeId))) {
       const cause = `'${truncate(id)}' is not one id. Separate several ids with |, and write each without separators.`;
       throw dataError(table.name, row.line, cause);

@@ -1,10 +1,11 @@
 import { dataError } from '../errors.js';
 import type { ProgressOptions } from '../progress.js';
-import { idOfCell, isCounter, isDottedCode, isIdColumn } from './ids.js';
+import { hasDottedCode, idOfCell, isCounter, isIdColumn } from './ids.js';
 import { truncate } from './strings.js';
 import { CONCEPT_NAMES, NAME_NAMES } from './tables/column-names.js';
 import { headerKey } from './tables/header.js';
-import { cellAt, isBlank, type Row } from './tables/row.js';
+import { cellAt, idAt, isBlank, type Row } from './tables/row.js';
+import { requireResults } from './tables/row-checks.js';
 import { openTable } from './tables/table.js';
 
 export interface Label {
@@ -26,6 +27,7 @@ async function rowsOf(source: string | string[], progress: ProgressOptions): Pro
   const isList = table.format === 'csv' && !table.delimiter;
   const rows: Row[] = [];
   for await (const row of table.rows) {
+    requireResults(table, row, [...row.cells.keys()]);
     if (!isBlank(row)) rows.push(isList ? { ...row, cells: row.cells[0].split('\t') } : row);
   }
   const isHeader = ({ cells }: Row) =>
@@ -47,11 +49,10 @@ export async function readLabels(source: string | string[], progress: ProgressOp
   const file = labelsName(source);
   const rows = await rowsOf(source, progress);
   const columns = findColumns(rows);
-  const hasDottedCodes =
-    typeof source !== 'string' || rows.some((row) => isDottedCode(cellAt(row, columns.id)));
+  const hasDottedCodes = typeof source !== 'string' || rows.some((row) => hasDottedCode(row, columns.id));
   const seen = new Set<string>();
   return rows.map((row) => {
-    const id = idOfCell(cellAt(row, columns.id), file, row.line, { hasDottedCodes });
+    const id = idOfCell(idAt(row, columns.id), file, row.line, { hasDottedCodes });
     if (!id || seen.has(id)) {
       const cause = id ? `'${truncate(id)}' is there twice` : 'this row has no id';
       throw dataError(file, row.line, `${cause}. Give each output a label of its own.`);

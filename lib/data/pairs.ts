@@ -7,7 +7,8 @@ import { describe, isIterable } from '../options.js';
 import type { ProgressOptions } from '../progress.js';
 import { findPairColumns, openPairTable, type PairColumnOptions } from './pair-columns.js';
 import { cellAt, isBlank, ROWS_PER_TURN } from './tables/row.js';
-import { repeatsHeader, requireRowFits } from './tables/table.js';
+import { requireSoundRow } from './tables/row-checks.js';
+import { repeatsHeader } from './tables/table.js';
 import { lineCounter, readStart, readWhole } from './whole-file.js';
 import { unescapeXml, xmlTags } from './xml-tags.js';
 
@@ -53,7 +54,7 @@ async function* tableRows(file: string, options: Options): Rows {
   const columns = [found.first, found.second, found.label];
   for await (const row of table.rows) {
     if (isBlank(row) || repeatsHeader(table, row)) continue;
-    requireRowFits(table, row);
+    requireSoundRow(table, row, columns);
     const [first, second, label] = columns.map((column) => cellAt(row, column));
     yield { first, second, label, line: row.line };
   }

@@ -7,6 +7,7 @@ import type { Source } from './bytes.js';
 import { type ColumnOptions, phraseTableOptions } from './tables/column-options.js';
 import { findTextColumn } from './tables/columns.js';
 import type { TextAt } from './tables/row.js';
+import { checkedRows } from './tables/row-checks.js';
 import { openTable } from './tables/table.js';
 
 type Options = ColumnOptions & ProgressOptions;
@@ -19,7 +20,8 @@ export type Phrases = string | Iterable<Item> | AsyncIterable<Item>;
 export async function* textsOf(source: Source, options: Options): AsyncIterable<TextAt> {
   await using table = await openTable(source, phraseTableOptions(options));
   const column = await findTextColumn(table, options);
-  for await (const { cells, line } of table.rows) yield { text: cells[column] ?? '', line };
+  for await (const { cells, line } of checkedRows(table, [column], options))
+    yield { text: cells[column] ?? '', line };
 }
 
 /** Yields the text of each string or `{ text }` that a caller gave. `name` is what errors call the items. */

@@ -45,8 +45,17 @@ export const mentionSchema = predictionSchema.extend({
   relative: z.string().optional(),
 }) satisfies z.ZodType<Mention>;
 
+export const columnChoicesSchema = z
+  .array(z.strictObject({ number: z.int().describe('From 1'), name: z.string(), example: z.string() }))
+  .describe("The columns of a table that could be its text, for /review/read's textColumn");
+
 export const failureSchema = z.strictObject({
-  error: z.strictObject({ code: z.string(), message: z.string(), option: z.string().optional() }),
+  error: z.strictObject({
+    code: z.string(),
+    message: z.string(),
+    option: z.string().optional(),
+    choices: columnChoicesSchema.optional(),
+  }),
 });
 
 export const NAMED_SCHEMAS = {

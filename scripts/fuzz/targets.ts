@@ -9,6 +9,8 @@ import { filesUnder } from '../../lib/data/files-under.js';
 import { readLabels } from '../../lib/data/labels.js';
 import { readPairs } from '../../lib/data/pairs.js';
 import { textsOf } from '../../lib/data/phrases.js';
+import { openTable } from '../../lib/data/tables/table.js';
+import { extendTable } from '../../lib/data/tables/write.js';
 import { readTokenEntries } from '../../lib/data/token-entries.js';
 import { BertmcnError, type ErrorCode } from '../../lib/errors.js';
 import { packagePath } from '../../lib/io/paths.js';
@@ -75,6 +77,13 @@ const READERS = {
       check(text !== '' && !concepts.includes(''), 'phrases and ids are not blank');
   },
   texts: (path) => drain(textsOf(path, {})),
+  async copy(path) {
+    const output = `${path}.copy.xlsx`;
+    await extendTable(path, output, { textColumn: 1 }, [], async function* (texts) {
+      for await (const _ of texts) yield [];
+    });
+    await drain((await openTable(output)).rows);
+  },
   pairs: (path) => readPairs(path, {}),
   labels: (path) => readLabels(path, {}),
   corpus: (path) => drain(readCorpus(path, {})),
@@ -94,6 +103,10 @@ const SEEDS: [Input['reader'], folder: string, names: string][] = [
   ['posts', 'annotated', 'pubtator.txt brat texts.jsonl'],
   ['examples', 'tables', TABLES],
   ['texts', 'tables', TABLES],
+  ['examples', 'tables', 'decimal-codes.xlsx merged-training.xlsx snomed-notation.csv'],
+  ['texts', 'tables', 'survey-numbered.csv dollar.txt backslash.csv'],
+  ['terminology', 'tables', 'grading-list.csv spaced-codes.txt omop-concepts.tsv'],
+  ['copy', 'tables', 'reports.xlsx decimal-codes.xlsx'],
   ['pairs', 'tables', 'pairs.csv pairs.xml'],
   ['labels', 'torchscript', 'labels.txt'],
   ['corpus', 'annotated', 'i2b2-2006.xml'],

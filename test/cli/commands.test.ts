@@ -1,6 +1,10 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import test from 'ava';
+import { originalCell } from '../../lib/data/tables/row.js';
+import { openTable } from '../../lib/data/tables/table.js';
+import { writeTable } from '../../lib/data/tables/write.js';
+import { TypedCell } from '../../lib/data/tables/xlsx/typed-cell.js';
 import {
   type Evaluation,
   load,
@@ -290,4 +294,23 @@ test('doctor, --version and --help succeed', async (t) => {
   t.true(checks.some(({ name }: { name: string }) => name === 'Kernels'));
   t.regex(await results('--version'), /^\d+\.\d+\.\d+\n$/);
   t.regex(await results('train', '--help'), /--no-merge-repeats/);
+});
+
+test("predict and annotate keep a workbook's dates and booleans, which JSON shows as text", async (t) => {
+  const input = scratchFile('in.xlsx');
+  const seen = new TypedCell(45_356, 'dd/mm/yyyy');
+  await writeTable(input, {}, ['seen', 'serious', 'text'], [[seen, true, 'a bad headache']]);
+  for (const command of ['predict', 'annotate']) {
+    const output = scratchFile('out.xlsx');
+    await results(command, MODEL, ...ONE_THREAD, '-i', input, '-o', output);
+    await using table = await openTable(output, { header: true });
+    t.deepEqual(
+      [0, 1].map((at) => originalCell(table.sample[0], at)),
+      [seen, new TypedCell(true)],
+    );
+    t.regex(
+      await results(command, MODEL, ...ONE_THREAD, '-i', input, '--format', 'jsonl'),
+      /"seen":"2024-03-05"/,
+    );
+  }
 });

@@ -5,18 +5,9 @@ import { readAnnotated } from '../../lib/data/annotated/index.js';
 import { readExamples } from '../../lib/data/examples.js';
 import { distinctNames } from '../../lib/data/tables/cell.js';
 import { escapeFormula } from '../../lib/data/tables/spreadsheet-text.js';
-import type { Progress } from '../../lib/progress.js';
 import { loadTerminology } from '../../lib/terminology/load.js';
 import { findFailure, type Input } from '../../scripts/fuzz/targets.js';
-import { scratchFile, scratchFolder } from './support.js';
-
-function listener() {
-  const messages: string[] = [];
-  return {
-    messages,
-    onProgress: (event: Progress) => void (event.type === 'notice' && messages.push(event.message)),
-  };
-}
+import { listener, scratchFile, scratchFolder } from './support.js';
 
 /** A step that is quadratic in this many characters would outlast the test run. */
 const long = (unit: string, length = 1_500_000) => unit.repeat(length / unit.length);
@@ -40,6 +31,11 @@ const ODD: [what: string, Input['reader'], file: string, content: () => string][
   ['spaces in a concept', 'examples', 'a.csv', () => `text,code\na,b${long(' ')}c\n`],
   ['a long id', 'examples', 'a.csv', () => `text,code\na,${long('1')}E+5\n`],
   ['escapes in JSON Lines', 'texts', 'a.jsonl', () => `{"text":"${huge('\\n')}"}\n`],
+  ['escaped quotes', 'texts', 'a.csv', () => `id,text\n1,"${long('\\"')}\n`],
+  ['cells that end in a backslash', 'texts', 'a.csv', () => `id,text\n${long('"a\\",', 60_000)}\n`],
+  ['bars and spaces in a concept', 'examples', 'a.csv', () => `text,code\na,123456 |${long('| ')}\n`],
+  ['spaces in a list of codes', 'terminology', 'a.txt', () => `A00${long(' ')}\ta\nA01 b\n`],
+  ['digits in a phrase', 'texts', 'a.csv', () => `note,b\na${long('1')},c\n`],
   ['a long header', 'pairs', 'a.csv', () => `${long('a')},sentence2,label\na,b,c\n`],
   [
     'an unclosed list of synonyms',

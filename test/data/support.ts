@@ -1,11 +1,15 @@
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { ExecutionContext } from 'ava';
 import fc from 'fast-check';
+import type { Progress } from '../../lib/progress.js';
+import { unzipped, zipped } from '../../scripts/fuzz/mutate.js';
 
-export const WORKBOOK = fileURLToPath(new URL('../fixtures/tables/reports.xlsx', import.meta.url));
+export const tableFixture = (name: string) =>
+  fileURLToPath(new URL(`../fixtures/tables/${name}`, import.meta.url));
+export const WORKBOOK = tableFixture('reports.xlsx');
 
 const root = mkdtempSync(join(tmpdir(), 'bertmcn-tables-'));
 process.on('exit', () => rmSync(root, { recursive: true, force: true }));
@@ -31,6 +35,28 @@ export async function collect<Item>(items: AsyncIterable<Item>): Promise<Item[]>
   const all: Item[] = [];
   for await (const item of items) all.push(item);
   return all;
+}
+
+/** Options that collect the notices in `messages`. */
+export function listener() {
+  const messages: string[] = [];
+  return {
+    messages,
+    onProgress: (event: Progress) => void (event.type === 'notice' && messages.push(event.message)),
+  };
+}
+
+/** A copy of a workbook, with the XML of the parts whose paths match `part` edited. */
+export async function editedWorkbook(
+  path: string,
+  part: RegExp,
+  edit: (xml: string) => string,
+): Promise<string> {
+  const files = await unzipped(readFileSync(path));
+  const edited = await zipped(
+    files.map(([name, bytes]) => [name, part.test(name) ? Buffer.from(edit(String(bytes))) : bytes]),
+  );
+  return scratchFile('edited.xlsx', edited);
 }
 
 /** Asserts a refusal for a limit that names the file. */

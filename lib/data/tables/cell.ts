@@ -1,4 +1,6 @@
-/** A value to write. An object is written as JSON. */
+import { TypedCell } from './xlsx/typed-cell.js';
+
+/** A value to write. An object other than a `TypedCell` is written as JSON. */
 export type Cell = string | number | boolean | null | object;
 
 /** A row to write. `json`, if given, is its line in JSON Lines. */
@@ -8,6 +10,7 @@ export interface OutputRow {
 }
 
 export function cellText(cell: Cell): string {
+  if (cell instanceof TypedCell) return cell.text;
   return cell === null ? '' : typeof cell === 'object' ? JSON.stringify(cell) : String(cell);
 }
 

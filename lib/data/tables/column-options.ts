@@ -67,5 +67,6 @@ export function phraseTableOptions(options: ColumnOptions & ProgressOptions): Ta
   const chosen = [options.textColumn, options.conceptColumn, options.nameColumn];
   const headerNames = [...chosenNames(chosen), ...[TEXT_NAMES, CONCEPT_NAMES, NAME_NAMES].flat(2)];
   const severalColumns = Number(options.textColumn) > 1;
-  return { delimiter, encoding, sheet, header, signal, onProgress, headerNames, severalColumns };
+  const phraseList = options.textColumn === undefined;
+  return { delimiter, encoding, sheet, header, signal, onProgress, headerNames, severalColumns, phraseList };
 }

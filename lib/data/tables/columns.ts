@@ -1,4 +1,5 @@
 import { BertmcnError, dataError, msg, option } from '../../errors.js';
+import type { ProgressOptions } from '../../progress.js';
 import { isCounter, isIdColumn } from '../ids.js';
 import { truncate } from '../strings.js';
 import { countDistinct, isDeterminedByConcept, isEmptyColumn, splitByContent } from './column-content.js';
@@ -7,12 +8,14 @@ import { type ColumnOptions, columnsCalled } from './column-options.js';
 import { headerKey } from './header.js';
 import { cellAt, type Row } from './row.js';
 import type { Table } from './table.js';
+import { announceText, textByDescription, textByName, unlabelled } from './text-column.js';
 
 const ROLES = ['text', 'concept', 'name'] as const;
 type Role = (typeof ROLES)[number];
+type Options = ColumnOptions & ProgressOptions;
 
 const SHOWN_COLUMNS = 30;
-const SHOWN_CHARACTERS = 24;
+const SHOWN_CHARACTERS = 40;
 
 const optionFor = (role: Role) => option(`${role}Column`);
 
@@ -29,7 +32,8 @@ function listColumns({ columns, hasHeader, sample }: Table): string {
 function ambiguousColumnError(table: Table, role: Role): BertmcnError {
   const cause = `cannot tell which column holds the ${role === 'text' ? 'phrases' : 'concepts'}.`;
   const advice = msg`Pass ${optionFor(role)} with its name or number.`;
-  return dataError(table.name, undefined, msg`${cause} ${listColumns(table)} ${advice}`);
+  const message = msg`${table.name}: ${cause} ${listColumns(table)} ${advice}`;
+  return new BertmcnError('BAD_DATA', message, { option: `${role}Column` });
 }
 
 function requireOne(table: Table, role: Role, candidates: number[]): number {
@@ -115,7 +119,7 @@ async function conceptByContent(table: Table, rows: Row[], free: number[], optio
  * Finds the column indices of labelled phrases. It needs all the `rows`, because a table may begin with thousands
  * of rows whose phrase is just the concept's name.
  */
-export async function findExampleColumns(table: Table, rows: Row[], options: ColumnOptions) {
+export async function findExampleColumns(table: Table, rows: Row[], options: Options) {
   if (table.columns.length < 2) {
     const cause = `found one column, but examples need a phrase and a concept. ${listColumns(table)}`;
     throw dataError(table.name, undefined, msg`${cause} If it has more, pass ${option('delimiter')}.`);
@@ -125,14 +129,18 @@ export async function findExampleColumns(table: Table, rows: Row[], options: Col
     const message = msg`${optionFor('text')} and ${optionFor('concept')} are the same column. Choose two different ones.`;
     throw new BertmcnError('INVALID_OPTION', message);
   }
-  const named = byHeader(table, TEXT_NAMES, [concept, name]);
+  const named = textByName(table, otherColumns(table, [concept, name]));
   if (named.length > 0) text ??= requireOne(table, 'text', named);
   const isHeaded = table.hasHeader && (text !== undefined || byHeader(table, CONCEPT_NAMES, []).length > 0);
   concept ??= isHeaded
     ? await conceptByHeader(table, rows, [text, name])
     : await conceptByContent(table, rows, otherColumns(table, [text, name]), options);
   const [knownName] = byHeader(table, NAME_NAMES.slice(0, 1), [text, concept]);
-  text ??= await textByContent(table, rows, otherColumns(table, [concept, name ?? knownName]), concept);
+  const free = otherColumns(table, [concept, name ?? knownName]);
+  // The content comes first, because a header such as `Reported reaction` may be over the concept names.
+  text ??= await textByContent(table, rows, free, concept).catch(() =>
+    requireOne(table, 'text', textByDescription(table, free)),
+  );
 
   // A vague header such as `term` may be over the concept names, with the phrases under an unknown header.
   if (options.textColumn === undefined && !TEXT_NAMES[0].includes(headerKey(table.columns[text]))) {
@@ -149,21 +157,27 @@ export async function findExampleColumns(table: Table, rows: Row[], options: Col
     if (name === undefined && (column === knownName || (await isDeterminedByConcept(rows, column, concept))))
       name = column;
   }
+  if (table.hasHeader && options.textColumn === undefined) {
+    const unused = unlabelled(table, otherColumns(table, [text, concept, name]));
+    if (unused.length > 0) announceText(table, text, unused, options);
+  }
   return { text, concept, name };
 }
 
-/** Finds the index of the column of phrases in a table that may have no concepts. */
-export async function findTextColumn(table: Table, options: ColumnOptions): Promise<number> {
+/** Finds the index of the column of phrases in a table that may have no concepts. A guess gets a notice. */
+export async function findTextColumn(table: Table, options: Options): Promise<number> {
   if (table.columns.length === 0) return 0;
-  const column = chosenColumn(table, options, 'text');
-  if (column !== undefined) return column;
-  const named = byHeader(table, TEXT_NAMES, []);
-  if (named.length > 0) return requireOne(table, 'text', named);
-  const free = otherColumns(table, []);
-  if (free.length === 1) return 0;
-  const { ids } = splitByContent(table, free);
-  // A column whose header says that it holds concepts or their names cannot be the phrases.
-  const unnamed = otherColumns(table, byHeader(table, [[CONCEPT_NAMES, NAME_NAMES].flat(2)], []));
-  const concept = !table.hasHeader && ids.length === 1 ? ids[0] : undefined;
-  return textByContent(table, table.sample, unnamed, concept);
+  const chosen = chosenColumn(table, options, 'text');
+  if (chosen !== undefined) return chosen;
+  const all = otherColumns(table, []);
+  if (all.length === 1) return 0;
+  const [free, byName] = [unlabelled(table, all), textByName(table, all)];
+  const named = byName.length > 0 ? byName : textByDescription(table, all);
+  const { ids } = splitByContent(table, table.hasHeader ? [] : all);
+  const text =
+    named.length > 0
+      ? requireOne(table, 'text', named)
+      : await textByContent(table, table.sample, free, ids.length === 1 ? ids[0] : undefined);
+  announceText(table, text, unlabelled(table, otherColumns(table, [text])), options);
+  return text;
 }

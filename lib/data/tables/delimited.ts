@@ -7,6 +7,8 @@ import { unescapeFormula } from './spreadsheet-text.js';
 export interface Dialect {
   /** Undefined for a file with a single column. */
   delimiter?: string;
+  /** For a file that is laid out with spaces instead: splits a line into its cells. */
+  split?(line: string): string[];
   /**
    * How a quote at the start of a cell is treated. `strict` requires it to close. `lenient` reads an unclosed
    * one as text, because many TSV files have no quoting. `none` reads every quote as text.
@@ -24,6 +26,13 @@ interface Quoted {
   value: string;
   index: number;
   at: number;
+}
+
+/** What follows an opening quote, as written. */
+interface Span extends Omit<Quoted, 'value'> {
+  content: string;
+  /** At a quote that ends the `cell`, at a `stray` one, with the lines while still `open`, or at the limit. */
+  end: 'cell' | 'stray' | 'open' | 'long';
 }
 
 /**
@@ -67,8 +76,9 @@ export class DelimitedParser {
   }
 
   #rowAt(first: number, isLast: boolean): { cells: string[]; next: number } | undefined {
-    const { delimiter, quotes } = this.dialect;
+    const { delimiter, quotes, split } = this.dialect;
     let text = this.#lines[first];
+    if (split) return { cells: split(text), next: first + 1 };
     if (quotes === 'none' || !text.includes('"')) {
       return { cells: delimiter ? text.split(delimiter, LIMITS.columns + 1) : [text], next: first + 1 };
     }
@@ -91,34 +101,71 @@ export class DelimitedParser {
     }
   }
 
+  /**
+   * Reads a cell that opens with a quote. A quote inside it is written twice, or else as `\"`, which databases export.
+   * The second reading is taken only where the first fails, or cuts the cell short as in `"a \", b"`.
+   */
   #quotedAt(first: number, opening: number, isLast: boolean): Quoted | 'text' | 'unfinished' {
-    const { delimiter, quotes } = this.dialect;
+    let span = this.#spanAt(first, opening, nextSingleQuote);
+    if (span.end === 'open' && !isLast) return 'unfinished';
+    let value = span.content.replaceAll('""', '"');
+    const mayBeCut = span.end === 'cell' && span.content.endsWith('\\');
+    if (mayBeCut || (span.end !== 'cell' && `${span.content}"`.includes('\\"'))) {
+      const escaped = this.#spanAt(first, opening, nextUnescapedQuote, mayBeCut ? span.index : undefined);
+      if (escaped.end === 'open' && !isLast && !mayBeCut) return 'unfinished';
+      // A quote just after a delimiter opens the next cell.
+      const opensCell = escaped.content.replace(/ {1,9}$/, '').endsWith(this.dialect.delimiter ?? '');
+      const isLonger = escaped.content.length > span.content.length && !opensCell;
+      if (escaped.end === 'cell' && (isLonger || !mayBeCut))
+        [span, value] = [escaped, escaped.content.replace(/\\(["\\])/g, '$1')];
+    }
+    const { end, index, at } = span;
+    if (end === 'long') return this.#tooLong(first, span.content.length);
+    if (end !== 'cell') return end === 'stray' && index === first ? 'text' : this.#unclosed(first);
+    const { delimiter } = this.dialect;
+    const isBesideQuoted =
+      this.#lines[first].endsWith(`"${delimiter}`, opening) ||
+      this.#lines[index].startsWith(`${delimiter}"`, at);
+    const isStray = index > first && !isBesideQuoted && this.#areRows(first, index, value);
+    return isStray ? 'text' : { value, index, at };
+  }
+
+  /** The text from an opening quote to the one that `findClosing` finds, at most on the line `last`. */
+  #spanAt(
+    first: number,
+    opening: number,
+    findClosing: typeof nextSingleQuote,
+    last = this.#lines.length - 1,
+  ): Span {
+    const { delimiter } = this.dialect;
     const parts: string[] = [];
-    let size = 0;
-    for (let index = first; index < this.#lines.length; index++) {
+    const span = (end: Span['end'], at = 0) => ({
+      end,
+      content: parts.join('\n'),
+      index: first + parts.length - 1,
+      at,
+    });
+    for (let [index, size] = [first, 0]; index <= last; index++) {
       const text = this.#lines[index];
       const from = index === first ? opening + 1 : 0;
-      let closing = text.indexOf('"', from);
-      while (closing >= 0 && text[closing + 1] === '"') closing = text.indexOf('"', closing + 2);
+      const closing = findClosing(text, from);
       parts.push(text.slice(from, closing < 0 ? undefined : closing));
       if (closing >= 0) {
         const at = skipSpaces(text, closing + 1);
         const endsCell = at === text.length || (delimiter !== undefined && text.startsWith(delimiter, at));
-        if (!endsCell) return index === first ? 'text' : this.#unclosed(first);
-        const value = parts.join('\n').replaceAll('""', '"');
-        const isBesideQuoted =
-          this.#lines[first].endsWith(`"${delimiter}`, opening) || text.startsWith(`${delimiter}"`, at);
-        const isStray = index > first && !isBesideQuoted && this.#areRows(first, index, value);
-        return isStray ? 'text' : { value, index, at };
+        return span(endsCell ? 'cell' : 'stray', at);
       }
       size += text.length + 1;
-      if (parts.length < LIMITS.cellLines && size <= LIMITS.rowBytes) continue;
-      if (quotes === 'lenient') return 'text';
-      const most = size > LIMITS.rowBytes ? `${LIMITS.rowBytes / 2 ** 20} MiB` : `${LIMITS.cellLines} lines`;
-      const cause = `a cell opens with a quote (") that is not closed within ${most}. ${CLOSE_IT}`;
-      throw limitError(`${this.name}:${this.#line + first}`, cause);
+      if (parts.length >= LIMITS.cellLines || size > LIMITS.rowBytes) return span('long');
     }
-    return isLast ? this.#unclosed(first) : 'unfinished';
+    return span('open');
+  }
+
+  #tooLong(index: number, size: number): 'text' {
+    if (this.dialect.quotes === 'lenient') return 'text';
+    const most = size >= LIMITS.rowBytes ? `${LIMITS.rowBytes / 2 ** 20} MiB` : `${LIMITS.cellLines} lines`;
+    const cause = `a cell opens with a quote (") that is not closed within ${most}. ${CLOSE_IT}`;
+    throw limitError(`${this.name}:${this.#line + index}`, cause);
   }
 
   /** Whether every line between two quotes is a complete row, which shows that the quotes are stray. */
@@ -139,6 +186,17 @@ export class DelimitedParser {
 
 function sizeOf(lines: string[]): number {
   return lines.reduce((size, line) => size + line.length + 1, 0);
+}
+
+function nextSingleQuote(text: string, from: number): number {
+  let at = text.indexOf('"', from);
+  while (at >= 0 && text[at + 1] === '"') at = text.indexOf('"', at + 2);
+  return at;
+}
+
+function nextUnescapedQuote(text: string, from: number): number {
+  for (let at = from; at < text.length; at += text[at] === '\\' ? 2 : 1) if (text[at] === '"') return at;
+  return -1;
 }
 
 function skipSpaces(text: string, from: number): number {

@@ -11,6 +11,7 @@ import { formatOfPath, type TableFormat } from './format.js';
 import { objectJson } from './jsonl.js';
 import { numberedColumn } from './row.js';
 import { escapeFormula } from './spreadsheet-text.js';
+import { Styles } from './xlsx/styles.js';
 import { SHEET_END, SHEET_START, sheetRow, zipWorkbook } from './xlsx/write.js';
 
 export type Target = string | Writable;
@@ -27,6 +28,8 @@ interface Serializer {
   start: string;
   row(row: OutputRow): string;
   end?: string;
+  /** Wraps the whole text in a container. */
+  pack?(text: AsyncIterable<string>): AsyncIterable<Buffer>;
 }
 
 const CHUNK_CHARACTERS = 2 ** 15;
@@ -64,8 +67,13 @@ function jsonSerializer(columns: string[]): Serializer {
 
 function sheetSerializer(columns: string[]): Serializer {
   let line = 1;
-  const start = SHEET_START + sheetRow(columns, line);
-  return { start, row: ({ cells }) => sheetRow(cells, ++line), end: SHEET_END };
+  const styles = new Styles();
+  return {
+    start: SHEET_START + sheetRow(columns, line, styles),
+    row: ({ cells }) => sheetRow(cells, ++line, styles),
+    end: SHEET_END,
+    pack: (text) => zipWorkbook(text, styles),
+  };
 }
 
 const SERIALIZERS: Record<TableFormat, (columns: string[], delimiter: string) => Serializer> = {
@@ -100,7 +108,7 @@ export async function writeRows(
   // Excel needs a byte-order mark to read a CSV file as UTF-8. Streams get none, as it confuses other tools.
   if (format === 'csv' && typeof target === 'string') serializer.start = `\uFEFF${serializer.start}`;
   const text = textChunks(serializer, rows, signal);
-  await writeChunks(target, format === 'xlsx' ? zipWorkbook(text) : text, signal);
+  await writeChunks(target, serializer.pack?.(text) ?? text, signal);
 }
 
 /** Writes text or bytes to a target, with the same guarantees as `writeRows`. */

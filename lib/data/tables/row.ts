@@ -1,4 +1,5 @@
 import { requireExpansion } from '../../io/bounds.js';
+import type { TypedCell } from './xlsx/typed-cell.js';
 
 export interface Row {
   /** Where the row starts, from 1: a line of a text file or a row of a sheet. */
@@ -7,6 +8,10 @@ export interface Row {
   cells: string[];
   /** JSON Lines only: each key with its value's JSON text, exactly as written. */
   json?: Map<string, string>;
+  /** Workbooks only: the numbers, dates and booleans behind `cells`, by column. */
+  typed?: Map<number, TypedCell>;
+  /** Workbooks only: the columns whose cells are formulas with no stored result. */
+  uncomputed?: number[];
 }
 
 /** A row's phrase, and where the row starts. */
@@ -33,6 +38,28 @@ export function isBlank({ cells }: Row): boolean {
 /** The trimmed cell, or an empty string if the row is too short. */
 export function cellAt({ cells }: Row, column: number): string {
   return cells[column]?.trim() ?? '';
+}
+
+/** Like `cellAt`, but undoes a number format that rounds or groups an id's digits. */
+export function idAt(row: Row, column: number): string {
+  return row.typed?.get(column)?.id ?? cellAt(row, column);
+}
+
+/** A cell to copy to an output: untrimmed, and with its type if it has one. */
+export function originalCell({ cells, typed }: Row, column: number): string | TypedCell {
+  return typed?.get(column) ?? cells[column] ?? '';
+}
+
+/** Sets a cell of a sheet's row, and fills any gap before it. */
+export function setCell(row: Row, column: number, cell: string | TypedCell, isUncomputed = false): void {
+  if (cell === '') return;
+  while (row.cells.length < column) row.cells.push('');
+  row.cells[column] = typeof cell === 'string' ? cell : cell.text;
+  if (typeof cell === 'string') row.typed?.delete(column);
+  else row.typed = (row.typed ?? new Map()).set(column, cell);
+  if (!isUncomputed) return;
+  row.uncomputed ??= [];
+  row.uncomputed.push(column);
 }
 
 /** The name of a column that has none. */

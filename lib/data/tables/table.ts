@@ -27,6 +27,10 @@ export interface TableOptions extends ProgressOptions {
   headerNames?: readonly string[];
   /** The caller needs more than one column, so the file is not a plain list. */
   severalColumns?: boolean;
+  /** The file may be a list of phrases that have commas, even if it is named `.csv`. */
+  phraseList?: boolean;
+  /** The file may be a list of codes and names with spaces between them. */
+  codeList?: boolean;
 }
 
 export interface Table extends AsyncDisposable {
@@ -86,14 +90,6 @@ export function repeatsHeader({ columns }: Table, row: Row): boolean {
   return columns.every((name, column) => name.trim() === cellAt(row, column));
 }
 
-/** Rejects a delimited row with more cells than the table has columns, which usually means a missing quote. */
-export function requireRowFits({ name, columns, delimiter }: Table, { cells, line }: Row): void {
-  if (!delimiter || cells.slice(columns.length).every((cell) => cell.trim() === '')) return;
-  const cause = `the row has ${cells.length} cells but the table has ${columns.length} columns.`;
-  const advice = `Put quotes around a cell that contains ${JSON.stringify(delimiter)}.`;
-  throw dataError(name, line, `${cause} ${advice}`);
-}
-
 function charactersOf(rows: Row[]): number {
   let characters = 0;
   for (const { cells, json } of rows) {
@@ -110,6 +106,15 @@ function previewRows(batches: AsyncIterable<Row[]>): Promise<Preview<Row[]>> {
     characters += charactersOf(batch);
     return filled >= SAMPLE_ROWS || rows >= SAMPLE_ROWS_WITH_BLANKS || characters >= SAMPLE_CHARACTERS;
   });
+}
+
+/** Says so if a CSV file is read as a list although most lines have commas, and no header shows that it is one. */
+function noteUnsplit(name: string, lines: string[], options: TableOptions, headerKeys: Set<string>): void {
+  const hasCommas = lines.filter((line) => /^[^"].*[,;]/.test(line)).length > lines.length / 2;
+  if (!hasCommas || options.severalColumns || !options.phraseList || headerKeys.has(headerKey(lines[0])))
+    return;
+  const advice = msg`If they separate columns, pass ${option('delimiter')}.`;
+  inform(options, msg`${name}: reading each line as one text, with its commas and semicolons. ${advice}`);
 }
 
 async function openText(bytes: Bytes, options: TableOptions, headerKeys: Set<string>): Promise<Grid> {
@@ -130,6 +135,7 @@ async function openText(bytes: Bytes, options: TableOptions, headerKeys: Set<str
 
   const delimiter = options.delimiter ?? (options.format === 'tsv' ? '\t' : undefined);
   const dialect = detectDialect(first, { ...options, format, delimiter, headerKeys });
+  if (format === 'csv' && !dialect.delimiter) noteUnsplit(name, first, options, headerKeys);
   // The `sep=` line is blanked rather than removed, so that the other lines keep their numbers.
   const batch = DELIMITER_LINE.test(first[0] ?? '') && lines.head.find((one) => one.includes(first[0]));
   if (batch) batch[batch.indexOf(first[0])] = '';
@@ -144,7 +150,7 @@ async function openSheet(source: Source, bytes: Bytes, options: TableOptions, he
     const sheets = workbook.sheets(options.sheet);
     let best = { sheet: sheets[0], score: -1 };
     for (const sheet of sheets.length > 1 ? sheets : []) {
-      const { head, close } = await preview(workbook.rows(sheet), (rows) => rows.length > 0);
+      const { head, close } = await preview(workbook.rows(sheet, true), (rows) => rows.length > 0);
       await close();
       const rows = head.flat();
       const header = findHeader(rows, headerKeys);

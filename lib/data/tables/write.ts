@@ -3,7 +3,6 @@ import type { Readable, Writable } from 'node:stream';
 import { promisify } from 'node:util';
 import { BertmcnError } from '../../errors.js';
 import { statIfExists } from '../../io/files.js';
-import { warn } from '../../io/notices.js';
 import type { ProgressOptions } from '../../progress.js';
 import { type Source, sourceName } from '../bytes.js';
 import { type Cell, distinctNames, type OutputRow } from './cell.js';
@@ -12,8 +11,9 @@ import { findTextColumn } from './columns.js';
 import type { TableFormat } from './format.js';
 import { objectJson } from './jsonl.js';
 import { outputFormat, type Target, writeRows } from './output.js';
-import type { Row, TextAt } from './row.js';
-import { openTable, type Table } from './table.js';
+import { originalCell, type Row, type TextAt } from './row.js';
+import { checkedRows } from './row-checks.js';
+import { openTable } from './table.js';
 
 interface WriteOptions extends ProgressOptions {
   /** The output's format. By default a file's extension gives it. */
@@ -58,11 +58,10 @@ export async function extendTable(
     : table.columns.map((name, at) => (at === column ? 'text' : name));
   const names = distinctNames(added, own);
   let count = 0;
-  let hasWarned = false;
   async function* rows(): AsyncIterable<OutputRow> {
-    for await (const [row, results] of withResults(table, column, compute)) {
+    for await (const [row, results] of withResults(checkedRows(table, [column], options), column, compute)) {
       count++;
-      const cells = own.map((_, at) => row.cells[at] ?? '');
+      const cells = own.map((_, at) => originalCell(row, at));
       if (row.json && format === 'jsonl') {
         const keys = distinctNames(names, row.json.keys());
         const entries = keys.map((key, at) => [key, JSON.stringify(results[at])] as const);
@@ -70,12 +69,8 @@ export async function extendTable(
         continue;
       }
       // Cells beyond the header go last, which keeps the added columns aligned.
-      const surplus = row.cells.slice(own.length, row.cells.findLastIndex((cell) => cell !== '') + 1);
-      if (surplus.length > 0 && !hasWarned) {
-        hasWarned = true;
-        const message = `${table.name}:${row.line}: the row has more cells than the table has columns. Such cells are written after the added columns; check that the phrase is whole.`;
-        warn(options, message);
-      }
+      const length = row.cells.findLastIndex((cell) => cell !== '') + 1 - own.length;
+      const surplus = Array.from({ length }, (_, at) => originalCell(row, own.length + at));
       yield { cells: [...cells, ...results, ...surplus] };
     }
   }
@@ -86,12 +81,16 @@ export async function extendTable(
 }
 
 /** Pairs each row with its result. Only the rows that `compute` has read ahead are in memory. */
-async function* withResults(table: Table, column: number, compute: Compute): AsyncIterable<[Row, Cell[]]> {
+async function* withResults(
+  rows: AsyncIterable<Row>,
+  column: number,
+  compute: Compute,
+): AsyncIterable<[Row, Cell[]]> {
   const waiting = new Map<number, Row>();
   let isRead = false;
   async function* texts(): AsyncIterable<TextAt> {
     let count = 0;
-    for await (const row of table.rows) {
+    for await (const row of rows) {
       waiting.set(count++, row);
       yield { text: row.cells[column] ?? '', line: row.line };
     }

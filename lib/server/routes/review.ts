@@ -3,20 +3,26 @@ import { readFile } from 'node:fs/promises';
 import { PassThrough, Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { z } from 'zod';
+import { truncate } from '../../data/strings.js';
 import { distinctNames } from '../../data/tables/cell.js';
 import { phraseTableOptions, tableOptionsShape } from '../../data/tables/column-options.js';
 import { findTextColumn } from '../../data/tables/columns.js';
 import { writeRows } from '../../data/tables/output.js';
-import { isBlank, numberedColumn } from '../../data/tables/row.js';
+import { cellAt, isBlank, numberedColumn, originalCell, type Row } from '../../data/tables/row.js';
+import { checkedRows } from '../../data/tables/row-checks.js';
 import { openTable, type Table } from '../../data/tables/table.js';
+import { textCandidates } from '../../data/tables/text-column.js';
+import { FORMAT_LENGTH } from '../../data/tables/xlsx/numbers.js';
+import { TypedCell } from '../../data/tables/xlsx/typed-cell.js';
 import { BertmcnError, dataError } from '../../errors.js';
 import { forEachPaced } from '../../io/pace.js';
 import { packagePath } from '../../io/paths.js';
 import { requireLength, SERVER_LIMITS } from '../../limits.js';
-import type { Progress } from '../../progress.js';
+import type { Progress, ProgressOptions } from '../../progress.js';
 import { matchKey } from '../../tokenizer/keys.js';
+import { sendError, toHttpError } from '../errors.js';
 import { type RequestContext, route } from '../route.js';
-import { noInput } from '../schemas.js';
+import { columnChoicesSchema, noInput } from '../schemas.js';
 
 const { reviewBytes, reviewRows, reviewCells } = SERVER_LIMITS;
 
@@ -39,11 +45,11 @@ async function pageFile(name: string, { reply }: RequestContext): Promise<Buffer
   return content;
 }
 
-async function readRows(table: Table): Promise<{ cells: string[]; line: number }[]> {
+async function readRows(table: Table, column: number, options: ProgressOptions): Promise<Row[]> {
   const rows = [];
   let [characters, width] = [0, table.columns.length];
-  for await (const row of table.rows) {
-    rows.push({ cells: row.cells, line: row.line });
+  for await (const row of checkedRows(table, [column], options)) {
+    rows.push({ cells: row.cells, line: row.line, typed: row.typed });
     width = Math.max(width, row.cells.length);
     for (const cell of row.cells) characters += cell.length;
     if (rows.length <= reviewRows && rows.length * width <= reviewCells && characters <= reviewBytes)
@@ -70,8 +76,25 @@ async function groupsOf(phrases: string[], signal: AbortSignal): Promise<number[
   return groups;
 }
 
+/** The columns that could be the text, each with the `textColumn` that chooses it and its first value. */
+function choicesOf(table: Table) {
+  return textCandidates(table).map((at) => ({
+    number: at + 1,
+    name: table.columns[at],
+    example: truncate(table.sample.map((row) => cellAt(row, at)).find(Boolean) ?? ''),
+  }));
+}
+
+function typedCell(cell: string | TypedCell) {
+  return typeof cell === 'string' ? cell : { value: cell.value, format: cell.format };
+}
+
 const { textColumn, sheet, delimiter, encoding } = tableOptionsShape;
-const cellSchema = z.union([z.string(), z.number(), z.boolean(), z.null()]);
+const typedSchema = z.strictObject({
+  value: z.union([z.number(), z.boolean()]),
+  format: z.string().max(FORMAT_LENGTH).describe("Excel's number format"),
+});
+const cellSchema = z.union([z.string(), z.number(), z.boolean(), z.null(), typedSchema]);
 
 export const reviewRoutes = [
   route({
@@ -116,12 +139,17 @@ export const reviewRoutes = [
     output: z.strictObject({
       columns: z.array(z.string()),
       rows: z.array(z.array(z.string())),
+      typedRows: z
+        .array(z.array(z.union([z.string(), typedSchema])))
+        .optional()
+        .describe("A workbook's rows, to send to /review/write so that numbers, dates and booleans stay so"),
       textColumn: z.int().describe('From 0'),
+      choices: columnChoicesSchema,
       groups: z.array(z.int()).describe('For each row, a number that the rows with the same phrase share'),
       delimiter: z.string().optional(),
       notices: z.array(z.string()),
     }),
-    async handle({ name, ...given }, { request, signal, reserve }) {
+    async handle({ name, ...given }, { request, reply, signal, reserve }) {
       reserve(Infinity);
       const notices: string[] = [];
       const onProgress = (event: Progress) => event.type === 'notice' && notices.push(event.message);
@@ -130,7 +158,7 @@ export const reviewRoutes = [
       const table = await openTable(source, phraseTableOptions(options));
       try {
         const column = await findTextColumn(table, options);
-        const rows = await readRows(table);
+        const rows = await readRows(table, column, options);
         const phrases = rows.map(({ cells }) => cells[column] ?? '');
         for (const [at, { line }] of rows.entries())
           requireLength(phrases[at], `${name}:${line}: the phrase`);
@@ -138,18 +166,22 @@ export const reviewRoutes = [
         const width = rows.reduce((max, { cells }) => Math.max(max, filled(cells)), table.columns.length);
         const columns = Array.from({ length: width }, (_, at) => table.columns[at] ?? numberedColumn(at));
         if (!table.hasHeader) columns[column] = 'text';
-        if (width > table.columns.length)
-          notices.push(
-            'Some rows have more cells than the table has columns. Check that their phrases are whole.',
-          );
         return {
           columns,
           rows: rows.map(({ cells }) => columns.map((_, at) => cells[at] ?? '')),
+          typedRows: rows.some(({ typed }) => typed)
+            ? rows.map((row) => columns.map((_, at) => typedCell(originalCell(row, at))))
+            : undefined,
           textColumn: column,
+          choices: choicesOf(table),
           groups: await groupsOf(phrases, signal),
           delimiter: table.delimiter,
           notices,
         };
+      } catch (error) {
+        if (!(error instanceof BertmcnError) || error.option !== 'textColumn') throw error;
+        const question = { ...toHttpError(error, reviewBytes), choices: choicesOf(table) };
+        return sendError('/review/read', reply, question);
       } finally {
         await table.close();
       }
@@ -176,7 +208,11 @@ export const reviewRoutes = [
       // Without a byte-order mark, Excel reads a CSV file in the local code page.
       if (format === 'csv') file.write('\uFEFF');
       const header = [...columns, ...distinctNames(added, columns)];
-      const outputRows = Readable.from(rows).map((cells) => ({ cells }));
+      const outputRows = Readable.from(rows).map((cells: (typeof rows)[number]) => ({
+        cells: cells.map((cell) =>
+          cell && typeof cell === 'object' ? new TypedCell(cell.value, cell.format) : cell,
+        ),
+      }));
       const writing = writeRows(file, { format, delimiter, signal }, header, outputRows).finally(() =>
         file.end(),
       );

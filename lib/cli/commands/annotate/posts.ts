@@ -3,20 +3,25 @@ import type { Source } from '../../../data/bytes.js';
 import { filesUnder } from '../../../data/files-under.js';
 import { type ColumnOptions, phraseTableOptions } from '../../../data/tables/column-options.js';
 import { findTextColumn } from '../../../data/tables/columns.js';
-import { formatOfPath } from '../../../data/tables/format.js';
+import { holdsTable } from '../../../data/tables/holds-table.js';
+import { originalCell } from '../../../data/tables/row.js';
+import { checkedRows } from '../../../data/tables/row-checks.js';
 import { openTable } from '../../../data/tables/table.js';
+import type { TypedCell } from '../../../data/tables/xlsx/typed-cell.js';
 import { readLines, readText } from '../../../data/text.js';
 import { refuseOtherFormat } from '../../../data/whole-file.js';
 import { dataError } from '../../../errors.js';
 import { requireDocumentLength } from '../../../limits.js';
 import type { ProgressOptions } from '../../../progress.js';
 
+type Field = [name: string, cell: string | TypedCell];
+
 export interface Post {
   text: string;
   /** A file's name, or a row's line. */
   source: string;
   /** A row's other cells, by their columns' names. */
-  fields?: [string, string][];
+  fields?: Field[];
 }
 
 type Options = ColumnOptions & ProgressOptions & { lines?: boolean };
@@ -25,9 +30,10 @@ async function* tablePosts(source: Source, options: Options): AsyncIterable<Post
   const table = await openTable(source, phraseTableOptions(options));
   try {
     const column = await findTextColumn(table, options);
-    for await (const { cells, line } of table.rows) {
+    for await (const row of checkedRows(table, [column], options)) {
+      const { cells, line } = row;
       const fields = table.columns
-        .map((name, at): [string, string] => [name, cells[at] ?? ''])
+        .map((name, at): Field => [name, originalCell(row, at)])
         .filter((_, at) => at !== column);
       requireDocumentLength(cells[column] ?? '', `${table.name}:${line}: the text`);
       yield { text: cells[column] ?? '', source: String(line), fields };
@@ -42,8 +48,12 @@ async function* plainPosts(source: Source, name: string, options: Options): Asyn
   if (typeof source === 'string') await refuseOtherFormat(source, options.signal);
   let [line, whole] = [0, ''];
   if (options.lines) {
-    for await (const lines of readLines(source, options))
-      for (const text of lines) yield { text, source: `${name}:${++line}` };
+    for await (const lines of readLines(source, options)) {
+      for (const text of lines) {
+        requireDocumentLength(text, `${name}:${++line}: the text`);
+        yield { text, source: `${name}:${line}` };
+      }
+    }
     return;
   }
   for await (const chunk of readText(source, options)) {
@@ -53,7 +63,7 @@ async function* plainPosts(source: Source, name: string, options: Options): Asyn
   yield { text: whole, source: name };
 }
 
-/** Each row of a table is a post. Any other file, or standard input, is a single post unless a column is named. */
+/** Each row of a table is a post. Any other file, or standard input, is a single post. */
 export async function* postsOf(source: Source, options: Options): AsyncIterable<Post> {
   const { files = [], isFolder = false } = typeof source === 'string' ? await filesUnder(source) : {};
   if (typeof source === 'string' && isFolder) {
@@ -61,7 +71,7 @@ export async function* postsOf(source: Source, options: Options): AsyncIterable<
     if (texts.length === 0)
       throw dataError(source, undefined, 'the folder has no .txt file. Name a table, or a folder of texts.');
     for (const file of texts) yield* plainPosts(file, relative(source, file), options);
-  } else if (options.textColumn !== undefined || (typeof source === 'string' && formatOfPath(source))) {
+  } else if (await holdsTable(source, options)) {
     yield* tablePosts(source, options);
   } else yield* plainPosts(source, typeof source === 'string' ? source : 'standard input', options);
 }

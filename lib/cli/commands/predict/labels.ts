@@ -1,5 +1,5 @@
 // `predict` for taggers and classifiers of pairs.
-import type { Source } from '../../../data/bytes.js';
+import { type Source, sourceName } from '../../../data/bytes.js';
 import { findPairColumns, openPairTable, type PairColumnOptions } from '../../../data/pair-columns.js';
 import { textsOf } from '../../../data/phrases.js';
 import type { Cell } from '../../../data/tables/cell.js';
@@ -7,8 +7,10 @@ import type { ColumnOptions } from '../../../data/tables/column-options.js';
 import type { TableFormat } from '../../../data/tables/format.js';
 import type { Target } from '../../../data/tables/output.js';
 import { cellAt } from '../../../data/tables/row.js';
+import { checkedRows } from '../../../data/tables/row-checks.js';
 import { writeTable } from '../../../data/tables/write.js';
 import type { Pair, PairPrediction, TagPrediction } from '../../../index.js';
+import { requireDocumentLength, requireLength } from '../../../limits.js';
 import type { ProgressOptions } from '../../../progress.js';
 import { inShards } from '../../../queue/shards.js';
 import { Tagger } from '../../../tasks/tag/index.js';
@@ -43,8 +45,14 @@ const COLUMNS = {
 };
 
 async function* textsIn({ texts, source }: Request, options: Flags & ProgressOptions) {
-  if (source) for await (const { text, line } of textsOf(source, options)) yield { id: line, text };
-  else yield* texts.map((text, at) => ({ id: at + 1, text }));
+  if (!source) {
+    yield* texts.map((text, at) => ({ id: at + 1, text }));
+    return;
+  }
+  for await (const { text, line } of textsOf(source, options)) {
+    requireDocumentLength(text, `${sourceName(source)}:${line}: the text`);
+    yield { id: line, text };
+  }
 }
 
 async function* pairsIn({ texts, source }: Request, options: Flags & ProgressOptions) {
@@ -56,8 +64,11 @@ async function* pairsIn({ texts, source }: Request, options: Flags & ProgressOpt
   try {
     if (table.sample.length === 0) return;
     const { first, second } = findPairColumns(table, options, false);
-    for await (const row of table.rows)
+    for await (const row of checkedRows(table, [first, second], options)) {
+      for (const column of [first, second])
+        requireLength(cellAt(row, column), `${table.name}:${row.line}: a text`);
       yield { id: row.line, first: cellAt(row, first), second: cellAt(row, second) };
+    }
   } finally {
     await table.close();
   }

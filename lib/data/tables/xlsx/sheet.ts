@@ -1,8 +1,10 @@
 import { limitError, rowTooLong, tooManyColumns } from '../../../io/bounds.js';
 import { LIMITS } from '../../../limits.js';
-import { type Row, requireDense } from '../row.js';
-import { numberText } from './numbers.js';
-import { type Attributes, RichText, unescapeCell, xmlParser } from './xml.js';
+import { type Row, requireDense, setCell } from '../row.js';
+import { type MergedRange, mergeFiller } from './merged.js';
+import { from1904 } from './numbers.js';
+import { TypedCell } from './typed-cell.js';
+import { type Attributes, columnIndex, RichText, unescapeCell, xmlParser } from './xml.js';
 
 /** The parts of a workbook that its cells refer to. */
 export interface CellContext {
@@ -10,12 +12,14 @@ export interface CellContext {
   /** The number format of each cell style. */
   formats: string[];
   from1904: boolean;
+  /** The workbook asks to be calculated when it is opened. */
+  awaitsCalculation: boolean;
 }
 
 interface Cell {
   attributes: Attributes;
-  value: string;
-  formula: string;
+  value?: string;
+  formula?: string;
 }
 
 /** Parses a sheet's XML into batches of rows. Rows that the sheet omits are yielded as blank rows. */
@@ -23,11 +27,13 @@ export async function* sheetRows(
   name: string,
   xml: AsyncIterable<string>,
   context: CellContext,
+  merged: MergedRange[],
 ): AsyncIterable<Row[]> {
   const inline = new RichText();
+  const fillMerged = mergeFiller(merged);
   let rows: Row[] = [];
   let row: Row = { line: 0, cells: [] };
-  let cell: Cell = { attributes: {}, value: '', formula: '' };
+  let cell: Cell = { attributes: {} };
   let column = -1;
   let [cells, characters] = [0, 0];
   const parser = xmlParser(name, {
@@ -41,7 +47,7 @@ export async function* sheetRows(
         row = { line, cells: [] };
         column = -1;
       } else if (tag === 'c') {
-        cell = { attributes, value: '', formula: '' };
+        cell = { attributes };
         column = attributes.r ? columnIndex(attributes.r) : column + 1;
         if (column < 0) throw new Error(`a cell of row ${row.line} is out of place`);
         if (column >= LIMITS.columns) throw tooManyColumns(`${name}:${row.line}`);
@@ -52,8 +58,10 @@ export async function* sheetRows(
       if (tag === 'v') cell.value = text;
       else if (tag === 'f') cell.formula = text;
       else if (tag === 'is') cell.value = inline.take();
-      else if (tag === 'c') place(row.cells, column, cellText(cell, context));
+      else if (tag === 'c' && isUncomputed(cell, context)) setCell(row, column, `=${cell.formula}`, true);
+      else if (tag === 'c') setCell(row, column, cellValue(cell, context));
       else if (tag === 'row') {
+        fillMerged(row);
         cells += row.cells.length;
         requireDense(cells, characters, name);
         rows.push(row);
@@ -80,27 +88,28 @@ export async function* sheetRows(
   parser.close();
 }
 
-function place(cells: string[], column: number, text: string): void {
-  if (text === '') return;
-  while (cells.length < column) cells.push('');
-  cells[column] = text;
+/** Whether a cell is a formula in a workbook that a library wrote, and no spreadsheet program has saved since. */
+function isUncomputed({ attributes, value, formula }: Cell, { awaitsCalculation }: CellContext): boolean {
+  if (formula === undefined) return false;
+  // Some libraries store 0 in place of each result. An empty string is a result only in a cell of that type.
+  return (
+    value === undefined ||
+    (value === '' ? attributes.t !== 'str' : value === '0' && awaitsCalculation && attributes.t !== 'b')
+  );
 }
 
-/** The column index of a cell reference: 0 for `A7`, 26 for `AA7`. */
-function columnIndex(reference: string): number {
-  let number = 0;
-  for (const letter of reference.replace(/[^A-Z]/g, '')) number = number * 26 + letter.charCodeAt(0) - 64;
-  return number - 1;
-}
-
-function cellText({ attributes, value, formula }: Cell, { strings, formats, from1904 }: CellContext): string {
-  // A formula has no stored result until a spreadsheet program has saved the file.
-  if (value === '') return formula !== '' && attributes.t !== 'str' ? `=${formula}` : '';
+function cellValue({ attributes, value }: Cell, context: CellContext): string | TypedCell {
+  if (!value) return '';
   const { t: type = 'n', s: style = 0 } = attributes;
-  if (type === 'n') return numberText(value, formats[Number(style)] ?? 'General', from1904);
-  if (type === 'b') return value === '0' ? 'FALSE' : 'TRUE';
+  const format = context.formats[Number(style)];
+  if (type === 'n' && Number.isFinite(Number(value)))
+    return new TypedCell(
+      context.from1904 && format ? from1904(Number(value), format) : Number(value),
+      format,
+    );
+  if (type === 'b') return new TypedCell(value !== '0');
   if (type === 'str') return unescapeCell(value);
-  const text = type === 's' ? strings[Number(value)] : value;
+  const text = type === 's' ? context.strings[Number(value)] : value;
   if (text === undefined) throw new Error('a cell refers to a missing string');
   return text;
 }

@@ -8,12 +8,12 @@ import { LIMITS } from '../../../limits.js';
 import type { Bytes, Source } from '../../bytes.js';
 import { truncate } from '../../strings.js';
 import type { Row } from '../row.js';
-import { builtInFormat } from './numbers.js';
+import { mergedRanges } from './merged.js';
+import { builtInFormat, FORMAT_LENGTH } from './numbers.js';
 import { type CellContext, sheetRows } from './sheet.js';
-import { RichText, type XmlVisitor, xmlParser } from './xml.js';
+import { RichText, unescapeCell, type XmlVisitor, xmlParser } from './xml.js';
 
-/** Excel's longest number format. */
-const FORMAT_LENGTH = 255;
+const TRUE = /^(1|true)$/;
 
 interface Sheet {
   name: string;
@@ -113,10 +113,11 @@ async function readWorkbook(file: string, zip: ZipFile, signal?: AbortSignal) {
   if (!main?.endsWith('.xml')) throw new Error('it is another kind of zip file');
   const relations = await relationsOf(main);
   const sheets: Sheet[] = [];
-  const context: CellContext = { strings: [], formats: [], from1904: false };
+  const context: CellContext = { strings: [], formats: [], from1904: false, awaitsCalculation: false };
   await visit(main, {
     open(tag, attributes) {
-      if (tag === 'workbookPr') context.from1904 ||= /^(1|true)$/.test(attributes.date1904 ?? '');
+      if (tag === 'workbookPr') context.from1904 ||= TRUE.test(attributes.date1904 ?? '');
+      if (tag === 'calcPr') context.awaitsCalculation = TRUE.test(attributes.fullCalcOnLoad ?? '');
       if (tag !== 'sheet') return;
       const { name = '', state = 'visible' } = attributes;
       const id = Object.entries(attributes).find(([key]) => key.endsWith(':id'))?.[1];
@@ -129,9 +130,11 @@ async function readWorkbook(file: string, zip: ZipFile, signal?: AbortSignal) {
   await visit(partOf('sharedStrings'), stringCollector(context.strings));
   await visit(partOf('styles'), formatCollector(context.formats));
 
-  async function* rows(sheet: Sheet): AsyncIterable<Row[]> {
+  /** With `isGlance`, merged cells are not filled, which saves a pass over the whole sheet. */
+  async function* rows(sheet: Sheet, isGlance = false): AsyncIterable<Row[]> {
     try {
-      yield* sheetRows(file, text(sheet.part), context);
+      const merged = isGlance ? [] : await mergedRanges(text(sheet.part));
+      yield* sheetRows(file, text(sheet.part), context, merged);
     } catch (error) {
       throw damaged(file, error);
     }
@@ -168,7 +171,7 @@ function formatCollector(formats: string[]): XmlVisitor {
   let isCellStyle = false;
   return {
     open(tag, { numFmtId: id = '0', formatCode = '' }) {
-      if (tag === 'numFmt') custom.set(id, formatCode.slice(0, FORMAT_LENGTH));
+      if (tag === 'numFmt') custom.set(id, unescapeCell(formatCode).slice(0, FORMAT_LENGTH));
       if (tag === 'cellXfs') isCellStyle = true;
       if (tag === 'xf' && isCellStyle) formats.push(custom.get(id) ?? builtInFormat(Number(id)));
     },

@@ -3,7 +3,9 @@ import yazl from 'yazl';
 import { BertmcnError } from '../../../errors.js';
 import { LIMITS } from '../../../limits.js';
 import { type Cell, cellText } from '../cell.js';
-import { escapeCell } from './xml.js';
+import { type Styles, TEXT_STYLE } from './styles.js';
+import { TypedCell } from './typed-cell.js';
+import { columnLetters, escapeCell } from './xml.js';
 
 const DECLARATION = '<?xml version="1.0" encoding="UTF-8" standalone="yes"?>\n';
 const SCHEMAS = 'http://schemas.openxmlformats.org';
@@ -32,18 +34,10 @@ const FIXED_PARTS = {
 <sheets><sheet name="Sheet1" sheetId="1" r:id="rId1"/></sheets>
 </workbook>`,
   'xl/_rels/workbook.xml.rels': relations({ worksheet: 'worksheets/sheet1.xml', styles: 'styles.xml' }),
-  // Style 1 has the Text format, so that editing a cell turns it into neither a number nor a formula.
-  'xl/styles.xml': `<styleSheet xmlns="${MAIN}">
-<fonts count="1"><font><sz val="11"/><name val="Calibri"/></font></fonts>
-<fills count="2"><fill><patternFill patternType="none"/></fill><fill><patternFill patternType="gray125"/></fill></fills>
-<borders count="1"><border/></borders>
-<cellStyleXfs count="1"><xf numFmtId="0"/></cellStyleXfs>
-<cellXfs count="2"><xf numFmtId="0" xfId="0"/><xf numFmtId="49" xfId="0" applyNumberFormat="1"/></cellXfs>
-<cellStyles count="1"><cellStyle name="Normal" xfId="0" builtinId="0"/></cellStyles>
-</styleSheet>`,
 };
 
-export const SHEET_START = `${DECLARATION}<worksheet xmlns="${MAIN}"><sheetData>`;
+/** The columns are wide enough for a date with its time, which Excel would otherwise show as `####`. */
+export const SHEET_START = `${DECLARATION}<worksheet xmlns="${MAIN}"><sheetFormatPr defaultColWidth="19" defaultRowHeight="15"/><sheetData>`;
 export const SHEET_END = '</sheetData></worksheet>';
 
 function checkLimit(count: number, limit: number, what: string, line: number): void {
@@ -52,29 +46,27 @@ function checkLimit(count: number, limit: number, what: string, line: number): v
   throw new BertmcnError('LIMIT_EXCEEDED', message);
 }
 
-/** The letters of a column index: `A` for 0, `AA` for 26. */
-function columnLetters(index: number): string {
-  return index < 0 ? '' : columnLetters(Math.floor(index / 26) - 1) + String.fromCharCode(65 + (index % 26));
-}
-
 /** Serializes one row as sheet XML. `line` counts from 1. */
-export function sheetRow(cells: Cell[], line: number): string {
+export function sheetRow(cells: Cell[], line: number, styles: Styles): string {
   checkLimit(line, LIMITS.sheetRows, 'rows', line);
   checkLimit(cells.length, LIMITS.columns, 'columns', line);
   const xml = cells.map((cell, column) => {
     const start = `<c r="${columnLetters(column)}${line}"`;
-    if (typeof cell === 'boolean') return `${start} t="b"><v>${Number(cell)}</v></c>`;
+    const value = cell instanceof TypedCell ? cell.value : cell;
+    if (typeof value === 'boolean') return `${start} t="b"><v>${Number(value)}</v></c>`;
+    const style = cell instanceof TypedCell ? styles.indexOf(cell.format) : undefined;
+    if (style !== undefined) return `${start} s="${style}"><v>${value}</v></c>`;
     if (typeof cell === 'number' && Math.abs(cell) < 1e15) return `${start}><v>${cell}</v></c>`;
     const text = cellText(cell);
     checkLimit(text.length, LIMITS.sheetCellLength, 'characters in a cell', line);
     if (text === '') return '';
-    return `${start} s="1" t="inlineStr"><is><t xml:space="preserve">${escapeCell(text)}</t></is></c>`;
+    return `${start} s="${TEXT_STYLE}" t="inlineStr"><is><t xml:space="preserve">${escapeCell(text)}</t></is></c>`;
   });
   return `<row r="${line}">${xml.join('')}</row>`;
 }
 
 /** The bytes of a workbook whose one sheet has this XML. */
-export async function* zipWorkbook(sheetXml: AsyncIterable<string>): AsyncIterable<Buffer> {
+export async function* zipWorkbook(sheetXml: AsyncIterable<string>, styles: Styles): AsyncIterable<Buffer> {
   const zip = new yazl.ZipFile();
   const output = zip.outputStream.pipe(new PassThrough());
   const sheet = Readable.from(sheetXml, { objectMode: false });
@@ -82,6 +74,11 @@ export async function* zipWorkbook(sheetXml: AsyncIterable<string>): AsyncIterab
   for (const emitter of [sheet, zip]) emitter.on('error', (error: Error) => output.destroy(error));
   for (const [path, xml] of Object.entries(FIXED_PARTS)) zip.addBuffer(Buffer.from(DECLARATION + xml), path);
   zip.addReadStream(sheet, 'xl/worksheets/sheet1.xml');
+  // The styles come last, because they are known only once the sheet has been written.
+  zip.addReadStreamLazy('xl/styles.xml', (provide) => {
+    const xml = `${DECLARATION}<styleSheet xmlns="${MAIN}">${styles.xml()}</styleSheet>`;
+    provide(null, Readable.from([xml], { objectMode: false }));
+  });
   zip.end();
   try {
     yield* output;

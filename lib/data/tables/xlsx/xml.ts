@@ -65,3 +65,15 @@ export function escapeCell(text: string): string {
   const legal = text.replace(forbidden, (c) => `_x${hex(c).padStart(4, '0')}_`);
   return legal.replace(/[&<>\r]/g, (c) => `&#x${hex(c)};`);
 }
+
+/** The column index of a cell reference: 0 for `A7`, 26 for `AA7`. */
+export function columnIndex(reference: string): number {
+  let number = 0;
+  for (const letter of reference.replace(/[^A-Z]/g, '')) number = number * 26 + letter.charCodeAt(0) - 64;
+  return number - 1;
+}
+
+/** The letters of a column index: `A` for 0, `AA` for 26. */
+export function columnLetters(index: number): string {
+  return index < 0 ? '' : columnLetters(Math.floor(index / 26) - 1) + String.fromCharCode(65 + (index % 26));
+}

@@ -6,7 +6,7 @@ import { isMissing, refuseRoundedId, unwrapId } from '../../../data/ids.js';
 import { phraseTableOptions } from '../../../data/tables/column-options.js';
 import { findTextColumn } from '../../../data/tables/columns.js';
 import { headerKey } from '../../../data/tables/header.js';
-import { cellAt, type Row } from '../../../data/tables/row.js';
+import { cellAt, idAt, type Row } from '../../../data/tables/row.js';
 import { openTable, type Table } from '../../../data/tables/table.js';
 import { dataError } from '../../../errors.js';
 import type { ProgressOptions } from '../../../progress.js';
@@ -51,11 +51,11 @@ async function tableReader(table: Table): Promise<Reader | undefined> {
   const columns = isInOrder && concept > 0 ? table.columns.slice(0, concept) : table.columns;
   // Where it took --text-column to find the phrases, the whole row stands for its phrase.
   const text = await findTextColumn({ ...table, columns }, {}).catch(() => -1);
-  const idAt = (row: Row, column: number) =>
-    isMissing(cellAt(row, column)) ? '' : unwrapId(cellAt(row, column));
+  const codeAt = (row: Row, column: number) =>
+    isMissing(idAt(row, column)) ? '' : unwrapId(idAt(row, column));
   return (row) => ({
     text: cellAt(row, text) || row.cells.slice(0, columns.length).join(' | '),
-    concept: idAt(row, concept) || (term > concept || !isInOrder ? idAt(row, term) : ''),
+    concept: codeAt(row, concept) || (term > concept || !isInOrder ? codeAt(row, term) : ''),
   });
 }
 
