@@ -249,6 +249,7 @@ test("CMS's code lists are read as they come", async (t) => {
   const pairs = expected.map((pair) => pair.split('='));
   const layouts = [
     pairs.map(([id, name]) => id.padEnd(8) + name),
+    pairs.map(([id, name]) => id.padEnd(8, '\xa0') + name),
     ['Code    Description', ...pairs.map(([id, name]) => id.padEnd(8) + name)],
     pairs.map(([id, name], at) => `0000${at} ${id.padEnd(7)} 1 ${name.slice(0, 5).padEnd(60)} ${name}`),
     [

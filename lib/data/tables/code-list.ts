@@ -4,7 +4,7 @@ import type { Dialect } from './delimited.js';
 
 const SHARE_OF_LINES = 0.9;
 /** `78701 Nausea with vomiting` */
-const CODE_AND_NAME = /^(?=\S{0,20}\d)[A-Z\d][A-Z\d.:_-]{2,20} +[^\s,;|][^\t]*$/;
+const CODE_AND_NAME = /^(?=\S{0,20}\d)[A-Z\d][A-Z\d.:_-]{2,20}[ \xa0]+[^\s,;|][^\t]*$/;
 /** An order file has fixed widths: a row's number, its code, whether that is billable, a short name and a long one. */
 const ORDER_LINE = /^\d{5} [A-Z\d ]{7} [01] .{60} \S/;
 
