@@ -7,7 +7,8 @@ import type { ColumnOptions } from '../../data/tables/column-options.js';
 import { headerKey } from '../../data/tables/header.js';
 import { objectJson } from '../../data/tables/jsonl.js';
 import { cellAt, isBlank, type Row } from '../../data/tables/row.js';
-import { openTable, repeatsHeader, requireRowFits, type Table } from '../../data/tables/table.js';
+import { requireSoundRow } from '../../data/tables/row-checks.js';
+import { openTable, repeatsHeader, type Table } from '../../data/tables/table.js';
 import { dataError } from '../../errors.js';
 import { numbered } from '../../io/pace.js';
 import type { ProgressOptions } from '../../progress.js';
@@ -80,7 +81,7 @@ function flatTable(table: Table): CodedTable {
     for await (const row of table.rows) {
       if (repeatsHeader(table, row)) part++;
       else if (!isBlank(row)) {
-        requireRowFits(table, row);
+        requireSoundRow(table, row, [...added.values()]);
         const cell = (column: string) => cellAt(row, added.get(column) ?? -1);
         const isEmptyPost = cell('source') !== '' && isMissing(cell('start'));
         if (!isEmptyPost && !cell('status') && !cell('concept_id'))

@@ -1,11 +1,12 @@
 // Reads a user's own map from concepts to other codes.
-import { idOfCell, isDottedCode, isIdColumn, isMissing, meansNoConcept } from '../../data/ids.js';
+import { hasDottedCode, idOfCell, isIdColumn, isMissing, meansNoConcept } from '../../data/ids.js';
 import { append } from '../../data/multimap.js';
 import { detach, listFirst } from '../../data/strings.js';
 import { CONCEPT_NAMES } from '../../data/tables/column-names.js';
 import { columnsCalled } from '../../data/tables/column-options.js';
-import { cellAt, isBlank } from '../../data/tables/row.js';
-import { openTable, repeatsHeader, requireRowFits, type Table } from '../../data/tables/table.js';
+import { cellAt, idAt, isBlank } from '../../data/tables/row.js';
+import { requireSoundRow } from '../../data/tables/row-checks.js';
+import { openTable, repeatsHeader, type Table } from '../../data/tables/table.js';
 import { dataError } from '../../errors.js';
 import { warn } from '../../io/notices.js';
 import { LIMITS, limitError } from '../../limits.js';
@@ -31,13 +32,13 @@ async function readPairs(file: string, options: ProgressOptions): Promise<[strin
   await using table = await openTable(file, { ...options, headerNames, severalColumns: true });
   if (table.sample.length === 0) return [];
   const [from = 0, to = 1, name = -1] = findColumns(table);
-  const isDotted = [from, to].map((at) => table.sample.some((row) => isDottedCode(cellAt(row, at))));
+  const isDotted = [from, to].map((at) => table.sample.some((row) => hasDottedCode(row, at)));
   const pairs: [string, Code][] = [];
   for await (const row of table.rows) {
     if (isBlank(row) || repeatsHeader(table, row)) continue;
-    requireRowFits(table, row);
+    requireSoundRow(table, row, [from, to]);
     const [[concept, ...more], ids] = [from, to].map((column, side) =>
-      cellAt(row, column)
+      idAt(row, column)
         .split('|')
         .map((cell) => detach(idOfCell(cell, file, row.line, { hasDottedCodes: isDotted[side] })))
         .filter((id) => !isMissing(id) && !meansNoConcept(id)),
