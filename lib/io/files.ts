@@ -66,7 +66,8 @@ export function checkJson<Schema extends z.ZodType>(
   const result = schema.safeParse(value);
   if (result.success) return result.data;
   const [issue] = result.error.issues;
-  throw new BertmcnError(code, `${path}: ${issue.path.join('.') || 'its content'}: ${issue.message}.`);
+  const place = issue.path.join('.').slice(0, 200) || 'its content';
+  throw new BertmcnError(code, `${path}: ${place}: ${issue.message}.`);
 }
 
 /** The start of the names of `path`'s temporary files. A long name is cut, to leave room for the rest. */

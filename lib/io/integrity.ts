@@ -3,6 +3,7 @@
 import { open, readdir, writeFile } from 'node:fs/promises';
 import { dirname, join, relative } from 'node:path';
 import { crc32 } from 'node:zlib';
+import pMap from 'p-map';
 import { z } from 'zod';
 import { BertmcnError, type ErrorCode, fileError, throwIfAborted } from '../errors.js';
 import { checkJson, exists, readJson } from './files.js';
@@ -18,6 +19,8 @@ interface Failure {
 }
 
 const CHUNK_BYTES = 2 ** 20;
+/** Each read waits for a turn of the event loop, which is long on a busy server, so several files are read at once. */
+const AT_ONCE = { concurrency: 16 };
 /** No part starts with a dot, so the path stays inside its folder. */
 const INNER_PATH = /^\w[\w.-]*(\/\w[\w.-]*)*$/;
 
@@ -54,22 +57,22 @@ export async function checksumsIn(
     .filter((entry) => entry.isFile())
     .map(({ parentPath, name }) => relative(folder, join(parentPath, name)))
     .filter((name) => INNER_PATH.test(name) && isWanted(name));
-  const checksums: FileChecksums = {};
-  for (const name of names.sort()) checksums[name] = await checksumOf(join(folder, name));
-  return checksums;
+  const checksums = await pMap(names.sort(), (name) => checksumOf(join(folder, name)), AT_ONCE);
+  return Object.fromEntries(names.map((name, index) => [name, checksums[index]]));
 }
 
-/** Throws for the first file in `folder` that is missing or has another checksum. */
+/** Throws if a file in `folder` is missing or has another checksum. */
 export async function verifyFiles(
   folder: string,
   checksums: FileChecksums,
   { code, advice, signal }: Failure,
 ): Promise<void> {
-  for (const [name, expected] of Object.entries(checksums)) {
+  async function verify([name, expected]: [string, string]): Promise<void> {
     const file = join(folder, name);
     if (!(await exists(file))) throw new BertmcnError(code, `${file} is missing. ${advice}`);
     if ((await checksumOf(file, signal)) !== expected) throw mismatch(file, code, advice);
   }
+  await pMap(Object.entries(checksums), verify, AT_ONCE);
 }
 
 function mismatch(file: string, code: ErrorCode, advice: string): BertmcnError {

@@ -1,4 +1,4 @@
-import { readFileSync, statSync } from 'node:fs';
+import { existsSync, readFileSync, statSync } from 'node:fs';
 import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { basename, dirname, join, relative } from 'node:path';
 import { readAnnotated } from '../../lib/data/annotated/index.js';
@@ -13,10 +13,12 @@ import { openTable } from '../../lib/data/tables/table.js';
 import { extendTable } from '../../lib/data/tables/write.js';
 import { readTokenEntries } from '../../lib/data/token-entries.js';
 import { BertmcnError, type ErrorCode } from '../../lib/errors.js';
+import { load } from '../../lib/index.js';
 import { packagePath } from '../../lib/io/paths.js';
 import { readPytorch } from '../../lib/pretrained/pytorch.js';
 import { readSafetensors } from '../../lib/pretrained/safetensors.js';
 import type { TensorSource } from '../../lib/pretrained/types.js';
+import { verifySavedFolder } from '../../lib/pretrained/verify.js';
 import { byteSpan } from '../../lib/pretrained/weight-file.js';
 import { loadTerminology } from '../../lib/terminology/load.js';
 
@@ -46,6 +48,19 @@ async function drain(items: AsyncIterable<unknown>): Promise<void> {
 const READERS = {
   safetensors: async (path) => checkTensors(path, await readSafetensors(path)),
   pytorch: async (path) => checkTensors(path, await readPytorch(path)),
+  async checksums(path) {
+    await verifySavedFolder(path);
+    const manifest = join(path, 'bertmcn.json');
+    if (!existsSync(manifest) || !JSON.parse(readFileSync(manifest, 'utf8').trim()).manifestChecksum) return;
+    for (const name of ['concepts.jsonl', '1_Pooling/config.json']) {
+      const original = readFileSync(packagePath('test', 'fixtures', 'checksums', name));
+      check(original.equals(readFileSync(join(path, name))), 'a folder that passes is unchanged');
+    }
+  },
+  async model(path) {
+    await using model = await load(path, { device: 'cpu', threads: 1 });
+    check((await model.predict('Headache')).concept?.id === '19000001', 'a model that opens knows its names');
+  },
   async terminology(path) {
     const terminology = await loadTerminology(path);
     const isLive = (id: string) => terminology.get(id)?.id === id;
@@ -53,7 +68,8 @@ const READERS = {
       check(id !== '' && name !== '' && [id, ...parents].every(isLive), 'concepts are named and live');
     for (const { replacedBy = [] } of terminology.retired)
       check(replacedBy.every(isLive), 'replacements are live');
-    terminology.subtree([terminology.concepts[0].id]);
+    const roots = [terminology.concepts[0], ...terminology.retired].map(({ id }) => id);
+    check([...terminology.subtree(roots)].every(isLive), 'a subtree is live');
   },
   async annotated(path) {
     for (const { text, entities } of await readAnnotated(path, {})) {
@@ -98,9 +114,12 @@ const SEEDS: [Input['reader'], folder: string, names: string][] = [
   ['pytorch', 'checkpoints', 'legacy-bin/pytorch_model.bin sharded-bf16/pytorch_model-00002-of-00002.bin'],
   ['terminology', 'terminologies', 'umls snomed snomed.zip meddra code-system.json medic.txt names.json'],
   ['terminology', 'terminologies', 'symptoms.obo symptoms.json symptoms.csv symptoms.jsonl symptoms.xlsx'],
+  ['terminology', 'terminologies', 'mondo.obo supplement.json'],
+  ['checksums', '.', 'checksums'],
+  ['model', 'releases/0.1.0', 'meddra'],
   ['annotated', 'annotated', 'tokens.conll pubtator.txt brat texts.jsonl'],
   ['annotated', 'annotated', 'i2b2-2006.xml i2b2-2010 i2b2-2014.xml'],
-  ['posts', 'annotated', 'pubtator.txt brat texts.jsonl'],
+  ['posts', 'annotated', 'pubtator.txt brat texts.jsonl reactions posts.jsonl'],
   ['examples', 'tables', TABLES],
   ['texts', 'tables', TABLES],
   ['examples', 'tables', 'decimal-codes.xlsx merged-training.xlsx snomed-notation.csv'],
@@ -140,7 +159,14 @@ export async function writeInput({ path, files }: Input, folder: string): Promis
 }
 
 /** The error codes that count as a clean rejection. A release with no English names gives `INVALID_OPTION`. */
-const REFUSALS: ErrorCode[] = ['BAD_DATA', 'BAD_CHECKPOINT', 'LIMIT_EXCEEDED', 'INVALID_OPTION'];
+const REFUSALS: ErrorCode[] = [
+  'BAD_DATA',
+  'BAD_CHECKPOINT',
+  'BAD_MODEL',
+  'NOT_FOUND',
+  'LIMIT_EXCEEDED',
+  'INVALID_OPTION',
+];
 const LONGEST_MESSAGE = 5000;
 
 export function readInput(reader: Input['reader'], path: string): Promise<unknown> {
