@@ -20,6 +20,7 @@ import { readSafetensors } from '../../lib/pretrained/safetensors.js';
 import type { TensorSource } from '../../lib/pretrained/types.js';
 import { verifySavedFolder } from '../../lib/pretrained/verify.js';
 import { byteSpan } from '../../lib/pretrained/weight-file.js';
+import { CleanText } from '../../lib/tasks/annotate/clean.js';
 import { loadTerminology } from '../../lib/terminology/load.js';
 
 /** A reader's input: one file, or a folder of them. */
@@ -88,6 +89,15 @@ const READERS = {
       }
     }
   },
+  async clean(path) {
+    const clean = new CleanText(readFileSync(path, 'utf8'));
+    let previous = 0;
+    for (const { 0: word, index } of clean.text.matchAll(/\p{L}+/gu)) {
+      const { start, end } = clean.toOriginal({ start: index, end: index + word.length });
+      check(previous <= start && start < end && end <= clean.original.length, 'words keep their order');
+      previous = start;
+    }
+  },
   async examples(path) {
     for (const { text, concepts } of (await readExamples(path)).examples)
       check(text !== '' && !concepts.includes(''), 'phrases and ids are not blank');
@@ -120,6 +130,7 @@ const SEEDS: [Input['reader'], folder: string, names: string][] = [
   ['annotated', 'annotated', 'tokens.conll pubtator.txt brat texts.jsonl'],
   ['annotated', 'annotated', 'i2b2-2006.xml i2b2-2010 i2b2-2014.xml'],
   ['posts', 'annotated', 'pubtator.txt brat texts.jsonl reactions posts.jsonl'],
+  ['clean', 'annotated', 'post.html'],
   ['examples', 'tables', TABLES],
   ['texts', 'tables', TABLES],
   ['examples', 'tables', 'decimal-codes.xlsx merged-training.xlsx snomed-notation.csv'],

@@ -71,6 +71,14 @@ for (const name of ['student', 'classifier', 'tagger', 'pairs']) {
   });
 }
 
+test('annotator: a changed bit in any file is refused by name', async (t) => {
+  const [output, data] = [scratchFile('annotator'), [{ text: 'rash', mentions: [{ start: 0, end: 4 }] }]];
+  await (
+    await train({ task: 'annotate', encoder: TINY_BERT, data, epochs: 1, output, ...ONE_CORE })
+  ).dispose();
+  await refusesEachFile(t, output, 'BAD_MODEL', () => load(output, ONE_CORE));
+});
+
 test('with any one bit of its manifest changed, a model is refused or is the same', async (t) => {
   const folder = await saved('concept');
   const file = join(folder, 'bertmcn.json');

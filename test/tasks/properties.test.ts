@@ -1,7 +1,7 @@
 // Rules that hold for any terminology and any text.
 import test from 'ava';
 import fc from 'fast-check';
-import { listMatches, loadTerminology } from '../../lib/index.js';
+import { listMatches, loadTerminology, train } from '../../lib/index.js';
 import { Catalog } from '../../lib/tasks/normalize/index.js';
 import { lendTexts } from '../../lib/tasks/normalize/lending.js';
 import { BatchSampler, isLearnable } from '../../lib/tasks/train-encoder/batches.js';
@@ -9,6 +9,7 @@ import { readConceptTexts } from '../../lib/tasks/train-encoder/data.js';
 import { readLexicon } from '../../lib/terminology/medical/lexicon.js';
 import { fingerprint } from '../../lib/tokenizer/keys.js';
 import { awkwardText } from '../data/support.js';
+import { indexTiny, ONE_CORE, TINY_BERT } from './support.js';
 
 const SEEDED = { seed: 1, numRuns: 60 };
 
@@ -89,4 +90,58 @@ test("trainEncoder's inputs give batches whose positives mean the same, or are r
   );
   await fc.assert(property, SEEDED);
   t.true(batches > 30);
+});
+
+test('whatever an annotator makes of a text, its mentions are spans that evaluate reads back', async (t) => {
+  // It has hardly learnt, so it marks words at random.
+  const data = [
+    {
+      text: 'tummy so rash',
+      mentions: [
+        { start: 0, end: 5, kind: 'drug' },
+        { start: 9, end: 13, drugs: [0] },
+      ],
+    },
+  ];
+  await using annotator = await train({ task: 'annotate', encoder: TINY_BERT, data, epochs: 1, ...ONE_CORE });
+  await using model = await indexTiny();
+  const options = { annotator, kinds: ['finding', 'drug'] };
+  const piece = fc.oneof(
+    fc.constantFrom(
+      'rash',
+      'tummy',
+      'no',
+      'and',
+      ',',
+      '.',
+      '\r\n',
+      '\n* ',
+      '**',
+      '<b>',
+      '</p>',
+      '&amp;',
+      '&#x1f922;',
+      '\u200b',
+      '\ud83e',
+    ),
+    fc.string({ unit: 'binary', maxLength: 4 }),
+  );
+  let found = 0;
+  const property = fc.asyncProperty(
+    fc.array(piece, { maxLength: 60, size: 'max' }),
+    fc.constantFrom(' ', ''),
+    async (pieces, gap) => {
+      const post = pieces.join(gap);
+      const mentions = await model.annotate(post, options);
+      for (const { text, start, end, drugs } of mentions) {
+        t.true(start < end && post.slice(start, end) === text);
+        t.true(drugs.every((drug) => mentions[drug].kind === 'drug'));
+      }
+      found += mentions.length;
+      if (mentions.length > 0)
+        await model.evaluate([{ text: post, mentions }], { task: 'annotate', ...options });
+    },
+  );
+  await fc.assert(property, SEEDED);
+  t.true(found > 100);
 });

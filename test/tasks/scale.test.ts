@@ -1,10 +1,10 @@
 // The commands at ten times their usual size, as docs/limits.md states it.
 import test from 'ava';
-import { load } from '../../lib/index.js';
+import { load, train } from '../../lib/index.js';
 import { LIMITS } from '../../lib/limits.js';
 import { bertmcn, results, TINY } from '../cli/support.js';
 import { scratchFile } from '../data/support.js';
-import { indexTiny, ONE_CORE } from './support.js';
+import { indexTiny, ONE_CORE, TINY_BERT } from './support.js';
 
 const [CONCEPTS, PHRASES, POSTS] = [100_000, 50_000, 10_000];
 
@@ -43,6 +43,12 @@ test.serial(`evaluate and calibrate take ${POSTS} posts`, async (t) => {
   await results('calibrate', model, posts, '--threads', '1', '--max-error-rate', '0.01', '-o', output);
   await using strict = await load(output, ONE_CORE);
   t.like(strict.info.postCalibration, { posts: POSTS, coverage: 1 });
+});
+
+test.serial(`an annotator trains on ${POSTS} posts`, async (t) => {
+  const options = { encoder: TINY_BERT, data: posts, epochs: 1, batchSize: 256, ...ONE_CORE };
+  await using annotator = await train({ task: 'annotate', ...options });
+  t.is(annotator.info.training.examples, POSTS);
 });
 
 test.serial('a post or a phrase past its limit is refused with its line', async (t) => {
