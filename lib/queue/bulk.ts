@@ -3,7 +3,7 @@ import { invalidCall } from '../errors.js';
 import { PRECISIONS } from '../model/precision.js';
 import type { Precision } from '../model/types.js';
 import { describe, isIterable, parseOptions, requirePath } from '../options.js';
-import { type AnnotateOptions, annotateSchema, type Mention } from '../tasks/annotate/index.js';
+import { type AnnotateOptions, annotateSchema, type FoundMention } from '../tasks/annotate/index.js';
 import { type Prediction, type PredictOptions, predictSchema } from '../tasks/index.js';
 import { textOf } from '../tasks/normalize/index.js';
 import { type QueueOptions, queueShape } from './options.js';
@@ -19,14 +19,20 @@ interface BulkOptions extends QueueOptions {
 
 export interface PredictOnWorkersOptions extends PredictOptions, BulkOptions {}
 
-export interface AnnotateOnWorkersOptions extends Omit<AnnotateOptions, 'tagger'>, BulkOptions {
+export interface AnnotateOnWorkersOptions extends Omit<AnnotateOptions, 'tagger' | 'annotator'>, BulkOptions {
   /** A saved tagger's folder, or its `modelId`. The workers must have it too. */
   tagger?: string;
+  /** The same for a saved annotator. `true` is the shipped one, and `false` the search by names. */
+  annotator?: string | boolean;
 }
 
 const bulkShape = { ...queueShape, precision: z.enum(PRECISIONS).optional() };
 const predictOnWorkersSchema = predictSchema.extend(bulkShape);
-const annotateOnWorkersSchema = annotateSchema.extend({ ...bulkShape, tagger: z.string().min(1).optional() });
+const annotateOnWorkersSchema = annotateSchema.extend({
+  ...bulkShape,
+  tagger: z.string().min(1).optional(),
+  annotator: z.union([z.string().min(1), z.boolean()]).optional(),
+});
 
 function distribute<Id, Result>(
   verb: 'predict' | 'annotate',
@@ -45,9 +51,9 @@ function distribute<Id, Result>(
       yield { id, number, text: textOf(item, where, verb === 'predict' ? 'phrase' : 'text') };
     }
   }
-  const { redis, wait, precision, tagger, signal, onProgress, ...options } = parsed;
+  const { redis, wait, precision, tagger, annotator, signal, onProgress, ...options } = parsed;
   return inShards<{ id?: Id; number: number; text: string }, Result>(numbered(), {
-    ...{ redis, wait, precision, tagger, signal, onProgress, verb, options },
+    ...{ redis, wait, precision, tagger, annotator, signal, onProgress, verb, options },
     model: requirePath(caller, model),
     task: 'normalize',
     inputOf: ({ text }) => text,
@@ -83,8 +89,13 @@ export async function* annotateOnWorkers<Id = unknown>(
   model: string,
   items: Texts<Id>,
   options?: AnnotateOnWorkersOptions,
-): AsyncGenerator<{ id?: Id; text: string; mentions: Mention[] }, void> {
+): AsyncGenerator<{ id?: Id; text: string; mentions: FoundMention[] }, void> {
   const parsed = parseOptions('annotateOnWorkers', annotateOnWorkersSchema, options);
-  for await (const [{ id, text }, mentions] of distribute<Id, Mention[]>('annotate', model, items, parsed))
+  for await (const [{ id, text }, mentions] of distribute<Id, FoundMention[]>(
+    'annotate',
+    model,
+    items,
+    parsed,
+  ))
     yield { ...(id !== undefined && { id }), text, mentions };
 }

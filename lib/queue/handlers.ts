@@ -1,9 +1,10 @@
 import { BertmcnError, type Message, sourceOf } from '../errors.js';
 import type { SerializedRun } from '../experiments/run/serialize.js';
 import type { Progress } from '../progress.js';
-import { Model } from '../tasks/normalize/index.js';
+import { Model, Predictor } from '../tasks/normalize/index.js';
 import type { WorkerOptions } from './options.js';
 import { queueName, type Requirements, type RunReply, type Shard } from './protocol.js';
+import { traitsOf } from './traits.js';
 
 /** Processes the parts, shards or runs, that arrive on one queue. */
 export interface JobHandler<Input = never> {
@@ -16,26 +17,32 @@ export interface JobHandler<Input = never> {
 
 type Streaming = { predictStream(items: never[], options: object): AsyncIterable<unknown> };
 
-export function capabilitiesOf({ model, tagger }: WorkerOptions): Requirements {
+export function capabilitiesOf({ model, tagger, annotator }: WorkerOptions): Requirements {
   const info = model?.info;
-  return { model: info && { task: info.task, modelId: info.modelId }, taggerId: tagger?.info.modelId };
+  return {
+    model: info && { task: info.task, modelId: info.modelId },
+    taggerId: tagger?.info.modelId,
+    annotatorId: annotator?.info.modelId,
+  };
 }
 
 function shardHandler(
-  model: Streaming,
-  requirements: Requirements,
-  tagger?: WorkerOptions['tagger'],
+  model: NonNullable<WorkerOptions['model']>,
+  finders: Pick<WorkerOptions, 'tagger' | 'annotator'>,
 ): JobHandler<Shard> {
+  const streaming: Streaming = model;
   return {
-    queue: queueName(requirements),
+    queue: queueName(capabilitiesOf({ model, ...finders })),
     noun: 'shard',
     async handle({ verb, items, options }, signal) {
+      if (verb === 'traits' && model instanceof Predictor) return [traitsOf(model)];
       if (verb === 'annotate') {
-        if (model instanceof Model) return model.annotate(items as string[], { ...options, tagger, signal });
+        if (model instanceof Model)
+          return model.annotate(items as string[], { ...options, ...finders, signal });
         throw new BertmcnError('INVALID_OPTION', 'A TorchScript model cannot annotate. Use a saved model.');
       }
       const results = [];
-      for await (const result of model.predictStream(items as never[], { ...options, signal }))
+      for await (const result of streaming.predictStream(items as never[], { ...options, signal }))
         results.push(result);
       return results;
     },
@@ -66,11 +73,16 @@ function runHandler({ device, threads, onProgress }: WorkerOptions): JobHandler<
 }
 
 export function createHandlers(options: WorkerOptions): JobHandler[] {
-  const { model, tagger } = options;
-  const capabilities = capabilitiesOf(options);
+  const { model, tagger, annotator } = options;
+  // A job may name the tagger, the annotator, both or neither, and each choice has a queue.
+  const choices = [
+    {},
+    tagger && { tagger },
+    annotator && { annotator },
+    tagger && annotator && { tagger, annotator },
+  ];
   return [
-    ...(model ? [shardHandler(model, { model: capabilities.model })] : []),
-    ...(model && tagger ? [shardHandler(model, capabilities, tagger)] : []),
+    ...choices.flatMap((finders) => (model && finders ? shardHandler(model, finders) : [])),
     runHandler(options),
   ];
 }

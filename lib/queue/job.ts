@@ -187,8 +187,9 @@ export class Job implements AsyncDisposable {
   }
 
   #waitForWorkers(): void {
-    const { model, taggerId } = this.requirements;
-    const command = ['bertmcn worker', model ? 'MODEL' : [], taggerId ? '--tagger DIR' : []].flat().join(' ');
+    const { model, taggerId, annotatorId } = this.requirements;
+    const words = [model && 'MODEL', taggerId && '--tagger DIR', annotatorId && '--annotator DIR'];
+    const command = ['bertmcn worker', ...words.filter(Boolean)].join(' ');
     const [example] = this.#refused.values();
     const wanted = model ? ` with ${describeRequirements(this.requirements)}` : '';
     const cause = `No worker${wanted} is at ${this.address.name}.${example ? ` ${example}` : ''}`;

@@ -12,7 +12,7 @@ const MODEL_ID = /^([0-9a-f]{16})(-int8|-fp16)?$/;
 /** The `modelId` that a saved model would have if it were loaded, read from its manifest. `model` may also be an id. */
 export async function modelIdOf(
   model: string,
-  task: Task,
+  task: Task | 'annotate',
   { precision, signal, onProgress }: ProgressOptions & { precision?: Precision },
 ): Promise<string> {
   const suffix = precision && precision !== 'fp32' ? `-${precision}` : '';

@@ -3,6 +3,7 @@ import { BertmcnError, type Message, msg, option } from '../errors.js';
 import type { DeviceOptions } from '../model/device.js';
 import { progressOptionsShape } from '../options.js';
 import type { ProgressOptions } from '../progress.js';
+import type { Annotator } from '../tasks/annotate/index.js';
 import type { Predictor } from '../tasks/normalize/index.js';
 import type { PairClassifier } from '../tasks/pairs/index.js';
 import type { Tagger } from '../tasks/tag/index.js';
@@ -23,6 +24,8 @@ export interface WorkerOptions
   model?: Predictor | Tagger | PairClassifier;
   /** The worker also takes the shards of jobs that annotate with this tagger. */
   tagger?: Tagger;
+  /** The worker also takes the shards of jobs that name this annotator. Every worker has the shipped one. */
+  annotator?: Annotator;
 }
 
 export interface Address {

@@ -15,10 +15,11 @@ export interface Ticket {
 export interface Requirements {
   model?: { task: Task; modelId: string };
   taggerId?: string;
+  annotatorId?: string;
 }
 
 export interface Shard {
-  verb: 'predict' | 'annotate';
+  verb: 'predict' | 'annotate' | 'traits';
   options: object;
   items: unknown[];
 }
@@ -39,8 +40,8 @@ export interface Failure {
 /** Errors that are not retried, because they would recur on any worker. */
 export const PERMANENT_ERRORS: ErrorCode[] = ['INVALID_OPTION', 'BAD_DATA', 'DIVERGED'];
 
-export function queueName({ model, taggerId }: Requirements): string {
-  const names = model ? [model.task, model.modelId, taggerId ?? []].flat() : ['runs'];
+export function queueName({ model, taggerId, annotatorId }: Requirements): string {
+  const names = model ? [model.task, model.modelId, taggerId ?? [], annotatorId ?? []].flat() : ['runs'];
   return encodeURIComponent([PACKAGE.version, ...names].join('-'));
 }
 
@@ -73,8 +74,9 @@ export function errorOf({ code, message, option }: Failure, prefix: string): Ber
   return new BertmcnError(code, msg`${prefix}${message}`, { option });
 }
 
-export function describeRequirements({ model, taggerId }: Requirements): string {
+export function describeRequirements({ model, taggerId, annotatorId }: Requirements): string {
   if (!model) return 'no model';
   const task = model.task === 'normalize' ? '' : ` (task ${model.task})`;
-  return `model ${model.modelId}${task}${taggerId ? ` and tagger ${taggerId}` : ''}`;
+  const others = [taggerId && `tagger ${taggerId}`, annotatorId && `annotator ${annotatorId}`];
+  return [`model ${model.modelId}${task}`, ...others].filter(Boolean).join(' and ');
 }

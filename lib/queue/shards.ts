@@ -9,10 +9,12 @@ import type { QueueOptions } from './options.js';
 import type { Shard } from './protocol.js';
 
 export interface BulkJob<Item> extends QueueOptions, Pick<Shard, 'verb' | 'options'> {
-  /** A saved model's folder or its id. `tagger` takes the same forms. */
+  /** A saved model's folder or its id. `tagger` and `annotator` take the same forms. */
   model: string;
   task: Task;
   tagger?: string;
+  /** `true` and `false` mean what they do for `annotate`, and any worker can follow them. */
+  annotator?: string | boolean;
   precision?: Precision;
   /** The part of an item that is sent to a worker. The rest never leaves this process. */
   inputOf(item: Item): string | { first: string; second: string };
@@ -45,10 +47,13 @@ export async function* inShards<Item, Result>(
   items: Iterable<Item> | AsyncIterable<Item>,
   bulkJob: BulkJob<Item>,
 ): AsyncGenerator<[Item, Result], void> {
-  const { task, tagger, verb, options, signal } = bulkJob;
+  const { task, tagger, annotator, verb, signal } = bulkJob;
+  const options = typeof annotator === 'boolean' ? { ...bulkJob.options, annotator } : bulkJob.options;
   const model = { task, modelId: await modelIdOf(bulkJob.model, task, bulkJob) };
   const taggerId = tagger && (await modelIdOf(tagger, 'tag', bulkJob));
-  await using job = await Job.open({ model, taggerId }, bulkJob);
+  const annotatorId =
+    typeof annotator === 'string' ? await modelIdOf(annotator, 'annotate', bulkJob) : undefined;
+  await using job = await Job.open({ model, taggerId, annotatorId }, bulkJob);
   const submit = async (shard: Item[]) => ({
     shard,
     readResult: await job.submit<Result[]>({

@@ -7,6 +7,7 @@ import { QUEUE_LIMITS } from '../limits.js';
 import { choosePlacement, deviceOptionsShape, loadRuntime } from '../model/device.js';
 import { parseOptions, progressOptionsShape } from '../options.js';
 import { PACKAGE } from '../package.js';
+import { Annotator } from '../tasks/annotate/index.js';
 import { Model, Predictor } from '../tasks/normalize/index.js';
 import { PairClassifier } from '../tasks/pairs/index.js';
 import { Tagger } from '../tasks/tag/index.js';
@@ -32,6 +33,9 @@ const workerSchema = z.strictObject({
     )
     .optional(),
   tagger: z.custom<Tagger>((tagger) => tagger instanceof Tagger, 'expected a tagger').optional(),
+  annotator: z
+    .custom<Annotator>((annotator) => annotator instanceof Annotator, 'expected an annotator')
+    .optional(),
   ...deviceOptionsShape,
   onProgress: progressOptionsShape.onProgress,
 });
@@ -47,9 +51,9 @@ const workerSchema = z.strictObject({
 export async function startWorker(options?: WorkerOptions): Promise<Worker> {
   const parsed = parseOptions('startWorker', workerSchema, options);
   const { onProgress } = parsed;
-  if (parsed.tagger && !(parsed.model instanceof Model)) {
-    const message = 'A tagger finds mentions for a model of concepts. Give one too.';
-    throw new BertmcnError('INVALID_OPTION', message, { option: 'tagger' });
+  if ((parsed.tagger || parsed.annotator) && !(parsed.model instanceof Model)) {
+    const message = `${parsed.tagger ? 'A tagger' : 'An annotator'} finds mentions for a model of concepts. Give one too.`;
+    throw new BertmcnError('INVALID_OPTION', message, { option: parsed.tagger ? 'tagger' : 'annotator' });
   }
   const address = addressOf(parsed.redis);
   // Check the addon and the device now, so that a broken worker fails before it takes any work.

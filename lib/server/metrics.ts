@@ -8,6 +8,8 @@ const DURATION_BUCKETS = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.
 export class Metrics {
   readonly registry = new Registry();
   readonly #durations;
+  readonly #watched;
+  readonly #unsupportedLanguage;
   readonly #statuses = { exact: 0, predicted: 0, unsure: 0, 'no-match': 0, empty: 0 };
 
   constructor(admission: Admission, model: () => Predictor) {
@@ -29,6 +31,16 @@ export class Metrics {
         this.reset();
         for (const [status, count] of Object.entries(statuses)) this.inc({ status }, count);
       },
+    });
+    this.#watched = new Counter({
+      name: 'bertmcn_watched_mentions_total',
+      help: 'Mentions that are on the watchlist, or may be.',
+      registers,
+    });
+    this.#unsupportedLanguage = new Counter({
+      name: 'bertmcn_unsupported_language_total',
+      help: 'Phrases and passages that were not read, because they are not English.',
+      registers,
     });
     new Gauge({
       name: 'bertmcn_queue_requests',
@@ -55,7 +67,11 @@ export class Metrics {
     this.#durations.observe({ operation, status }, seconds);
   }
 
-  countPredictions(predictions: Prediction[]): void {
-    for (const { status } of predictions) this.#statuses[status]++;
+  countPredictions(predictions: (Prediction & { watched?: boolean })[]): void {
+    for (const { status, watched, unsupportedLanguage } of predictions) {
+      this.#statuses[status]++;
+      if (watched) this.#watched.inc();
+      if (unsupportedLanguage) this.#unsupportedLanguage.inc();
+    }
   }
 }

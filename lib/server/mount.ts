@@ -67,7 +67,7 @@ function allRoutes({ routes = [], apiKey }: Settings): Route[] {
 
 /** Adds every route to a Fastify context, and replaces that context's body parsers. */
 export function mount(app: FastifyInstance, settings: Settings): Metrics {
-  const { model, tagger, isDraining, apiKey, onFailure } = settings;
+  const { model, tagger, annotator, isDraining, apiKey, onFailure } = settings;
   const admission = new Admission(settings.maxQueue);
   const rejections = new RejectionQueue();
   app.server.on('connection', () => rejections.noteConnection());
@@ -123,7 +123,7 @@ export function mount(app: FastifyInstance, settings: Settings): Metrics {
             throw new BertmcnError('QUEUE_FULL', QUEUE_FULL.message);
         };
         const { signal } = state.disconnect;
-        const context = { model, tagger, metrics, isDraining, request, reply, signal, reserve };
+        const context = { model, tagger, annotator, metrics, isDraining, request, reply, signal, reserve };
         return definition.handle(parseOptions(name, input, given), context);
       },
       errorHandler(error, request, reply) {

@@ -2,7 +2,7 @@ import type { FastifyInstance } from 'fastify';
 import { z } from 'zod';
 import { invalidOption } from '../errors.js';
 import { parseOptions } from '../options.js';
-import { annotateSchema, type MentionTagger } from '../tasks/annotate/index.js';
+import { type Annotator, annotateSchema, type MentionTagger } from '../tasks/annotate/index.js';
 import { Predictor } from '../tasks/normalize/index.js';
 import { mount } from './mount.js';
 
@@ -13,6 +13,8 @@ export interface ServiceOptions {
   maxQueue?: number;
   /** Finds the mentions for `/annotate`. You must dispose it yourself. */
   tagger?: MentionTagger;
+  /** The annotator for `/annotate`, as in `AnnotateOptions`. You must dispose your own yourself. */
+  annotator?: Annotator | boolean;
 }
 
 export interface PluginOptions extends ServiceOptions {
@@ -25,6 +27,7 @@ export const serviceShape = {
   apiKey: z.custom<string>().optional(),
   maxQueue: z.int().min(1).max(10_000).default(512),
   tagger: annotateSchema.shape.tagger,
+  annotator: annotateSchema.shape.annotator,
 };
 
 export function requireValidApiKey(caller: string, apiKey: unknown): void {

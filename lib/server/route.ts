@@ -1,7 +1,7 @@
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import type { z } from 'zod';
 import type { Predictor } from '../index.js';
-import type { MentionTagger } from '../tasks/annotate/index.js';
+import type { Annotator, MentionTagger } from '../tasks/annotate/index.js';
 import type { Metrics } from './metrics.js';
 
 /** What all of a server's routes share. */
@@ -9,6 +9,7 @@ export interface Service {
   /** Returns the current model. A reload may dispose it at any `await`, so a route must use it straight away. */
   model(): Predictor;
   tagger?: MentionTagger;
+  annotator?: Annotator | boolean;
   metrics: Metrics;
   isDraining(): boolean;
 }

@@ -1,6 +1,6 @@
 // Response schemas for the OpenAPI document. `satisfies` keeps them in step with the library's types.
 import { z } from 'zod';
-import type { Concept, Mention, Prediction, Reason } from '../index.js';
+import type { Concept, FoundMention, Prediction, Reason } from '../index.js';
 import { REASONS } from '../tasks/index.js';
 
 const fraction = z.number().min(0).max(1);
@@ -29,6 +29,10 @@ export const predictionSchema = z.strictObject({
   ),
   preferredTerm: z.strictObject({ concept: conceptSchema.nullable(), confidence: fraction }).optional(),
   truncated: z.boolean(),
+  unsupportedLanguage: z
+    .boolean()
+    .optional()
+    .describe('Set where the text is not English, and so was not read'),
   why: reasonSchema.optional().describe('Only with explain'),
   modelId: z.string(),
 }) satisfies z.ZodType<Prediction>;
@@ -43,7 +47,19 @@ export const mentionSchema = predictionSchema.extend({
   historical: z.boolean(),
   subject: z.enum(['patient', 'family', 'other']),
   relative: z.string().optional(),
-}) satisfies z.ZodType<Mention>;
+  kind: z.enum(['finding', 'drug']),
+  type: z.string().optional().describe("The entity type that the server's tagger gave"),
+  spanConfidence: fraction.describe('The probability that these words are a mention'),
+  hypothetical: z.boolean().describe('It has not happened: a warning, a risk or a condition'),
+  role: z.enum(['reaction', 'indication']).nullable(),
+  drugs: z
+    .array(z.int().min(0))
+    .describe("The drugs that it has that role for, as indices among the text's mentions"),
+  severity: z.enum(['mild', 'moderate', 'severe']).nullable(),
+  outcome: z.enum(['ongoing', 'improving', 'resolved', 'fatal']).nullable(),
+  dose: z.string().optional().describe("A drug's dose, as written"),
+  watched: z.boolean().describe('It is on the watchlist, or may be. This is no triage.'),
+}) satisfies z.ZodType<FoundMention>;
 
 export const columnChoicesSchema = z
   .array(z.strictObject({ number: z.int().describe('From 1'), name: z.string(), example: z.string() }))

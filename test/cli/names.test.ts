@@ -4,7 +4,7 @@ import { embeddingsSchema } from '../../lib/experiments/embeddings/compare.js';
 import { experimentSchema } from '../../lib/experiments/experiment.js';
 import { summarizeSchema } from '../../lib/experiments/summary/summarize.js';
 import { serveSchema } from '../../lib/server/serve.js';
-import { annotateSchema } from '../../lib/tasks/annotate/index.js';
+import { annotateSchema, annotatorSchema } from '../../lib/tasks/annotate/index.js';
 import { distillSchema } from '../../lib/tasks/distill/distill.js';
 import { auditSchema } from '../../lib/tasks/normalize/labels/audit.js';
 import { compareSchema } from '../../lib/tasks/normalize/labels/compare.js';
@@ -19,7 +19,7 @@ import { tagSchema } from '../../lib/tasks/tag/train.js';
 import { trainEncoderSchema } from '../../lib/tasks/train-encoder/index.js';
 
 const COMMANDS = {
-  train: [resumableSchema, tagSchema, pairsSchema],
+  train: [resumableSchema, tagSchema, pairsSchema, annotatorSchema],
   predict: [predictSchema],
   evaluate: [predictSchema],
   annotate: [annotateSchema],

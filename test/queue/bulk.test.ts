@@ -119,6 +119,31 @@ withRedis('taggers and classifiers of pairs work too, and annotating needs the s
   for (const worker of workers) await worker.close();
 });
 
+withRedis('a saved annotator needs a worker that has it, and the table has its columns', async (t) => {
+  const redis = await startRedis(t);
+  const folder = scratchFile('annotator');
+  const data = [{ text: 'a rash', mentions: [{ start: 2, end: 6 }] }];
+  await using annotator = await train({ ...TINY, task: 'annotate', data, epochs: 1, output: folder });
+  const input = tableOf(['a rash', '', 'Ich habe seit gestern starke Kopfschmerzen']);
+  const annotate = ['annotate', FOLDER, '-i', input];
+  const workers = [await workerOn(t, redis.url, { model })];
+  const { stderr } = await bertmcn([...annotate, '--annotator', folder, '--redis', redis.url, '--wait', '0']);
+  t.regex(
+    stderr,
+    new RegExp(`No worker with model \\w+ and annotator ${annotator.info.modelId}.*--annotator DIR`),
+  );
+  workers.push(await workerOn(t, redis.url, { model, annotator }));
+  for (const flags of [
+    ['--annotator', folder],
+    ['--no-annotator', '--watch', 'S5'],
+  ]) {
+    const there = await results(...annotate, ...flags, '--redis', redis.url);
+    t.regex(there, /,watched,unsupported_language\n/);
+    alike(t, there, await results(...annotate, ...flags));
+  }
+  for (const worker of workers) await worker.close();
+});
+
 withRedis('a worker with another model or precision is refused, and both sides say so', async (t) => {
   const redis = await startRedis(t);
   const predict = (...flags) => bertmcn(['predict', FOLDER, ...phrases(60), '--redis', redis.url, ...flags]);

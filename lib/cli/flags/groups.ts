@@ -52,6 +52,10 @@ export function columnFlags({ labelled }: { labelled: boolean }): Option[] {
   );
 }
 
+export function annotator(help: string, oppositeHelp: string): Option[] {
+  return [text('--annotator [dir]', help), text('--no-annotator', oppositeHelp)];
+}
+
 export function annotatedFormat(): Option {
   return text('--format <format>', 'of annotated text: conll, pubtator, brat, i2b2 or jsonl');
 }
@@ -67,7 +71,7 @@ function addMentionTypes(value: string, earlier: Record<string, string> = {}): R
   return merged;
 }
 
-function mentionTypes(): Option {
+export function mentionTypes(): Option {
   const help =
     'what your entity types are, as in Complaint=finding: or reaction, indication, drug, dose, ignore';
   return text('--mention-types <pairs>', help).argParser(addMentionTypes);

@@ -46,6 +46,16 @@ export async function openTagger(context: Context, folder: string | undefined, f
   return withSetup(context, () => load(folder, { task: 'tag', ...flags, ...context.progress }));
 }
 
+/** Opens the annotator that `--annotator` names, if its value is a folder. */
+export async function openAnnotator(
+  context: Context,
+  flag: string | boolean | undefined,
+  flags: LoadOptions,
+) {
+  if (typeof flag !== 'string') return undefined;
+  return withSetup(context, () => load(flag, { task: 'annotate', ...flags, ...context.progress }));
+}
+
 /** Opens a tagger or a classifier of pairs. A flag that is neither for loading nor `allowed` is refused. */
 export function openLabeller(
   context: Context,

@@ -1,7 +1,7 @@
 // The options and the table columns of a prediction, which `predict` and `annotate` share.
 import type { Cell } from '../../data/tables/cell.js';
-import type { Prediction, PredictOptions } from '../../index.js';
-import { LIMITS } from '../../limits.js';
+import type { Prediction } from '../../index.js';
+import type { ModelTraits } from '../../queue/traits.js';
 
 export const ANSWER_FLAGS = ['topK', 'minConfidence', 'exactMatch', 'types', 'subtree', 'explain'] as const;
 
@@ -18,7 +18,7 @@ function candidatesCell({ candidates }: Prediction): string {
   return shown.join(' | ');
 }
 
-export function addedColumns({ hasTerms }: { hasTerms: boolean }): Columns {
+export function addedColumns({ hasTerms, annotator }: ModelTraits): Columns {
   const termColumns: Columns = {
     pt_id: ({ preferredTerm }) => preferredTerm?.concept?.id ?? null,
     pt_name: ({ preferredTerm }) => preferredTerm?.concept?.name ?? null,
@@ -33,13 +33,6 @@ export function addedColumns({ hasTerms }: { hasTerms: boolean }): Columns {
     candidates: candidatesCell,
     truncated: ({ truncated }) => truncated,
     model_id: ({ modelId }) => modelId,
+    ...(annotator && { unsupported_language: ({ unsupportedLanguage = false }) => unsupportedLanguage }),
   };
-}
-
-/** Whether the model's concepts have MedDRA's levels. A table's header depends on it, so a trial phrase finds out. */
-export async function hasTerms(model: {
-  predict(phrase: string, options: PredictOptions): Promise<Prediction>;
-}): Promise<boolean> {
-  const { candidates } = await model.predict('pain', { topK: LIMITS.topK });
-  return candidates.some(({ concept }) => concept.levels);
 }

@@ -1,5 +1,5 @@
 // What the commands print after they have saved a model.
-import type { LabellerInfo, ModelInfo } from '../../index.js';
+import type { AnnotatorInfo, LabellerInfo, ModelInfo } from '../../index.js';
 import { align, counted, grouped, percent, printable } from '../terminal/text.js';
 
 /** Quotes a path for a command that the user can copy. */
@@ -65,6 +65,17 @@ export function savedSummary(info: ModelInfo, folder: string): string[] {
     ...calibrationRows(info),
     ...postCalibrationRows(info),
     ['Next', next],
+  ]);
+}
+
+export function annotatorSummary({ modelId, history, training }: AnnotatorInfo, folder: string): string[] {
+  const kept = history.find(({ epoch }) => epoch === training.bestEpoch)?.validation;
+  const score = kept && `${percent(kept.accuracy)} of words tagged rightly, at epoch ${training.bestEpoch}`;
+  return align([
+    ['Saved', `${folder} (annotator ${modelId})`],
+    ['Posts', grouped(Number(training.examples))],
+    ...(score ? [['Validation', score]] : []),
+    ['Next', `bertmcn annotate medical "a post" --annotator ${shellWord(folder)}`],
   ]);
 }
 

@@ -1,10 +1,10 @@
 // Shared by the commands that can hand their work to workers: `predict`, `annotate` and `experiment`.
 import { type Source, sourceName } from '../../data/bytes.js';
-import type { Prediction, PredictOptions } from '../../index.js';
 import type { Precision } from '../../model/types.js';
 import { warningOnce, warningsOnly } from '../../progress.js';
 import { addressOf, type QueueOptions } from '../../queue/options.js';
 import { type BulkJob, inShards, rangeOf } from '../../queue/shards.js';
+import type { ModelTraits } from '../../queue/traits.js';
 import type { Context } from '../context.js';
 import { flagOf, split, usageError } from '../flags/values.js';
 import { DEVICE_FLAGS, type PredictorFlags } from './models.js';
@@ -58,21 +58,16 @@ export function placeIn(source: Source | undefined, first: number | string, last
   return source ? `${sourceName(source)}, ${rangeOf('line', first, last)}` : rangeOf('Argument', first, last);
 }
 
-/** Predicts single phrases on the workers, ahead of the real job. Of its notices, only warnings are shown. */
-export function probeOf(remote: RemoteModel) {
-  return {
-    async predict(phrase: string, options: PredictOptions): Promise<Prediction> {
-      const job: BulkJob<string> = {
-        ...{ ...remote, ...warningsOnly(remote), options },
-        task: 'normalize',
-        verb: 'predict',
-        inputOf: (text) => text,
-        placeOf: () => 'A trial phrase',
-      };
-      const answers = [];
-      for await (const [, prediction] of inShards<string, Prediction>([phrase], job))
-        answers.push(prediction);
-      return answers[0];
-    },
+/** Asks a worker about the model, ahead of the real job. Of its notices, only warnings are shown. */
+export async function remoteTraits(remote: RemoteModel): Promise<ModelTraits> {
+  const job: BulkJob<string> = {
+    ...{ ...remote, ...warningsOnly(remote), options: {} },
+    task: 'normalize',
+    verb: 'traits',
+    inputOf: (text) => text,
+    placeOf: () => 'A question about the model',
   };
+  const answers = [];
+  for await (const [, traits] of inShards<string, ModelTraits>([''], job)) answers.push(traits);
+  return answers[0];
 }

@@ -1,14 +1,17 @@
 import { z } from 'zod';
 import { BertmcnError } from '../../errors.js';
 import { limitError, SERVER_LIMITS } from '../../limits.js';
-import { annotateSchema } from '../../tasks/annotate/index.js';
+import { annotateSchema, usesAnnotator } from '../../tasks/annotate/index.js';
 import { predictSchema } from '../../tasks/index.js';
 import { Model } from '../../tasks/normalize/index.js';
 import { route } from '../route.js';
 import { mentionSchema, predictionSchema } from '../schemas.js';
 
-/** How many characters cost as much as one phrase to predict or to annotate, and how many hold about one mention. */
-const CHARACTERS = { predicted: 64, annotated: 4, mention: 100 };
+/**
+ * How many characters cost as much as one phrase, and how many hold about one mention. The annotator encodes each token
+ * about once and then each mention, where the search by names encodes every run of words.
+ */
+const CHARACTERS = { predicted: 64, annotated: 24, searched: 4, mention: 100 };
 
 function textSchema(description: string) {
   const error = 'expected a string, or an array of strings';
@@ -53,20 +56,25 @@ export const codingRoutes = [
     method: 'POST',
     url: '/annotate',
     name: 'annotate',
-    summary: 'Find and code the concepts in a post or a note, or in each of many',
+    summary: 'Find and code the findings and drugs in a post or a note, or in each of many',
     access: 'queued',
     input: annotateSchema
       .omit({ signal: true, tagger: true, annotator: true })
       .extend({ text: textSchema('A text, or an array of them') }),
     output: z.union([z.array(mentionSchema), z.array(z.array(mentionSchema))]),
-    async handle({ text, ...options }, { model, tagger, metrics, signal, reserve }) {
+    async handle({ text, ...options }, { model, tagger, annotator: own, metrics, signal, reserve }) {
       const { texts, characters } = measure(text);
       const candidates = weightOfCandidates(characters / CHARACTERS.mention, options.topK);
-      reserve(Math.max(texts.length, characters / CHARACTERS.annotated, candidates));
       const current = model();
       if (!(current instanceof Model))
         throw new BertmcnError('UNSUPPORTED', 'A TorchScript model cannot annotate. Use predict.');
-      const mentions = await current.annotate(texts, { ...options, tagger, signal });
+      const annotator = options.minResemblance === undefined && own;
+      const settings = { ...options, tagger, annotator, signal };
+      const rate = usesAnnotator(current.info.annotator, settings)
+        ? CHARACTERS.annotated
+        : CHARACTERS.searched;
+      reserve(Math.max(texts.length, characters / rate, candidates));
+      const mentions = await current.annotate(texts, settings);
       metrics.countPredictions(mentions.flat());
       return typeof text === 'string' ? mentions[0] : mentions;
     },

@@ -9,6 +9,7 @@ import { CueTable } from './rules/cues.js';
 import { searchMentions } from './search/search.js';
 import { labelledAsNone, withCodesOfItsKind, withinScope } from './select.js';
 import type { Draft, FoundMention, Linker, Post } from './types.js';
+import { mergeUnread, omitForeignPassages } from './unread.js';
 import { isWatched } from './watchlist.js';
 
 type Settings = Omit<AnnotateOptions, 'annotator'> & { annotator?: Annotator };
@@ -22,7 +23,8 @@ async function draftMentions(post: Post, settings: Settings): Promise<Draft[]> {
   if (!tagger) return annotator ? readMentions(post, annotator) : searchMentions(post, minResemblance);
   const entities = (await tagger.predict(post.clean.original, { signal })).entities
     .filter(({ type = '' }) => entityTypes?.includes(type) ?? true)
-    .map((entity) => ({ type: '', ...entity, ...post.clean.fromOriginal(entity) }));
+    .map((entity) => ({ type: '', ...entity, ...post.clean.fromOriginal(entity) }))
+    .filter(({ start, end }) => start < end);
   const drafts = await searchMentions(post, minResemblance, entities);
   return annotator ? describeMentions(post, annotator, drafts) : drafts;
 }
@@ -77,6 +79,7 @@ export async function annotateText(
 ): Promise<FoundMention[]> {
   const { signal } = settings;
   const clean = new CleanText(text);
+  const unread = settings.annotator ? await omitForeignPassages(clean, linker, signal) : [];
   const abbreviations = await Abbreviations.of(clean.text, Object.entries(settings.abbreviations ?? {}));
   const post = { clean, abbreviations, cues: await CueTable.with(settings.cues), linker, signal };
   const drafts = (await draftMentions(post, settings)).map((draft) => withCodesOfItsKind(draft, linker));
@@ -94,5 +97,5 @@ export async function annotateText(
     },
     signal,
   );
-  return mentions;
+  return mergeUnread(mentions, unread);
 }

@@ -86,6 +86,14 @@ export class CleanText {
     return this.#passes.reduce((one, edits) => mapSpan(one, edits, 'before', 'after'), span);
   }
 
+  /** Removes the lines that start in these spans, which are in order. */
+  omitLines(spans: Span[]): void {
+    this.#replace(/[^\n]+\n*/g, (line, { start }) => {
+      const next = spans.at(countWhile(spans, ({ end }) => end <= start));
+      return next && next.start <= start ? '' : line;
+    });
+  }
+
   /** The words of these pieces, on one line. */
   phrase(pieces: Span[]): string {
     return pieces

@@ -53,6 +53,9 @@ export interface Linker {
   isOverridden(phrase: string): boolean;
   /** The cosine between a text and each of the phrases. */
   compare(text: string, phrases: string[]): Promise<number[]>;
+  /** Whether a word, as `wordsOf` spells it, is in some name or example. */
+  knowsWord(word: string): boolean;
+  modelId: string;
   hasDrugs: boolean;
   /** `undefined` where the concept's types do not tell. */
   isDrug(id: string): boolean | undefined;

@@ -4,6 +4,7 @@ import type { TerminologyConcept } from '../../terminology/types.js';
 import { fingerprint } from '../../tokenizer/keys.js';
 import { type AnnotateOptions, type Linker, readWatchlist } from '../annotate/index.js';
 import type { Prediction, Scope } from '../shared/prediction.js';
+import { publicModelId } from '../shared/store.js';
 import type { Catalog } from './catalog.js';
 import { findExact } from './predict/exact.js';
 import type { ModelState } from './state.js';
@@ -33,10 +34,11 @@ async function watchedConcepts(catalog: Catalog, watch?: string[]): Promise<Uint
 }
 
 export async function linkerOf(
-  { kind, catalog, exact, index }: ModelState,
+  state: ModelState,
   model: ModelAccess,
   { types, subtree, watch }: AnnotateOptions,
 ): Promise<Linker> {
+  const { kind, catalog, exact, index } = state;
   function isKnown(phrase: string): boolean {
     const key = fingerprint(phrase);
     return (
@@ -68,6 +70,8 @@ export async function linkerOf(
       const [vector, ...others] = await model.embed([text, ...phrases]);
       return others.map((other) => other.reduce((sum, value, at) => sum + value * vector[at], 0));
     },
+    knowsWord: (word) => index.knowsWord(word),
+    modelId: publicModelId(state),
     hasDrugs,
     isDrug: (id) => (hasDrugs ? hasDrugType(catalog.concepts[catalog.indexOf(id) ?? 0]) : undefined),
     isWatched: (id) => watched?.[catalog.indexOf(id) ?? -1] === 1,

@@ -87,6 +87,7 @@ export class Model extends Predictor<ModelInfo> {
         rank: (texts, options) => rank(state, texts, options),
         hasSeen: (key) => index.hasSeen(key),
         knowsWord: (word) => index.knowsWord(word),
+        isEnglishOnly: state.annotator,
         [Symbol.asyncDispose]: () => disposeAll(annotators).finally(() => releaseRanker(state)),
       },
       decisionContextOf(state),

@@ -16,7 +16,7 @@ export interface CodeableConcept {
 }
 
 /** FHIR's strings allow no control character but tab and line ends, and none may be blank. */
-function fhirString(text: string): string {
+export function fhirString(text: string): string {
   return text
     .toWellFormed()
     .replace(/[^\S \t\r\n]|[^\P{Cc}\t\r\n]/gu, ' ')

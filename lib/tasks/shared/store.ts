@@ -121,9 +121,13 @@ export async function readTask(folder: string): Promise<ModelTask> {
 }
 
 export function wrongTask(folder: string, found: ModelTask, wanted: ModelTask): BertmcnError {
+  const remedy =
+    found === 'annotate' && wanted === 'normalize'
+      ? ' An annotator codes nothing itself: give it to annotate as the annotator, beside such a model.'
+      : '';
   return new BertmcnError(
     'UNSUPPORTED',
-    `${folder} is ${TASK_NAMES[found]}, and this needs ${TASK_NAMES[wanted]}.`,
+    `${folder} is ${TASK_NAMES[found]}, and this needs ${TASK_NAMES[wanted]}.${remedy}`,
   );
 }
 

@@ -2,46 +2,62 @@ import { z } from 'zod';
 import type { Source } from '../../../data/bytes.js';
 import type { ColumnOptions } from '../../../data/tables/column-options.js';
 import { formatOfPath } from '../../../data/tables/format.js';
-import { type AnnotateOptions, type LoadOptions, type Mention, toFhirBundle } from '../../../index.js';
+import {
+  type AnnotateOptions,
+  type LoadOptions,
+  type Mention,
+  type Model,
+  toFhirBundle,
+} from '../../../index.js';
 import { readJson } from '../../../io/files.js';
 import { parseFileOptions, parseOptions } from '../../../options.js';
 import { inShards, rangeOf } from '../../../queue/shards.js';
+import { type ModelTraits, traitsOf } from '../../../queue/traits.js';
 import { mapAhead } from '../../../serving/map-ahead.js';
-import { annotateSchema, cuesSchema, readAbbreviations } from '../../../tasks/annotate/index.js';
+import {
+  annotateSchema,
+  cuesSchema,
+  readAbbreviations,
+  usesAnnotator,
+} from '../../../tasks/annotate/index.js';
 import type { Context } from '../../context.js';
 import { split, usageError } from '../../flags/values.js';
-import { LOAD_FLAGS, openModel, openTagger } from '../../shared/models.js';
-import { ANSWER_FLAGS, hasTerms } from '../../shared/predictions.js';
+import { LOAD_FLAGS, openAnnotator, openModel, openTagger } from '../../shared/models.js';
+import { ANSWER_FLAGS } from '../../shared/predictions.js';
 import { checkResultFile, inputOf, type ResultFlags } from '../../shared/results.js';
 import {
   placeIn,
-  probeOf,
   type QueueFlags,
   type RemoteModel,
   remoteModelOf,
+  remoteTraits,
   takeQueue,
 } from '../../shared/workers.js';
-import { counted } from '../../terminal/text.js';
 import type { AnnotateFormat } from './formats.js';
-import { type Annotated, mentionsText, writeMentions } from './output.js';
+import { mentionsText, writeMentions } from './output.js';
 import { type Post, postsOf } from './posts.js';
+import { Tally } from './tally.js';
+import { readWatchFlag } from './watch.js';
 
-type Paths = Partial<Record<'tagger' | 'abbreviations' | 'cues' | 'patient', string>>;
+/** The flags that name what finds the mentions. */
+type Finders = { tagger?: string; annotator?: string | boolean };
+type Paths = Finders & Partial<Record<'abbreviations' | 'cues' | 'patient', string>>;
 type AnnotateFlags = Paths &
   Omit<AnnotateOptions, keyof Paths> &
   ColumnOptions &
   QueueFlags &
   LoadOptions &
-  ResultFlags<AnnotateFormat> & { lines?: boolean };
+  ResultFlags<AnnotateFormat> & { lines?: boolean; details?: boolean };
 
 /** Runs the model, either in this process or on workers. */
-interface Backend extends AsyncDisposable {
-  hasTerms(): Promise<boolean>;
+interface Backend {
+  traits(): Promise<ModelTraits>;
   annotate(posts: Iterable<Post> | AsyncIterable<Post>): AsyncIterable<[Post, Mention[]]>;
 }
 
 /** How many posts are annotated concurrently. */
 const CONCURRENT_POSTS = 32;
+const MENTION_FLAGS = ['minResemblance', 'kinds', 'watch', 'entityTypes'] as const;
 
 function formatOf(file: string | undefined): AnnotateFormat | undefined {
   if (file === undefined) return undefined;
@@ -52,40 +68,29 @@ function formatOf(file: string | undefined): AnnotateFormat | undefined {
   );
 }
 
-async function openBackend(
-  context: Context,
-  paths: { path: string; tagger?: string },
-  device: LoadOptions,
-  options: AnnotateOptions,
-): Promise<Backend> {
-  const { signal } = context.progress;
-  const model = await openModel(context, paths.path, device);
-  const tagger = await openTagger(context, paths.tagger, device).catch(async (error: unknown) => {
-    await model.dispose();
-    throw error;
-  });
+function localBackend(model: Model, options: AnnotateOptions): Backend {
   const annotate = async (post: Post): Promise<[Post, Mention[]]> => [
     post,
-    await model.annotate(post.text, { ...options, tagger, signal }),
+    await model.annotate(post.text, options),
   ];
   return {
-    hasTerms: () => hasTerms(model),
-    annotate: (posts) => mapAhead(posts, annotate, CONCURRENT_POSTS, signal),
-    [Symbol.asyncDispose]: () => model.dispose().then(() => tagger?.dispose()),
+    traits: async () => traitsOf(model),
+    annotate: (posts) => mapAhead(posts, annotate, CONCURRENT_POSTS, options.signal),
   };
 }
 
 function remoteBackend(
-  remote: RemoteModel & { tagger?: string },
+  remote: RemoteModel,
+  finders: Finders,
   options: AnnotateOptions,
   source?: Source,
 ): Backend {
-  parseOptions('annotate', annotateSchema, options);
   return {
-    hasTerms: () => hasTerms(probeOf(remote)),
+    traits: () => remoteTraits({ ...remote, ...finders }),
     annotate: (posts) =>
       inShards(posts, {
         ...remote,
+        ...finders,
         task: 'normalize',
         verb: 'annotate',
         options,
@@ -95,15 +100,15 @@ function remoteBackend(
             ? rangeOf('Text', first.source, last.source)
             : placeIn(source, first.source, last.source),
       }),
-    async [Symbol.asyncDispose]() {},
   };
 }
 
 export async function action(context: Context, path: string, texts: string[], flags: AnnotateFlags) {
   const [queue, local] = takeQueue(context, flags, texts.length === 0);
-  const { input, output, format: named, json, fhir, patient, tagger, abbreviations, cues, ...others } = local;
+  const { input, output, format: named, json, fhir, patient, details, ...unsorted } = local;
+  const { tagger, annotator, abbreviations, cues, ...others } = unsorted;
   const [device, rest] = split(others, LOAD_FLAGS);
-  const [answers, reading] = split(rest, [...ANSWER_FLAGS, 'minResemblance']);
+  const [answers, reading] = split(rest, [...ANSWER_FLAGS, ...MENTION_FLAGS]);
   const { signal } = context.progress;
   const source = inputOf(context, texts, input);
   const file = output === '-' ? undefined : output;
@@ -115,9 +120,18 @@ export async function action(context: Context, path: string, texts: string[], fl
       : (named ?? formatOf(file) ?? (source && !onTerminal ? 'csv' : undefined));
   if (onTerminal && format === 'xlsx') throw usageError('A terminal cannot show a workbook. Give --output.');
   if (patient !== undefined && format !== 'fhir') throw usageError('--patient is for FHIR. Give --fhir too.');
+  if (answers.entityTypes && tagger === undefined)
+    throw usageError("--entity-types selects among a tagger's entities. Give --tagger too.");
   toFhirBundle([], { patient });
-  await checkResultFile(file ?? context.streams.stdout, source, abbreviations, cues);
+  await checkResultFile(
+    file ?? context.streams.stdout,
+    source,
+    abbreviations,
+    cues,
+    ...(answers.watch ?? []),
+  );
   const given = {
+    watch: answers.watch && (await readWatchFlag(answers.watch, signal)),
     abbreviations: abbreviations === undefined ? undefined : await readAbbreviations(abbreviations, signal),
     cues:
       cues === undefined
@@ -126,26 +140,36 @@ export async function action(context: Context, path: string, texts: string[], fl
   };
 
   const options = { ...answers, ...given };
-  await using backend = queue
-    ? remoteBackend({ ...remoteModelOf(queue, path, device), tagger }, options, source)
-    : await openBackend(context, { path, tagger }, device, options);
-  const posts = source
-    ? postsOf(source, { ...reading, ...context.progress })
-    : texts.map((text, at) => ({ text, source: String(at + 1) }));
-  const counts = { posts: 0, mentions: 0 };
-  async function* counting(): AsyncIterable<Annotated> {
-    for await (const [post, mentions] of backend.annotate(posts)) {
-      counts.mentions += mentions.length;
-      const done = ++counts.posts;
-      context.reporter.showBar({ name: 'Annotating', detail: counted(done, 'text'), done });
-      yield { ...post, mentions };
-    }
+  parseOptions('annotate', annotateSchema, options);
+
+  async function runOn(backend: Backend): Promise<void> {
+    const posts = source
+      ? postsOf(source, { ...reading, ...context.progress })
+      : texts.map((text, at) => ({ text, source: String(at + 1) }));
+    const tally = new Tally(context);
+    const annotated = tally.count(backend.annotate(posts));
+    if (format) {
+      const traits = await backend.traits();
+      const isAsked = details || answers.kinds || answers.watch || answers.entityTypes;
+      const isDetailed = Boolean(isAsked) || usesAnnotator(traits.annotator, { ...answers, annotator });
+      const settings = {
+        format,
+        patient,
+        hasTerms: traits.hasTerms,
+        isDetailed,
+        explain: answers.explain,
+        signal,
+      };
+      await writeMentions(file ?? context.results(), annotated, settings);
+    } else for await (const post of annotated) await context.print(mentionsText(post));
+    tally.summarize(file);
   }
-  const annotated = counting();
-  if (format) {
-    const settings = { format, patient, hasTerms: await backend.hasTerms(), signal };
-    await writeMentions(file ?? context.results(), annotated, settings);
-  } else for await (const post of annotated) await context.print(mentionsText(post));
-  const written = `${counted(counts.mentions, 'mention')} in ${counted(counts.posts, 'text')}`;
-  if (file) context.reporter.notice('info', `Wrote ${written} to ${file}.`);
+
+  if (queue)
+    return runOn(remoteBackend(remoteModelOf(queue, path, device), { tagger, annotator }, options, source));
+  await using model = await openModel(context, path, device);
+  await using ownTagger = await openTagger(context, tagger, device);
+  await using ownAnnotator = await openAnnotator(context, annotator, device);
+  const finders = { tagger: ownTagger, annotator: typeof annotator === 'string' ? ownAnnotator : annotator };
+  await runOn(localBackend(model, { ...options, ...finders, signal }));
 }

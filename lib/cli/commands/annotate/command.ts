@@ -1,10 +1,10 @@
-import { group, number, text } from '../../flags/builders.js';
+import { group, list, number, text } from '../../flags/builders.js';
 import * as shared from '../../flags/groups.js';
 import type { CommandDefinition } from '../definition.js';
 import { ANNOTATE_FORMATS } from './formats.js';
 
 export const annotate: CommandDefinition = {
-  description: 'find and code the concepts in whole posts and notes',
+  description: 'find and code the findings and drugs in whole posts and notes',
   arguments: {
     '<model>': shared.MODEL + shared.OR_MODEL_ID,
     '[text...]': 'each in quotes; with none, --input or standard input is read',
@@ -20,15 +20,23 @@ export const annotate: CommandDefinition = {
     text('--fhir', 'write a FHIR R4 bundle for each text, one a line').conflicts('format'),
     text('--patient <reference>', 'whom a bundle is about, as in Patient/123'),
     text('--lines', 'take each line of plain text as a post of its own'),
+    text('--details', "give a table every post and the annotator's columns, even without the annotator"),
     group(
       'Mentions',
-      text(
-        '--tagger <dir>',
-        "a saved tagger, to find them with (default: the model's own names and examples)",
+      list('--kinds <kinds>', 'finding, drug or both (default: findings, and drugs if the model has any)'),
+      list(
+        '--watch <ids>',
+        'concepts to flag, with their descendants, or a file of them (default: serious events)',
       ),
+      shared.annotator(
+        'find them with a saved annotator, or alone with the shipped one (default: as the model says)',
+        "search for the model's names instead",
+      ),
+      text('--tagger <dir>', 'a saved tagger, to give their spans and types'),
+      list('--entity-types <types>', "only the tagger's entities of these types"),
       number(
         '--min-resemblance <cosine>',
-        'without one: how like a name or example they must be (default: 0.8)',
+        "search for the model's names: how like one a mention must be (the search's default: 0.8)",
       ),
       text('--abbreviations <file>', 'a table of abbreviations and their long forms'),
       text('--cues <file>', 'JSON with more cues, as in {"negated": ["nae"]}'),

@@ -1,91 +1,82 @@
 // How `annotate` writes what it finds.
-import { type Cell, distinctNames } from '../../../data/tables/cell.js';
+import { cellText } from '../../../data/tables/cell.js';
 import { type Target, writeChunks } from '../../../data/tables/output.js';
-import { writeTable } from '../../../data/tables/write.js';
 import { type Mention, toFhirBundle } from '../../../index.js';
-import { describeAttributes, PAGE_END, PAGE_START, postHtml } from '../../../tasks/annotate/index.js';
-import { addedColumns } from '../../shared/predictions.js';
+import { describeAttributes, likeliestConcept, postsPage, UNREAD } from '../../../tasks/annotate/index.js';
+import { reasonText } from '../../shared/reasons.js';
 import { writeJsonLines } from '../../shared/results.js';
 import { align, excerpt, percent, printable } from '../../terminal/text.js';
 import type { AnnotateFormat } from './formats.js';
-import type { Post } from './posts.js';
+import type { Annotated } from './posts.js';
+import { type Layout, writeMentionTable } from './table.js';
 
-export type Annotated = Post & { mentions: Mention[] };
+/** The text shows a span's confidence only where it is lower than this. */
+const DOUBTFUL_SPAN = 0.6;
+/** The names of a column that identifies a post, the surest first. */
+const ID_COLUMNS = [
+  /^id$/i,
+  /^(post|report|case|message|note|text|record|review|tweet).?id$/i,
+  /[\s_.-]id$/i,
+];
+
+/** What a post's mentions say of the whole post. */
+export function flagsOf(mentions: Mention[]) {
+  return {
+    watched: mentions.some(({ watched }) => watched),
+    unsupportedLanguage: mentions.some(({ unsupportedLanguage }) => unsupportedLanguage),
+  };
+}
+
+function textRow(mention: Mention, all: Mention[]): string[] {
+  const { concept, confidence, spanConfidence = 1 } = mention;
+  const words = `${mention.watched ? '!' : ' '} ${excerpt(mention.expanded ?? mention.text)}`;
+  if (mention.unsupportedLanguage) return [words, UNREAD];
+  const likeliest = likeliestConcept(mention);
+  const name = concept?.name ?? (likeliest ? `unsure: ${likeliest.name}?` : 'no concept');
+  const doubt = spanConfidence < DOUBTFUL_SPAN ? `, doubtful span (${percent(spanConfidence)})` : '';
+  return [
+    words,
+    excerpt(name),
+    printable(concept?.id ?? ''),
+    likeliest ? percent(confidence) : '',
+    excerpt(describeAttributes(mention, all), 100) + doubt,
+    printable(reasonText(mention)),
+  ];
+}
 
 export function mentionsText({ text, mentions }: Annotated): string[] {
-  const rows = mentions.map((mention) => {
-    const { concept, candidates, confidence } = mention;
-    const name =
-      concept?.name ?? (candidates.length > 0 ? `unsure: ${candidates[0].concept.name}?` : 'no concept');
-    return [
-      `  ${excerpt(mention.expanded ?? mention.text)}`,
-      excerpt(name),
-      printable(concept?.id ?? ''),
-      percent(confidence),
-      describeAttributes(mention),
-    ];
-  });
+  const rows = mentions.map((mention) => textRow(mention, mentions));
   return [excerpt(text, 110), ...(rows.length > 0 ? align(rows, [3]) : ['  no mentions'])];
 }
 
-/** A row for each mention, with its post's other cells. A post with none has no row. */
-async function writeMentionTable(
-  target: Target,
-  options: Parameters<typeof writeTable>[1],
-  posts: AsyncIterable<Annotated>,
-  hasTerms: boolean,
-) {
-  const { truncated, ...linked } = addedColumns({ hasTerms });
-  const columns: Record<string, (mention: Mention) => Cell> = {
-    mention: ({ text }) => text,
-    start: ({ start }) => start,
-    end: ({ end }) => end,
-    expanded: ({ expanded }) => expanded ?? null,
-    negated: ({ negated }) => negated,
-    uncertain: ({ uncertain }) => uncertain,
-    historical: ({ historical }) => historical,
-    subject: ({ subject }) => subject,
-    ...linked,
-  };
-  const iterator = posts[Symbol.asyncIterator]();
-  const first = await iterator.next();
-  const own = first.done ? [] : (first.value.fields?.map(([name]) => name) ?? []);
-  async function* rows(): AsyncIterable<Cell[]> {
-    for (let next = first; !next.done; next = await iterator.next()) {
-      const { source, fields = [], mentions } = next.value;
-      const cells = own.map((_, at) => fields[at]?.[1] ?? '');
-      for (const mention of mentions)
-        yield [...cells, source, ...Object.values(columns).map((cellOf) => cellOf(mention))];
-    }
-  }
-  await writeTable(
-    target,
-    options,
-    [...own, ...distinctNames(['source', ...Object.keys(columns)], own)],
-    rows(),
-  ).finally(() => iterator.return?.());
+function titleOf({ source, fields }: Annotated): string {
+  if (!fields) return source;
+  const [[column, cell] = ['', '']] = ID_COLUMNS.flatMap((pattern) =>
+    fields.filter(([name]) => pattern.test(name.trim())),
+  );
+  const id = cellText(cell).trim();
+  return id ? `${column} ${id} (line ${source})` : `Line ${source}`;
 }
 
 export async function writeMentions(
   target: Target,
   posts: AsyncIterable<Annotated>,
-  options: { format: AnnotateFormat; patient?: string; hasTerms: boolean; signal?: AbortSignal },
+  options: Layout & { format: AnnotateFormat; patient?: string; signal?: AbortSignal },
 ): Promise<void> {
-  const { format, patient, signal } = options;
-  async function* page(): AsyncIterable<string> {
-    yield PAGE_START;
-    for await (const post of posts)
-      yield postHtml({ ...post, title: post.fields ? `Line ${post.source}` : post.source });
-    yield PAGE_END;
+  const { format, patient, isDetailed, signal } = options;
+  async function* titled() {
+    for await (const post of posts) yield { ...post, title: titleOf(post) };
   }
   async function* lines() {
     for await (const { source, fields, text, mentions } of posts) {
-      yield format === 'fhir'
-        ? toFhirBundle(mentions, { patient })
-        : { source, ...(fields?.length && { fields: Object.fromEntries(fields) }), text, mentions };
+      if (format === 'fhir') yield toFhirBundle(mentions, { patient });
+      else {
+        const cells = fields?.length && { fields: Object.fromEntries(fields) };
+        yield { source, ...cells, text, mentions, ...(isDetailed && flagsOf(mentions)) };
+      }
     }
   }
-  if (format === 'html') await writeChunks(target, page(), signal);
+  if (format === 'html') await writeChunks(target, postsPage(titled()), signal);
   else if (format === 'fhir' || format === 'jsonl') await writeJsonLines(target, lines(), signal);
-  else await writeMentionTable(target, { format, signal }, posts, options.hasTerms);
+  else await writeMentionTable(target, { format, signal }, posts, options);
 }

@@ -11,6 +11,7 @@ import type { TypedCell } from '../../../data/tables/xlsx/typed-cell.js';
 import { readLines, readText } from '../../../data/text.js';
 import { refuseOtherFormat } from '../../../data/whole-file.js';
 import { dataError } from '../../../errors.js';
+import type { Mention } from '../../../index.js';
 import { requireDocumentLength } from '../../../limits.js';
 import type { ProgressOptions } from '../../../progress.js';
 
@@ -23,6 +24,8 @@ export interface Post {
   /** A row's other cells, by their columns' names. */
   fields?: Field[];
 }
+
+export type Annotated = Post & { mentions: Mention[] };
 
 type Options = ColumnOptions & ProgressOptions & { lines?: boolean };
 

@@ -9,19 +9,20 @@ import type { Prediction, PredictOptions } from '../../../index.js';
 import { requireLength } from '../../../limits.js';
 import { parseOptions } from '../../../options.js';
 import { inShards } from '../../../queue/shards.js';
+import { type ModelTraits, traitsOf } from '../../../queue/traits.js';
 import { predictSchema } from '../../../tasks/index.js';
 import type { Context } from '../../context.js';
 import { split, usageError } from '../../flags/values.js';
 import { labellerTask, openPredictor, PREDICTOR_FLAGS, type PredictorFlags } from '../../shared/models.js';
-import { ANSWER_FLAGS, addedColumns, hasTerms } from '../../shared/predictions.js';
+import { ANSWER_FLAGS, addedColumns } from '../../shared/predictions.js';
 import { reasonText } from '../../shared/reasons.js';
 import { checkResultFile, inputOf, type ResultFlags, writeJsonLines } from '../../shared/results.js';
 import {
   placeIn,
-  probeOf,
   type QueueFlags,
   type RemoteModel,
   remoteModelOf,
+  remoteTraits,
   takeQueue,
 } from '../../shared/workers.js';
 import { counted, grouped } from '../../terminal/text.js';
@@ -33,7 +34,7 @@ type Texts = AsyncIterable<TextAt> | TextAt[];
 
 /** Runs the model, either in this process or on workers. */
 interface Backend extends AsyncDisposable {
-  predict(phrase: string, options: PredictOptions): Promise<Prediction>;
+  traits(): Promise<ModelTraits>;
   predictRows(rows: AsyncIterable<TextAt>): AsyncIterable<Prediction>;
 }
 
@@ -48,7 +49,7 @@ async function openBackend(
 ): Promise<Backend> {
   const model = await openPredictor(context, path, flags);
   return {
-    predict: (phrase, given) => model.predict(phrase, given),
+    traits: async () => traitsOf(model),
     predictRows: (rows) => model.predictStream(rows, { ...options, signal: context.progress.signal }),
     [Symbol.asyncDispose]: () => model.dispose(),
   };
@@ -57,7 +58,7 @@ async function openBackend(
 function remoteBackend(remote: RemoteModel, options: PredictOptions, source?: Source): Backend {
   parseOptions('predict', predictSchema, options);
   return {
-    ...probeOf(remote),
+    traits: () => remoteTraits(remote),
     async *predictRows(rows) {
       const answered = inShards<TextAt, Prediction>(rows, {
         ...remote,
@@ -80,6 +81,7 @@ class PredictionRun {
   readonly #model: Backend;
   readonly #file?: string;
   #done = 0;
+  #unread = 0;
 
   constructor(context: Context, model: Backend, source?: Source) {
     this.#context = context;
@@ -90,6 +92,7 @@ class PredictionRun {
   async *map<Result>(texts: Texts, convert: (prediction: Prediction) => Result): AsyncIterable<Result> {
     for await (const prediction of this.#model.predictRows(this.#checked(texts))) {
       const done = ++this.#done;
+      if (prediction.unsupportedLanguage) this.#unread++;
       this.#statuses.set(prediction.status, (this.#statuses.get(prediction.status) ?? 0) + 1);
       this.#context.reporter.showBar({ name: 'Predicting', detail: counted(done, 'row'), done });
       yield convert(prediction);
@@ -103,6 +106,11 @@ class PredictionRun {
       const counts = [...this.#statuses].map(([status, count]) => `${grouped(count)} ${status}`);
       reporter.notice('info', `Wrote ${counted(this.#done, 'row')} to ${file}: ${counts.join(', ')}.`);
     }
+    if (this.#unread > 0)
+      reporter.notice(
+        'warning',
+        `Not English, and so not coded: ${grouped(this.#unread)} of ${counted(this.#done, 'phrase')}.`,
+      );
   }
 
   async *#checked(texts: Texts): AsyncIterable<TextAt> {
@@ -172,7 +180,7 @@ export async function action(context: Context, path: string, phrases: string[], 
   } else if (isReadable) {
     await printText(context, run, texts, answerFlags.topK !== undefined);
   } else {
-    const columns = addedColumns({ hasTerms: await hasTerms(model) });
+    const columns = addedColumns(await model.traits());
     if (answerFlags.explain) columns.why = reasonText;
     const names = Object.keys(columns);
     const cellsOf = (prediction: Prediction) => names.map((name) => columns[name](prediction));

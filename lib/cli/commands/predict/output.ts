@@ -19,7 +19,8 @@ function conceptCells(lead: string, { id, name }: Concept, confidence: number): 
 function textRows(prediction: Prediction, allCandidates: boolean): string[][] {
   const { text, status, concept, confidence, candidates, preferredTerm, truncated } = prediction;
   const answer = concept ? conceptCells('', concept, confidence) : ['-', '', ''];
-  const rows = [[excerpt(text), ...answer, truncated ? `${status}, truncated` : status]];
+  const remarks = [status, prediction.unsupportedLanguage && 'not English', truncated && 'truncated'];
+  const rows = [[excerpt(text), ...answer, remarks.filter(Boolean).join(', ')]];
   if (prediction.why) rows[0].push(printable(reasonText(prediction)));
   if (preferredTerm?.concept) {
     rows.push(['', ...conceptCells('  PT: ', preferredTerm.concept, preferredTerm.confidence)]);

@@ -4,20 +4,26 @@ import type { Context } from '../../context.js';
 import { split } from '../../flags/values.js';
 import {
   LOAD_FLAGS,
+  openAnnotator,
   openPredictor,
   openTagger,
   PREDICTOR_FLAGS,
   type PredictorFlags,
 } from '../../shared/models.js';
 
-type ServeFlags = Omit<ServeOptions, 'tagger'> & PredictorFlags & { tagger?: string; cache?: number };
+type ServeFlags = Omit<ServeOptions, 'tagger' | 'annotator'> &
+  PredictorFlags & { tagger?: string; annotator?: string | boolean; cache?: number };
 
-export async function action(context: Context, path: string, { tagger: taggerPath, ...flags }: ServeFlags) {
+export async function action(context: Context, path: string, given: ServeFlags) {
+  const { tagger: taggerPath, annotator: annotatorFlag, ...flags } = given;
   const [modelFlags, options] = split(flags, [...PREDICTOR_FLAGS, 'cache']);
   const { progress, reporter } = context;
-  await using tagger = await openTagger(context, taggerPath, split(modelFlags, LOAD_FLAGS)[0]);
+  const [loading] = split(modelFlags, LOAD_FLAGS);
+  await using tagger = await openTagger(context, taggerPath, loading);
+  await using own = await openAnnotator(context, annotatorFlag, loading);
+  const annotator = typeof annotatorFlag === 'string' ? own : annotatorFlag;
   const open = () => openPredictor(context, path, modelFlags);
-  await using server = await serve(open, { ...options, tagger, ...progress });
+  await using server = await serve(open, { ...options, tagger, annotator, ...progress });
   // A failed reload is ignored here, because the server reports it as a warning.
   const reload = () => void server.reload().catch(() => {});
   process.on('SIGHUP', reload);

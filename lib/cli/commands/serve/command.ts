@@ -22,6 +22,10 @@ export const serve: CommandDefinition = {
       ),
       number('--cache <n>', 'recent phrases that are answered from memory (default: 10000)'),
       text('--tagger <dir>', 'a saved tagger, to find the mentions for /annotate'),
+      shared.annotator(
+        'a saved annotator for /annotate, or alone the shipped one',
+        "search for the model's names",
+      ),
     ),
     shared.torchScriptFlags(),
     shared.precision(),

@@ -10,7 +10,7 @@ function orOff(flag: string, help: string, parse: (value: string) => unknown): O
 
 export const train: CommandDefinition = {
   description: 'train a model on labelled phrases, a terminology, or both',
-  arguments: { '[data]': `${shared.LABELLED_DATA}; or annotated text, or pairs` },
+  arguments: { '[data]': `${shared.LABELLED_DATA}; or annotated text or posts, or pairs` },
   flags: [
     shared.outputFolder(),
     group(
@@ -18,6 +18,7 @@ export const train: CommandDefinition = {
       text('--data <file>', 'the same as the argument'),
       text('--validation <file>', 'labelled phrases for early stopping and calibration'),
       text('--overrides <file>', 'phrases whose concept is fixed'),
+      shared.mentionTypes(),
       toggle('--keep-examples', "save the examples' text in the model"),
       toggle(
         '--no-lend',
@@ -28,11 +29,18 @@ export const train: CommandDefinition = {
     ),
     group(
       'Model',
-      text('--task <task>', 'normalize, tag (find entities) or pairs (default: normalize)'),
+      text(
+        '--task <task>',
+        'normalize, annotate (adapt the annotator to posts), tag (find entities) or pairs (default: normalize)',
+      ),
       text('--recipe <name>', "bertmcn (the paper's) or accurate; other flags win over it"),
       text(
         '--encoder <source>',
         'a preset, a hub id or a folder (default: medical; minilm for tag and pairs)',
+      ),
+      shared.annotator(
+        "make the shipped annotator the model's default; with --task annotate, a saved one to go on from",
+        "make the search by names the model's default (default: the annotator, for health concepts in English)",
       ),
       text('--head <head>', 'concept or classifier (default: concept)'),
       text('--pooling <pooling>', 'cls or mean (default: as the encoder says)'),
@@ -44,7 +52,10 @@ export const train: CommandDefinition = {
       ),
       text('--token-table <file>', "their token|CUI|TUI table, if it is not in the encoder's folder"),
       shared.casing(),
-      number('--max-tokens <n>', 'cut longer phrases (default: 64; 128 for a window or a pair)'),
+      number(
+        '--max-tokens <n>',
+        'cut longer phrases (default: 64; 128 for a tagger or a pair, 192 for the annotator)',
+      ),
     ),
     group(
       'Training',

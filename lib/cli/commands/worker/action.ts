@@ -6,6 +6,7 @@ import { refuseFlags, split } from '../../flags/values.js';
 import {
   DEVICE_FLAGS,
   labellerTask,
+  openAnnotator,
   openLabeller,
   openPredictor,
   openTagger,
@@ -13,7 +14,7 @@ import {
   withSetup,
 } from '../../shared/models.js';
 
-type WorkerFlags = PredictorFlags & { redis?: string; tagger?: string };
+type WorkerFlags = PredictorFlags & { redis?: string; tagger?: string; annotator?: string };
 
 async function openAny(context: Context, path: string, flags: PredictorFlags) {
   const task = await labellerTask(path);
@@ -21,16 +22,18 @@ async function openAny(context: Context, path: string, flags: PredictorFlags) {
 }
 
 export async function action(context: Context, path: string | undefined, flags: WorkerFlags) {
-  const { redis, tagger: taggerPath, ...modelFlags } = flags;
+  const { redis, tagger: taggerPath, annotator: annotatorPath, ...modelFlags } = flags;
   const { signal = new AbortController().signal, onProgress } = context.progress;
   const [device, others] = split(flags, DEVICE_FLAGS);
   if (path === undefined) refuseFlags(others, 'goes with a model. Name one.', ['redis']);
   addressOf(redis);
 
   await using model = path === undefined ? undefined : await openAny(context, path, modelFlags);
-  await using tagger = await openTagger(context, taggerPath, { ...device, precision: flags.precision });
+  const loading = { ...device, precision: flags.precision };
+  await using tagger = await openTagger(context, taggerPath, loading);
+  await using annotator = await openAnnotator(context, annotatorPath, loading);
   await using _ = await withSetup(context, () =>
-    startWorker({ redis, model, tagger, ...device, onProgress }),
+    startWorker({ redis, model, tagger, annotator, ...device, onProgress }),
   );
   if (!signal.aborted) await once(signal, 'abort');
   context.reporter.notice('info', 'Stopping, once the shard in hand is done.');

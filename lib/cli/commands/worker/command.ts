@@ -8,6 +8,7 @@ export const worker: CommandDefinition = {
   flags: [
     text('--redis <url>', `where the work comes from: ${shared.REDIS_ADDRESS}`),
     text('--tagger <dir>', 'a saved tagger, for jobs that annotate with it'),
+    text('--annotator <dir>', 'a saved annotator, for jobs that name it'),
     shared.torchScriptFlags(),
     shared.precision(),
   ],

@@ -5,6 +5,14 @@ import type { AnnotateOptions } from '../options.js';
 import { Annotator } from './annotator.js';
 import { loadAnnotator, SHIPPED_ANNOTATOR } from './state.js';
 
+/** Whether a call uses an annotator, and not the search by names. `isDefault` is the model's `info.annotator`. */
+export function usesAnnotator(
+  isDefault: boolean | undefined,
+  { annotator, minResemblance }: { annotator?: unknown; minResemblance?: number },
+): boolean {
+  return Boolean(annotator ?? (isDefault && minResemblance === undefined));
+}
+
 /** Chooses the annotator for a model's calls. It loads the shipped one when a call first needs it. */
 export class AnnotatorSlot implements AsyncDisposable {
   #shipped?: Promise<Annotator>;
@@ -24,7 +32,7 @@ export class AnnotatorSlot implements AsyncDisposable {
         msg`it is for the search by names, and ${option('annotator')} replaces that. Give one of them.`,
       );
     if (annotator instanceof Annotator) return annotator;
-    if (!(annotator ?? (this.isDefault && minResemblance === undefined))) return undefined;
+    if (!usesAnnotator(this.isDefault, { annotator, minResemblance })) return undefined;
     this.#shipped ??= loadAnnotator(SHIPPED_ANNOTATOR, this.precision, this.placement as DeviceOptions).then(
       (state) => new Annotator(state),
       (error: unknown) => {

@@ -41,7 +41,7 @@ export interface AnnotatorOptions
 }
 
 const postsSchema = sourceSchema<Posts>('{ text, mentions }');
-const annotatorSchema = labellingSchema.omit({ semanticTypes: true, tokenTable: true }).extend({
+export const annotatorSchema = labellingSchema.omit({ semanticTypes: true, tokenTable: true }).extend({
   task: z.literal('annotate'),
   data: postsSchema,
   validation: postsSchema.optional(),

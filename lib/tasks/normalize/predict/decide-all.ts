@@ -1,4 +1,6 @@
 import { forEachPaced } from '../../../io/pace.js';
+import { fingerprint } from '../../../tokenizer/keys.js';
+import { areForeign } from '../../shared/language.js';
 import { respell } from '../medical/respelling.js';
 import { applyMedicalRules } from '../medical/rules.js';
 import type { RankedCandidates } from './confidence.js';
@@ -9,7 +11,29 @@ import {
   decide,
   type RankedPhrase,
 } from './decide.js';
+import { findExact } from './exact.js';
 import type { RankingEngine } from './ranker.js';
+
+const UNREAD: Decision = { status: 'unsure', choices: [], byModel: false, unsupportedLanguage: true };
+
+/** The phrases that a model for English could only guess at. What it was taught holds in any language. */
+async function findForeign(
+  phrases: DecidedPhrase[],
+  { exact, catalog }: DecisionContext,
+  { isEnglishOnly, knowsWord, hasSeen }: RankingEngine,
+): Promise<Set<DecidedPhrase>> {
+  if (!isEnglishOnly || !knowsWord) return new Set();
+  const guessed = phrases.filter(({ decision, policy }) => decision.byModel && !policy.isInText);
+  const flags = await areForeign(
+    guessed.map(({ text }) => text),
+    knowsWord,
+  );
+  const wasTaught = (text: string) => {
+    const key = fingerprint(text);
+    return hasSeen?.(key) || findExact(text, key, exact, catalog, true) !== undefined;
+  };
+  return new Set(guessed.filter(({ text }, index) => flags[index] && !wasTaught(text)));
+}
 
 /** Decides a batch of ranked phrases. The `medical` model may `rank` parts and respellings of them too. */
 export async function decideAll(
@@ -32,6 +56,9 @@ export async function decideAll(
     return decideEach(parts.map((part, index) => ({ ...part, ranked: ranked[index] })));
   }
   const decided = await decideEach(phrases);
-  if (!isMedical) return decided.map(({ decision }) => decision);
-  return applyMedicalRules(decided, context.catalog, decideParts);
+  const decisions = isMedical
+    ? await applyMedicalRules(decided, context.catalog, decideParts)
+    : decided.map(({ decision }) => decision);
+  const foreign = await findForeign(decided, context, engine);
+  return decisions.map((decision, index) => (foreign.has(decided[index]) ? UNREAD : decision));
 }

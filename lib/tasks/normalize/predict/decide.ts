@@ -29,6 +29,8 @@ export interface Policy {
   allowed?: Uint8Array;
   /** Whether the phrase is a run of words that `annotate` tries out. It splits lists itself. */
   isSpan?: boolean;
+  /** Whether `annotate` has taken the phrase from a text, whose language it judges itself. */
+  isInText?: boolean;
 }
 
 export interface Choice {
@@ -44,6 +46,7 @@ export interface Decision {
   choices: Choice[];
   /** Whether the model decided, rather than a table or a name. */
   byModel: boolean;
+  unsupportedLanguage?: boolean;
   /** The table or name that decided, or that withheld the model's answer. */
   source?: ExactHit['source'];
   preferredTerm?: { confidence: number; sure: boolean };
@@ -146,7 +149,7 @@ export function decide(
 
 /** Turns a decision into the prediction that callers see. */
 export function toPrediction(
-  { status, choices, preferredTerm }: Decision,
+  { status, choices, preferredTerm, unsupportedLanguage }: Decision,
   { catalog, exampleTexts }: DecisionContext,
   { text, truncated, modelId, topK }: Pick<Prediction, 'text' | 'truncated' | 'modelId'> & { topK: number },
 ): Prediction {
@@ -175,6 +178,7 @@ export function toPrediction(
         },
       }),
     truncated,
+    ...(unsupportedLanguage && { unsupportedLanguage }),
     modelId,
   };
 }

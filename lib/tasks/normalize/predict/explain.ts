@@ -32,8 +32,8 @@ export async function createExplainer(context: DecisionContext): Promise<Explain
   const nameOf = (concept: number, key?: number) =>
     allNames(catalog.concepts[concept]).find((name) => fingerprint(name) === key);
 
-  return (text, { status, source, choices: [first] }) => {
-    if (status === 'empty') return undefined;
+  return (text, { status, source, unsupportedLanguage, choices: [first] }) => {
+    if (status === 'empty' || unsupportedLanguage) return undefined;
     const own = fingerprint(text);
     if (source === 'override') return { by: 'override', text: exact.overrides.get(own)?.text };
     if (source) {

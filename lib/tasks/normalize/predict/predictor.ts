@@ -155,7 +155,7 @@ export class Predictor<Info extends PredictorInfo = PredictorInfo> extends BaseM
     options: z.output<typeof predictSchema>,
     isSpan: boolean,
   ): Promise<SpanPredictor> {
-    const settings = { ...(await this.#settings(options)), recordsResemblance: true, isSpan };
+    const settings = { ...(await this.#settings(options)), recordsResemblance: true, isInText: true, isSpan };
     return async (phrases) =>
       (await this.#batcher.submit(phrases, settings, { signal: options.signal, isBulk: true })).map(
         (prediction) => ({ prediction, resemblance: this.#resemblances.get(prediction) ?? 0 }),

@@ -96,4 +96,6 @@ export interface RankingEngine extends AsyncDisposable {
   hasSeen?(key: number): boolean;
   /** Whether the word is in some name or example. */
   knowsWord?(word: string): boolean;
+  /** Whether a phrase in another language than English is left unanswered. */
+  isEnglishOnly?: boolean;
 }
