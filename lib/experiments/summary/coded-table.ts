@@ -25,7 +25,7 @@ const MENTION_COLUMNS = [
   ...['negated', 'uncertain', 'historical', 'subject'],
 ];
 const DETAIL_COLUMNS = [
-  ...['kind', 'type', 'hypothetical', 'role', 'drug_names', 'drug_ids'],
+  ...['kind', 'type', 'hypothetical', 'role', 'drug_names', 'drug_ids', 'drugs'],
   ...['severity', 'outcome', 'dose', 'watched'],
 ];
 
@@ -94,7 +94,7 @@ function flatTable(table: Table): CodedTable {
       }
     }
   }
-  const lacksEmptyPosts = added.has('source') && !added.has('kind');
+  const lacksEmptyPosts = added.has('source') && !added.has('drug_ids');
   const isOnePost = hasMentions && !added.has('source');
   return {
     name,

@@ -26,7 +26,9 @@ export class Groups implements Iterable<Group> {
   /** Counts one mention under each combination of the choices. Where there is no choice, the value is empty. */
   add(choices: Value[][], post: number): void {
     let combinations: Value[][] = [[]];
-    for (const choice of choices) {
+    for (const [at, choice] of choices.entries()) {
+      for (const { id, name } of choice)
+        if (id && name && !this.#names.has(`${at} ${id}`)) this.#names.set(`${at} ${id}`, detach(name));
       const distinct =
         choice.length > 1 ? [...new Map(choice.map((one) => [keyOf([one]), one])).values()] : choice;
       const values = distinct.length > 0 ? distinct : [{ id: '' }];
@@ -46,16 +48,15 @@ export class Groups implements Iterable<Group> {
     return this.#groups.get(keyOf(values));
   }
 
-  [Symbol.iterator](): Iterator<Group> {
-    return this.#groups.values();
+  *[Symbol.iterator](): Iterator<Group> {
+    for (const group of this.#groups.values()) {
+      for (const [at, value] of group.values.entries()) value.name ||= this.#names.get(`${at} ${value.id}`);
+      yield group;
+    }
   }
 
   #create(values: Value[]): Group {
-    const kept = values.map(({ id, name = '' }, at) => {
-      const first = this.#names.get(`${at} ${id}`) ?? detach(name);
-      if (id && first) this.#names.set(`${at} ${id}`, first);
-      return { id: detach(id), name: first };
-    });
+    const kept = values.map(({ id, name = '' }) => ({ id: detach(id), name: id ? '' : detach(name) }));
     const group = { values: kept, mentions: 0, posts: [] };
     this.#require(this.#groups.set(keyOf(values), group).size, 'summaryGroups');
     return group;
