@@ -36,7 +36,8 @@ export class Screen extends Writable {
 
 /** Runs a command in this process. With no `input`, standard input is a terminal. */
 export async function bertmcn(words: string[], options: { input?: string; isTTY?: boolean } = {}) {
-  const stdin = Object.assign(Readable.from([options.input ?? '']), { isTTY: options.input === undefined });
+  const bytes = Readable.from([options.input ?? ''], { objectMode: false });
+  const stdin = Object.assign(bytes, { isTTY: options.input === undefined });
   const [stdout, stderr] = [new Screen(options.isTTY), new Screen()];
   const status = await run(words, { stdin, stdout, stderr });
   return { status, stdout: stdout.text, stderr: stderr.text };

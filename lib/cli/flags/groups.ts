@@ -113,8 +113,7 @@ export function answerFlags(topK = 5): Option[] {
   );
 }
 
-/** `terminologyHelp` is left out where the command has that flag already. */
-export function crosswalkFlags(terminologyHelp?: string): Option[] {
+export function crosswalkFlags(terminologyHelp: string): Option[] {
   return group(
     'Cross-references and roll-up',
     list('--xrefs <prefixes>', "the terminology's own cross-references, as in UMLS,SNOMEDCT_US, or all"),
@@ -127,7 +126,7 @@ export function crosswalkFlags(terminologyHelp?: string): Option[] {
       'all',
       'nearest',
     ]),
-    terminologyHelp ? text('--terminology <source>', terminologyHelp) : [],
+    text('--terminology <source>', terminologyHelp),
   );
 }
 

@@ -16,10 +16,14 @@ import { flatten, isPrediction } from './documents.js';
 import type { CodedData } from './types.js';
 
 const PREDICTION_COLUMNS = [
-  ...['concept_id', 'concept_name', 'confidence', 'status', 'reviewer', 'truncated', 'model_id'],
-  ...['unsupported_language', 'xrefs', 'mapped_id', 'mapped_name', 'ancestor_id', 'ancestor_name'],
+  ...['concept_id', 'concept_name', 'confidence', 'status'],
+  ...['reviewer', 'truncated', 'model_id', 'unsupported_language'],
 ];
-const TERM_COLUMNS = ['pt_id', 'pt_name', 'pt_confidence'];
+/** These follow from the code. Any that come before it are the user's own, or are left from an earlier coding. */
+const DERIVED_COLUMNS = [
+  ...['pt_id', 'pt_name', 'pt_confidence'],
+  ...['xrefs', 'mapped_id', 'mapped_name', 'ancestor_id', 'ancestor_name'],
+];
 const MENTION_COLUMNS = [
   ...['source', 'mention', 'start', 'end', 'expanded'],
   ...['negated', 'uncertain', 'historical', 'subject'],
@@ -59,7 +63,7 @@ function addedColumns(columns: string[]): Map<string, number> {
   const hasMentions = ['mention', 'expanded', 'negated', 'historical'].filter(has).length > 1;
   const names = [
     ...PREDICTION_COLUMNS,
-    ...(last('pt_id') > last('concept_id') ? TERM_COLUMNS : []),
+    ...DERIVED_COLUMNS.filter((name) => last(name) > last('concept_id')),
     ...(hasMentions ? MENTION_COLUMNS : []),
     ...(hasMentions && ['hypothetical', 'drug_ids', 'watched'].some(has) ? DETAIL_COLUMNS : []),
   ];
@@ -115,7 +119,7 @@ async function documentTable(name: string, items: AsyncIterable<[unknown, number
     const own = [...flatten(first, name, firstLine).fields.keys()];
     const names = [
       PREDICTION_COLUMNS,
-      TERM_COLUMNS,
+      DERIVED_COLUMNS,
       isPrediction(first) ? [] : [MENTION_COLUMNS, DETAIL_COLUMNS],
     ].flat(2);
     async function* rows(): AsyncIterable<CodedRow> {

@@ -22,6 +22,7 @@ import {
 } from '../../../tasks/annotate/index.js';
 import type { Context } from '../../context.js';
 import { split, usageError } from '../../flags/values.js';
+import { type CrosswalkFlags, type Linking, takeCrosswalk } from '../../shared/crosswalk.js';
 import { LOAD_FLAGS, openAnnotator, openModel, openTagger } from '../../shared/models.js';
 import { ANSWER_FLAGS } from '../../shared/predictions.js';
 import { checkResultFile, inputOf, type ResultFlags } from '../../shared/results.js';
@@ -45,6 +46,7 @@ type Paths = Finders & Partial<Record<'abbreviations' | 'cues' | 'patient', stri
 type AnnotateFlags = Paths &
   Omit<AnnotateOptions, keyof Paths> &
   ColumnOptions &
+  CrosswalkFlags &
   QueueFlags &
   LoadOptions &
   ResultFlags<AnnotateFormat> & { lines?: boolean; details?: boolean };
@@ -103,8 +105,16 @@ function remoteBackend(
   };
 }
 
+async function* linked(
+  posts: AsyncIterable<[Post, Mention[]]>,
+  { link }: Linking,
+): AsyncIterable<[Post, Mention[]]> {
+  for await (const [post, mentions] of posts) yield [post, mentions.map(link)];
+}
+
 export async function action(context: Context, path: string, texts: string[], flags: AnnotateFlags) {
-  const [queue, local] = takeQueue(context, flags, texts.length === 0);
+  const [crosswalk, unlinked] = takeCrosswalk(context, flags);
+  const [queue, { terminology, ...local }] = takeQueue(context, unlinked, texts.length === 0);
   const { input, output, format: named, json, fhir, patient, details, ...unsorted } = local;
   const { tagger, annotator, abbreviations, cues, ...others } = unsorted;
   const [device, rest] = split(others, LOAD_FLAGS);
@@ -122,12 +132,17 @@ export async function action(context: Context, path: string, texts: string[], fl
   if (patient !== undefined && format !== 'fhir') throw usageError('--patient is for FHIR. Give --fhir too.');
   if (answers.entityTypes && tagger === undefined)
     throw usageError("--entity-types selects among a tagger's entities. Give --tagger too.");
+  if (terminology !== undefined)
+    throw usageError('--terminology is for --xrefs, --map and --roll-up. Give one, or leave it out.');
+  if (format === 'fhir' || format === 'html')
+    crosswalk.refuse('is for tables, JSON Lines and text. Choose one of those.');
   toFhirBundle([], { patient });
   await checkResultFile(
     file ?? context.streams.stdout,
     source,
     abbreviations,
     cues,
+    ...crosswalk.files,
     ...(answers.watch ?? []),
   );
   const given = {
@@ -142,12 +157,12 @@ export async function action(context: Context, path: string, texts: string[], fl
   const options = { ...answers, ...given };
   parseOptions('annotate', annotateSchema, options);
 
-  async function runOn(backend: Backend): Promise<void> {
+  async function runOn(backend: Backend, linking: Linking): Promise<void> {
     const posts = source
       ? postsOf(source, { ...reading, ...context.progress })
       : texts.map((text, at) => ({ text, source: String(at + 1) }));
     const tally = new Tally(context);
-    const annotated = tally.count(backend.annotate(posts));
+    const annotated = tally.count(linked(backend.annotate(posts), linking));
     if (format) {
       const traits = await backend.traits();
       const isAsked = details || answers.kinds || answers.watch || answers.entityTypes;
@@ -158,6 +173,7 @@ export async function action(context: Context, path: string, texts: string[], fl
         hasTerms: traits.hasTerms,
         isDetailed,
         explain: answers.explain,
+        links: linking.columns,
         signal,
       };
       await writeMentions(file ?? context.results(), annotated, settings);
@@ -166,10 +182,16 @@ export async function action(context: Context, path: string, texts: string[], fl
   }
 
   if (queue)
-    return runOn(remoteBackend(remoteModelOf(queue, path, device), { tagger, annotator }, options, source));
+    return runOn(
+      remoteBackend(remoteModelOf(queue, path, device), { tagger, annotator }, options, source),
+      await crosswalk.open(),
+    );
   await using model = await openModel(context, path, device);
   await using ownTagger = await openTagger(context, tagger, device);
   await using ownAnnotator = await openAnnotator(context, annotator, device);
   const finders = { tagger: ownTagger, annotator: typeof annotator === 'string' ? ownAnnotator : annotator };
-  await runOn(localBackend(model, { ...options, ...finders, signal }));
+  await runOn(
+    localBackend(model, { ...options, ...finders, signal }),
+    await crosswalk.open(model.terminology),
+  );
 }

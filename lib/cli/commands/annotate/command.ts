@@ -42,6 +42,7 @@ export const annotate: CommandDefinition = {
       text('--cues <file>', 'JSON with more cues, as in {"negated": ["nae"]}'),
     ),
     shared.answerFlags(),
+    shared.crosswalkFlags("take them from this, and not from the model's own"),
     shared.columnFlags({ labelled: false }),
     shared.precision(),
     shared.queueFlags(),

@@ -3,6 +3,7 @@ import { cellText } from '../../../data/tables/cell.js';
 import { type Target, writeChunks } from '../../../data/tables/output.js';
 import { type Mention, toFhirBundle } from '../../../index.js';
 import { describeAttributes, likeliestConcept, postsPage, UNREAD } from '../../../tasks/annotate/index.js';
+import { linksText } from '../../shared/crosswalk.js';
 import { reasonText } from '../../shared/reasons.js';
 import { writeJsonLines } from '../../shared/results.js';
 import { align, excerpt, percent, printable } from '../../terminal/text.js';
@@ -40,6 +41,7 @@ function textRow(mention: Mention, all: Mention[]): string[] {
     printable(concept?.id ?? ''),
     likeliest ? percent(confidence) : '',
     excerpt(describeAttributes(mention, all), 100) + doubt,
+    ...linksText(mention),
     printable(reasonText(mention)),
   ];
 }

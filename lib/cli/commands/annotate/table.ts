@@ -4,6 +4,7 @@ import type { Target } from '../../../data/tables/output.js';
 import { writeTable } from '../../../data/tables/write.js';
 import type { Mention } from '../../../index.js';
 import { drugsOf, nameOf } from '../../../tasks/annotate/index.js';
+import type { Linking } from '../../shared/crosswalk.js';
 import { addedColumns, rounded } from '../../shared/predictions.js';
 import { reasonText } from '../../shared/reasons.js';
 import type { Annotated } from './posts.js';
@@ -16,6 +17,7 @@ export interface Layout {
   /** Whether the output has the annotator's details, and a row for a post with no mention. */
   isDetailed: boolean;
   explain?: boolean;
+  links: Linking['columns'];
 }
 
 const PLACE_AND_ATTRIBUTES: Columns = {
@@ -49,7 +51,7 @@ export async function writeMentionTable(
   target: Target,
   options: Parameters<typeof writeTable>[1],
   posts: AsyncIterable<Annotated>,
-  { hasTerms, isDetailed, explain }: Layout,
+  { hasTerms, isDetailed, explain, links }: Layout,
 ) {
   const { truncated, unsupported_language, ...linked } = addedColumns({ hasTerms, annotator: true });
   const columns: Columns = {
@@ -57,6 +59,7 @@ export async function writeMentionTable(
     ...linked,
     ...(isDetailed && { ...DETAILS, unsupported_language }),
     ...(explain && { why: reasonText }),
+    ...links,
   };
   const names = Object.keys(columns);
   const noMention = names.map((name) =>

@@ -5,7 +5,7 @@ import type { TableFormat } from '../../../data/tables/format.js';
 import { outputFormat, type Target } from '../../../data/tables/output.js';
 import type { TextAt } from '../../../data/tables/row.js';
 import { extendTable, writeTable } from '../../../data/tables/write.js';
-import type { Prediction, PredictOptions } from '../../../index.js';
+import type { Prediction, PredictOptions, Terminology } from '../../../index.js';
 import { requireLength } from '../../../limits.js';
 import { parseOptions } from '../../../options.js';
 import { inShards } from '../../../queue/shards.js';
@@ -13,6 +13,7 @@ import { type ModelTraits, traitsOf } from '../../../queue/traits.js';
 import { predictSchema } from '../../../tasks/index.js';
 import type { Context } from '../../context.js';
 import { split, usageError } from '../../flags/values.js';
+import { type CrosswalkFlags, type Linking, takeCrosswalk } from '../../shared/crosswalk.js';
 import { labellerTask, openPredictor, PREDICTOR_FLAGS, type PredictorFlags } from '../../shared/models.js';
 import { ANSWER_FLAGS, addedColumns } from '../../shared/predictions.js';
 import { reasonText } from '../../shared/reasons.js';
@@ -29,11 +30,18 @@ import { counted, grouped } from '../../terminal/text.js';
 import { predictLabels } from './labels.js';
 import { fhirOf, predictionsText } from './output.js';
 
-type PredictFlags = ResultFlags<TableFormat> & PredictOptions & ColumnOptions & PredictorFlags & QueueFlags;
+type PredictFlags = ResultFlags<TableFormat> &
+  PredictOptions &
+  ColumnOptions &
+  PredictorFlags &
+  CrosswalkFlags &
+  QueueFlags;
 type Texts = AsyncIterable<TextAt> | TextAt[];
 
 /** Runs the model, either in this process or on workers. */
 interface Backend extends AsyncDisposable {
+  /** Absent where the model is on workers. */
+  terminology?: Terminology;
   traits(): Promise<ModelTraits>;
   predictRows(rows: AsyncIterable<TextAt>): AsyncIterable<Prediction>;
 }
@@ -49,6 +57,7 @@ async function openBackend(
 ): Promise<Backend> {
   const model = await openPredictor(context, path, flags);
   return {
+    terminology: model.terminology,
     traits: async () => traitsOf(model),
     predictRows: (rows) => model.predictStream(rows, { ...options, signal: context.progress.signal }),
     [Symbol.asyncDispose]: () => model.dispose(),
@@ -79,13 +88,15 @@ class PredictionRun {
   readonly #statuses = new Map<string, number>();
   readonly #context: Context;
   readonly #model: Backend;
+  readonly #linking: Linking;
   readonly #file?: string;
   #done = 0;
   #unread = 0;
 
-  constructor(context: Context, model: Backend, source?: Source) {
+  constructor(context: Context, model: Backend, linking: Linking, source?: Source) {
     this.#context = context;
     this.#model = model;
+    this.#linking = linking;
     this.#file = source && sourceName(source);
   }
 
@@ -95,7 +106,7 @@ class PredictionRun {
       if (prediction.unsupportedLanguage) this.#unread++;
       this.#statuses.set(prediction.status, (this.#statuses.get(prediction.status) ?? 0) + 1);
       this.#context.reporter.showBar({ name: 'Predicting', detail: counted(done, 'row'), done });
-      yield convert(prediction);
+      yield convert(this.#linking.link(prediction));
     }
   }
 
@@ -136,9 +147,10 @@ async function printText(
 }
 
 export async function action(context: Context, path: string, phrases: string[], flags: PredictFlags) {
+  const [crosswalk, unlinked] = takeCrosswalk(context, flags);
   const [queue, { input, output, format, json, fhir, ...others }] = takeQueue(
     context,
-    flags,
+    unlinked,
     phrases.length === 0,
   );
   const [modelFlags, rest] = split(others, PREDICTOR_FLAGS);
@@ -153,12 +165,14 @@ export async function action(context: Context, path: string, phrases: string[], 
   else if (file !== undefined && /\.(csv|tsv|xlsx)$/i.test(file)) {
     throw usageError(`${json ? '--json' : '--fhir'} writes JSON Lines. End the output's name with .jsonl.`);
   }
-  await checkResultFile(file ?? context.streams.stdout, source);
+  await checkResultFile(file ?? context.streams.stdout, source, ...crosswalk.files);
   const remote = queue && remoteModelOf(queue, path, modelFlags);
   const isReadable = !format && file === undefined && (!source || onTerminal);
   const task = await labellerTask(path);
   if (task && fhir) throw usageError('--fhir is for a model of concepts. Use --json.');
+  if (fhir) crosswalk.refuse('is for tables, JSON Lines and text. Leave --fhir out.');
   if (task) {
+    crosswalk.refuse('is for a model of concepts. Leave it out.');
     const style = json ? 'json' : isReadable ? 'text' : 'table';
     return predictLabels(
       context,
@@ -172,7 +186,8 @@ export async function action(context: Context, path: string, phrases: string[], 
   await using model = remote
     ? remoteBackend(remote, answerFlags, source)
     : await openBackend(context, path, modelFlags, answerFlags);
-  const run = new PredictionRun(context, model, source);
+  const linking = await crosswalk.open(model.terminology);
+  const run = new PredictionRun(context, model, linking, source);
   const texts = source ? textsOf(source, tableOptions) : phrases.map((text, at) => ({ text, line: at + 1 }));
   if (json || fhir) {
     const lines = run.map(texts, (prediction) => (fhir ? fhirOf(prediction) : prediction));
@@ -182,7 +197,7 @@ export async function action(context: Context, path: string, phrases: string[], 
   } else {
     const columns = addedColumns(await model.traits());
     if (answerFlags.explain) columns.why = reasonText;
-    const names = Object.keys(columns);
+    const names = Object.keys(Object.assign(columns, linking.columns));
     const cellsOf = (prediction: Prediction) => names.map((name) => columns[name](prediction));
     if (source) await extendTable(source, target, tableOptions, names, (cells) => run.map(cells, cellsOf));
     else {

@@ -1,5 +1,6 @@
 // Predictions as FHIR and as readable text. The columns of a table are in shared/predictions.ts.
 import { type Concept, type Prediction, toCodeableConcept } from '../../../index.js';
+import { linksText } from '../../shared/crosswalk.js';
 import { reasonText } from '../../shared/reasons.js';
 import { align, excerpt, percent, printable } from '../../terminal/text.js';
 
@@ -20,7 +21,7 @@ function textRows(prediction: Prediction, allCandidates: boolean): string[][] {
   const { text, status, concept, confidence, candidates, preferredTerm, truncated } = prediction;
   const answer = concept ? conceptCells('', concept, confidence) : ['-', '', ''];
   const remarks = [status, prediction.unsupportedLanguage && 'not English', truncated && 'truncated'];
-  const rows = [[excerpt(text), ...answer, remarks.filter(Boolean).join(', ')]];
+  const rows = [[excerpt(text), ...answer, remarks.filter(Boolean).join(', '), ...linksText(prediction)]];
   if (prediction.why) rows[0].push(printable(reasonText(prediction)));
   if (preferredTerm?.concept) {
     rows.push(['', ...conceptCells('  PT: ', preferredTerm.concept, preferredTerm.confidence)]);
@@ -36,6 +37,7 @@ function textRows(prediction: Prediction, allCandidates: boolean): string[][] {
 /** An aligned table, which lists candidates for the unsure phrases, or with `allCandidates` for every phrase. */
 export function predictionsText(predictions: Prediction[], allCandidates: boolean): string[] {
   const rows = predictions.flatMap((prediction) => textRows(prediction, allCandidates));
+  const links = linksText(predictions[0]).map(() => 'Links');
   const why = predictions.some((prediction) => prediction.why) ? ['Why'] : [];
-  return align([['Phrase', 'Concept', 'Id', 'Confidence', 'Status', ...why], ...rows], [3]);
+  return align([['Phrase', 'Concept', 'Id', 'Confidence', 'Status', ...links, ...why], ...rows], [3]);
 }
