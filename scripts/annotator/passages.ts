@@ -36,10 +36,15 @@ function parsePiece(written: string): Piece {
   };
 }
 
-export async function readPassages(): Promise<Piece[][]> {
+/** The passages of the first stage, or with `'hard'` those of the second. */
+export async function readPassages(subfolder: '' | 'hard' = ''): Promise<Piece[][]> {
   const passages: Piece[][] = [];
-  for (const name of (await readdir(FOLDER)).filter((file) => file.endsWith('.txt')).sort()) {
-    for (const [index, line] of (await readFile(join(FOLDER, name), 'utf8')).split('\n').entries()) {
+  for (const name of (await readdir(join(FOLDER, subfolder)))
+    .filter((file) => file.endsWith('.txt'))
+    .sort()) {
+    for (const [index, line] of (await readFile(join(FOLDER, subfolder, name), 'utf8'))
+      .split('\n')
+      .entries()) {
       if (line.trim() === '' || line.startsWith('#')) continue;
       const pieces = line.replaceAll('\\n', '\n').split(MARK).map(parsePiece);
       const wrong = pieces.find(

@@ -102,7 +102,8 @@ async function hpoLay(root: string): Promise<Fold> {
   const terminology = await loadTerminology(file, { excludeSynonymTypes: ['layperson'] });
   const known = new Set(namesOf(terminology).map(({ text }) => text.toLowerCase()));
   const test = namesOf(await loadTerminology(file)).filter(({ text }) => !known.has(text.toLowerCase()));
-  return { train: { terminology }, test };
+  // The medical encoder has learnt these synonyms, and lending would give them back.
+  return { train: { terminology, encoder: 'minilm', lend: false }, test };
 }
 
 /**

@@ -137,6 +137,7 @@ test('whatever an annotator makes of a text, its mentions are spans that evaluat
         t.true(start < end && post.slice(start, end) === text);
         t.true(drugs.every((drug) => mentions[drug].kind === 'drug'));
       }
+      t.true(mentions.every(({ start }, at) => at === 0 || start >= mentions[at - 1].start));
       found += mentions.length;
       if (mentions.length > 0)
         await model.evaluate([{ text: post, mentions }], { task: 'annotate', ...options });

@@ -16,7 +16,7 @@ type Settings = Omit<AnnotateOptions, 'annotator'> & { annotator?: Annotator };
 
 const DEFAULT_RESEMBLANCE = 0.8;
 /** A span that the annotator is less sure of than this gets no code. */
-const MIN_SPAN_CONFIDENCE = 0.6;
+const MIN_SPAN_CONFIDENCE = 0.5;
 
 async function draftMentions(post: Post, settings: Settings): Promise<Draft[]> {
   const { annotator, tagger, entityTypes, minResemblance = DEFAULT_RESEMBLANCE, signal } = settings;
@@ -87,6 +87,8 @@ export async function annotateText(
   const kept = [...(await withinScope(drafts, linker)).entries()].flatMap(([index, draft]) =>
     draft && !none.has(drafts[index]) && isWanted(draft, linker, settings) ? { index, draft } : [],
   );
+  // The words that complete a mention may come before the mention ahead of it.
+  kept.sort((a, b) => a.draft.parts[0].start - b.draft.parts[0].start);
   const places = new Map(kept.map(({ index }, place) => [index, place]));
   const mentions: FoundMention[] = [];
   await forEachPaced(

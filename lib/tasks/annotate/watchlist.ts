@@ -3,7 +3,7 @@ import { shippedFile } from '../../io/shipped.js';
 import type { Draft, Linker } from './types.js';
 
 /** Both are set for recall. The first is for the annotator's own judgement, the second for the listed concepts together. */
-const MIN_SERIOUSNESS = 0.05;
+export const MIN_SERIOUSNESS = 0.1;
 const MIN_WATCHED_CONFIDENCE = 0.15;
 
 let defaults: Promise<string[]> | undefined;

@@ -1,56 +1,72 @@
-// Looks the annotator's mentions up, with the words that the text adds to them.
-import type { Span } from '../../../data/annotated/types.js';
-import type { Draft, Post } from '../types.js';
+// Looks the annotator's mentions up, each in the wording that the model of concepts is surest of.
+import { mapAhead } from '../../../serving/map-ahead.js';
+import type { Draft, Lookup, Post } from '../types.js';
 import type { Annotator } from './annotator.js';
 import { describeReadings } from './describe.js';
 import type { Reading } from './read.js';
-import { chooseSense } from './senses.js';
+import { knownCores, type Wording, withSharedWords, wordingsOf } from './wordings.js';
 
-/** Words that complete a mention are among its `parts` if they are this near, in characters, and in its sentence. */
-const MAX_PART_GAP = 60;
+type Linked = Wording & Lookup;
 
-/** The pieces in order, with neighbouring words as one. */
-function joinPieces(text: string, pieces: Span[]): Span[] {
-  const joined: Span[] = [];
-  for (const { start, end } of pieces.toSorted((a, b) => a.start - b.start)) {
-    const last = joined.at(-1);
-    if (last && /^[ -]?$/.test(text.slice(last.end, start))) last.end = end;
-    else joined.push({ start, end });
-  }
-  return joined;
+/** A completed wording wins unless the mention's own is surer by this much. It says more, and so is harder to be sure of. */
+const COMPLETION_BONUS = 0.15;
+/** The resemblance to a name or an example that an item needs with a list's shared word. */
+const MIN_SHARED_RESEMBLANCE = 0.9;
+/** A name within a mention stands for it only if the whole has that concept among this many candidates. */
+const CORE_CANDIDATES = 2;
+/** This many mentions are linked at once, so that their phrases fill the model's batches. */
+const MENTIONS_AHEAD = 256;
+
+async function lookUp({ linker }: Post, wordings: Wording[]): Promise<Linked[]> {
+  const lookups = await linker.lookUp(wordings.map(({ phrase }) => phrase));
+  return wordings.map((wording, index) => ({ ...wording, ...lookups[index] }));
 }
 
-async function phraseOf(post: Post, reading: Reading): Promise<Pick<Draft, 'phrase' | 'parts'>> {
-  const { clean, abbreviations, linker } = post;
-  const { start, end } = reading;
-  const own = clean.phrase([reading]);
-  const bare = { phrase: abbreviations.expand(own), parts: [{ start, end }] };
-  // The user's decision on these very words holds in any context.
-  if (linker.isOverridden(own)) return { ...bare, phrase: own };
-  if (reading.type !== 'finding') return bare;
-  const sense = bare.phrase === own && (await chooseSense(post, reading));
-  if (sense) return { ...bare, phrase: sense };
+const sureness = ({ prediction }: Linked) => (prediction.status === 'no-match' ? 0 : prediction.confidence);
 
-  const pieces = joinPieces(clean.text, [reading, ...reading.context]);
-  const gaps = pieces.slice(1).map((piece, index) => clean.text.slice(pieces[index].end, piece.start));
-  const areNear = gaps.every((gap) => gap.length <= MAX_PART_GAP && !/[.!?\n]/.test(gap));
-  return { phrase: abbreviations.expand(clean.phrase(pieces)), parts: areNear ? pieces : bare.parts };
+async function link(post: Post, readings: Reading[], index: number): Promise<Linked> {
+  const reading = readings[index];
+  const [own, completed] = await lookUp(post, await wordingsOf(post, reading));
+  const best = completed && sureness(completed) + COMPLETION_BONUS > sureness(own) ? completed : own;
+  if (
+    best.prediction.concept ||
+    best.known ||
+    reading.type !== 'finding' ||
+    post.linker.isOverridden(best.phrase)
+  )
+    return best;
+
+  const [items, cores] = await Promise.all([
+    lookUp(post, withSharedWords(post, readings, index)),
+    lookUp(post, best.prediction.status === 'unsure' ? knownCores(post, reading) : []),
+  ]);
+  const likely = best.prediction.candidates.slice(0, CORE_CANDIDATES).map(({ concept }) => concept.id);
+  return (
+    cores.find(({ prediction: { concept } }) => concept && likely.includes(concept.id)) ??
+    items.find(
+      ({ prediction, resemblance }) => prediction.concept && resemblance >= MIN_SHARED_RESEMBLANCE,
+    ) ??
+    best
+  );
 }
 
 export async function readMentions(post: Post, annotator: Annotator): Promise<Draft[]> {
-  const { clean, cues, linker, signal } = post;
+  const { clean, cues, signal } = post;
   const readings = await annotator.read(clean.text, { signal });
-  const phrases = await Promise.all(readings.map((reading) => phraseOf(post, reading)));
-  const [lookups, descriptions] = await Promise.all([
-    linker.lookUp(phrases.map(({ phrase }) => phrase)),
-    describeReadings(clean.text, readings, cues),
-  ]);
-  return readings.map(({ spanConfidence }, index) => ({
-    ...phrases[index],
-    ...lookups[index],
-    ...descriptions[index],
-    spanConfidence,
-  }));
+  const descriptions = await describeReadings(clean.text, readings, cues);
+  const drafts: Draft[] = [];
+  for await (const linked of mapAhead(
+    readings.keys(),
+    (index) => link(post, readings, index),
+    MENTIONS_AHEAD,
+    signal,
+  ))
+    drafts.push({
+      ...linked,
+      ...descriptions[drafts.length],
+      spanConfidence: readings[drafts.length].spanConfidence,
+    });
+  return drafts;
 }
 
 /** Gives mentions that a tagger found the annotator's attributes and links. */

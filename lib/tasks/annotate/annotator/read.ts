@@ -4,6 +4,7 @@ import { forEachPaced } from '../../../io/pace.js';
 import type { SequenceFormat } from '../../shared/labelling/sequences.js';
 import { decodeEntities } from '../../shared/labelling/tags.js';
 import type { Window } from '../../shared/labelling/windows.js';
+import { MIN_SERIOUSNESS } from '../watchlist.js';
 import {
   ATTRIBUTE_LABELS,
   ATTRIBUTES,
@@ -100,17 +101,30 @@ function tidy(tagged: TaggedWords, { first, end }: WordRange): WordRange {
   return { first, end };
 }
 
+/** The runs of words that may be a serious event, and that no mention has a part of. */
+function missedEvents(tagged: TaggedWords, mentions: WordRange[]): WordRange[] {
+  const runs: WordRange[] = [];
+  for (const word of tagged.words.keys()) {
+    if (tagged.at('serious', word)[1] < MIN_SERIOUSNESS) continue;
+    if (runs.at(-1)?.end === word) runs[runs.length - 1].end++;
+    else runs.push({ first: word, end: word + 1 });
+  }
+  const taken = new Set(mentions.flatMap(wordsIn));
+  return runs.filter((run) => !wordsIn(run).some((word) => taken.has(word)));
+}
+
 async function findRanges(tagged: TaggedWords): Promise<WordRange[]> {
   const probabilities: Float32Array[] = [];
   await forEachPaced(tagged.words, (_, word) => {
     const tags = tagged.at('spans', word).slice();
-    // The words of a serious event are a mention, even where their tags are in doubt.
-    tags[0] *= NO_MENTION_DISCOUNT * tagged.at('serious', word)[0];
+    tags[0] *= NO_MENTION_DISCOUNT;
     probabilities.push(tags);
   });
   const entities = await decodeEntities(tagged.words, probabilities, LABELS.spans);
-  const ranges = entities
-    .map((span) => tidy(tagged, wordsOver(tagged.words, span)))
+  const found = entities.map((span) => wordsOver(tagged.words, span));
+  const ranges = [...found, ...missedEvents(tagged, found)]
+    .sort((a, b) => a.first - b.first)
+    .map((range) => tidy(tagged, range))
     .filter(({ first, end }) => first < end);
   return ranges.filter(({ first }, index) => index === 0 || first >= ranges[index - 1].end);
 }

@@ -37,6 +37,15 @@ export type Annotate = (
 /** Posts between two progress events. */
 const STEP = 32;
 
+function withoutUnread(mentions: FoundMention[]): FoundMention[] {
+  const read = mentions.filter(({ unsupportedLanguage }) => !unsupportedLanguage);
+  if (read.length === mentions.length) return mentions;
+  return read.map((mention) => ({
+    ...mention,
+    drugs: mention.drugs.map((drug) => read.indexOf(mentions[drug])),
+  }));
+}
+
 export async function annotatePosts(
   posts: PlacedPost[],
   annotate: Annotate,
@@ -45,7 +54,8 @@ export async function annotatePosts(
   const found: FoundMention[][] = [];
   while (found.length < posts.length) {
     const texts = posts.slice(found.length, found.length + STEP).map(({ text }) => text);
-    found.push(...(await annotate(texts, options)));
+    // A passage that was not read is no mention.
+    for (const mentions of await annotate(texts, options)) found.push(withoutUnread(mentions));
     options.onProgress?.({
       type: 'encode',
       stage: 'evaluate',
