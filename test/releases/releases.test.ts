@@ -30,6 +30,9 @@ for (const release of readdirSync(fixture('releases'))) {
     });
   }
 
+  // A folder for a new format has only the models that it added.
+  if (!expected.losses) continue;
+
   test.serial(`${release}: a model's own edits carry over to its terminology's next release`, async (t) => {
     await using model = await load(join(folder, 'concept'), ONE_CORE);
     await using next = await model.update({ terminology: CONCEPTS });

@@ -39,7 +39,11 @@ export async function answersOf(folder: string) {
     tag: ['i have sharp chest pain and rash at night'],
     pairs: [{ first: 'pain at night', second: 'it is' }],
   };
-  return JSON.parse(JSON.stringify({ info, answers: await model.predict(inputs[info.task] ?? PHRASES) }));
+  const answers =
+    info.task === 'annotate'
+      ? await model.read('tummy and so queasy at night', {})
+      : await model.predict(inputs[info.task] ?? PHRASES);
+  return JSON.parse(JSON.stringify({ info, answers }));
 }
 
 /** Goes to a copy of a release's folder, as carrying on changes it. */

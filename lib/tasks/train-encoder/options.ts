@@ -27,7 +27,7 @@ export interface TrainEncoderOptions extends EncoderTrainingOptions, ColumnOptio
   minedNegatives?: number;
   /** The share of a batch that is drawn around concepts with phrases. Default 0.7. */
   exampleShare?: number;
-  /** Default 2400, which takes about 25 minutes for MiniLM on two cores. */
+  /** Default 2400, which takes about 35 minutes for MiniLM on one core. */
   steps?: number;
   /** Texts in a step. Default 128. */
   batchSize?: number;
