@@ -7,10 +7,16 @@ import { readNearMissGroups, readPhraseGroups } from '../../lib/terminology/medi
 const medical = await loadTerminology('medical');
 const named = (name: string) => medical.concepts.filter((concept) => concept.name.toLowerCase() === name);
 
+/** HPO files these under its modifiers, which the terminology leaves out. Their phrases are only lent. */
+const MODIFIERS = ['0025804', '4000050', '6000048', '6000684', '6000707', '6001273', '6000040', '6000014'];
+
 test('every phrase belongs to a concept that the terminology has', async (t) => {
   const groups = [...(await readPhraseGroups()), ...(await readPhraseGroups('drugs'))];
   const ids = [...groups.map(({ id }) => id), ...(await readNearMissGroups()).map(({ concept }) => concept)];
-  t.deepEqual([...new Set(ids.filter((id) => id && !medical.get(id)))], []);
+  t.deepEqual(
+    [...new Set(ids.filter((id) => id && !medical.get(id)))],
+    MODIFIERS.map((id) => `HP:${id}`),
+  );
   t.deepEqual(
     groups.filter(({ name, terms, phrases }) => [name, ...terms, ...phrases].some((text) => !text.trim())),
     [],

@@ -57,9 +57,9 @@ export const TESTING = LABELLED.slice(320);
 /** Rates at which the tiny encoder learns `TRAINING` in a few dozen steps. */
 export const LEARNS = { epochs: 8, batchSize: 16, learningRate: 5e-3, headLearningRate: 2e-2 };
 
-/** The tiny encoder cannot read the phrases that would be lent. */
+/** The tiny encoder cannot read the phrases that would be lent. Its tests search by names, unless they say otherwise. */
 export function trainTiny(options: TrainOptions) {
-  return train({ encoder: TINY_BERT, lend: false, ...ONE_CORE, ...options });
+  return train({ encoder: TINY_BERT, lend: false, annotator: false, ...ONE_CORE, ...options });
 }
 
 /** Indexes `CONCEPTS` without training. */

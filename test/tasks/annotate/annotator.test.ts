@@ -14,7 +14,7 @@ const terminology = NAMES.map((name) => ({
 }));
 let model: Model;
 test.before(async () => {
-  model = await indexTiny({ terminology, minConfidence: 1 });
+  model = await indexTiny({ terminology, minConfidence: 1, annotator: undefined });
 });
 
 const textsIn = async (text, options = {}, from = model) =>
@@ -30,7 +30,8 @@ const taggerOf = (...entities) => ({
 });
 
 test('it is the default on an English health terminology, and on no other', async (t) => {
-  const named = (...names) => indexTiny({ terminology: names.map((name) => ({ id: name, name })) });
+  const named = (...names) =>
+    indexTiny({ terminology: names.map((name) => ({ id: name, name })), annotator: undefined });
   await using german = await named('Kopfschmerzen', 'Fieber', 'Husten');
   await using parcels = await named('Late delivery', 'Damaged parcel');
   await using released = await load(fixture('releases', '0.1.0', 'concept'), ONE_CORE);
