@@ -29,7 +29,9 @@ export async function call(path, body) {
     }
     if (response.status !== 429 || tries === RETRIES) {
       const failure = await response.json().catch(() => undefined);
-      throw new Error(failure?.error?.message ?? `The server answered ${response.status}.`);
+      throw new Error(failure?.error?.message ?? `The server answered ${response.status}.`, {
+        cause: failure?.error,
+      });
     }
     await new Promise((resolve) => setTimeout(resolve, 1000));
   }

@@ -1,165 +1,134 @@
-// The reviewer's controls: the selection, the search and the keyboard shortcuts.
-import { ask } from './api.js';
-import { attempt, byId, onClick, showProblem } from './dom.js';
-import { isOpen } from './review.js';
-import { drawCard, drawChoices, drawList, drawPost, drawProgress, PAGE_ROWS } from './view.js';
+// The state of the desk: which review is open, what is listed, and what is selected.
+import { drawCard } from './card-view.js';
+import { attempt, byId } from './dom.js';
+import { drawList, drawProgress, scrollToSelection } from './list-view.js';
+import { listItems } from './listing.js';
+import { drawMentionForm } from './mention-form.js';
+import { drawPost } from './post-view.js';
+import { clearSearch } from './search.js';
 
-/** @import { Review } from './review.js' */
-/** @import { Concept, Group } from './types.js' */
+/** @import { Item } from './item.js' */
+/** @import { Desk } from './types.js' */
 
-const [card, search, find] = [byId('card'), byId('search', 'input'), byId('find', 'input')];
+const [find, order] = [byId('find', 'input'), byId('order', 'select')];
 
-/** @type {Review | undefined} */
-let review;
-/** @type {Group[]} */
-let listed = [];
-let place = 0;
-/** @type {{ query: string, concepts: Concept[], pointer: number } | undefined} */
-let found;
+/** @type {Desk} */
+export const desk = { listed: [], place: 0, row: 0, seen: 0 };
 /** @type {Promise<unknown>} */
 let turn = Promise.resolve();
 
+export function draw() {
+  drawProgress(desk);
+  drawPost(desk);
+  drawList(desk);
+  drawCard(desk);
+  drawMentionForm(desk);
+}
+
 /**
- * Queues an action, so that actions run in the order of the key presses, each after the previous one is stored.
+ * Queues a task, so that each starts once the one before is stored.
+ * @template Result
+ * @param {() => Result | Promise<Result>} task
+ */
+export function enqueue(task) {
+  const result = turn.then(task);
+  turn = result.catch(() => {});
+  return result;
+}
+
+/**
+ * Queues one of the reviewer's actions, and shows its failure.
  * @param {() => unknown} action
  */
 export function inTurn(action) {
-  turn = turn.then(() => attempt(action));
-  return turn;
-}
-
-function draw() {
-  if (!review) return;
-  const group = listed[place];
-  drawProgress(review);
-  drawPost(review);
-  drawList(listed, place, (clicked) => inTurn(() => select(clicked)));
-  card.hidden = !group;
-  if (!group) return;
-  drawCard(group);
-  const choices = found?.concepts.map((concept) => ({ concept })) ?? group.prediction.candidates;
-  drawChoices(choices, found?.pointer, (concept) => inTurn(() => decide(concept, group)));
-}
-
-/** @param {number} wanted */
-function select(wanted) {
-  place = Math.max(0, Math.min(wanted, listed.length - 1));
-  found = undefined;
-  search.value = '';
-  if (review && listed[place]) sessionStorage.setItem(`place ${review.id}`, listed[place].id);
-  draw();
-  if (document.activeElement !== find) card.focus({ preventScroll: true });
-}
-
-function nextOpen() {
-  const later = listed.findIndex((group, at) => at > place && isOpen(group));
-  const next = later >= 0 ? later : listed.findIndex(isOpen);
-  return next >= 0 ? next : place;
-}
-
-/** @param {Review | undefined} next It opens where the reviewer was, or at its first open phrase. */
-export function show(next) {
-  review = next;
-  find.value = '';
-  listed = next?.groups ?? [];
-  const last = next && sessionStorage.getItem(`place ${next.id}`);
-  const earlier = listed.findIndex(({ id }) => id === last);
-  select(earlier >= 0 ? earlier : listed.findIndex(isOpen));
-}
-
-function reviewer() {
-  const field = byId('reviewer', 'input');
-  if (field.value.trim()) return field.value.trim();
-  field.focus();
-  throw new Error('Enter your name first. The log records who decided.');
+  return enqueue(() => attempt(action));
 }
 
 /**
- * @param {Concept | null | undefined} concept
- * @param {Group | undefined} [group]
+ * Queues an action on the item that is on the card now. It lapses if another has taken that one's place by its turn,
+ * because nobody has read that one.
+ * @param {(item: Item) => unknown} action
  */
-async function decide(concept, group = listed[place]) {
-  if (concept === undefined || !group) return;
-  await review?.decide(group, concept, reviewer());
-  select(nextOpen());
+export function onSelected(action) {
+  const { item } = desk;
+  if (item) inTurn(() => item === desk.item && action(item));
 }
 
-async function undo() {
-  const group = await review?.undo(reviewer());
-  if (!group || !review) return;
-  find.value = '';
-  listed = review.groups;
-  select(listed.indexOf(group));
+/** Lists the items again, and keeps the place. */
+export function relist() {
+  const { review, item } = desk;
+  desk.listed = review ? listItems(review, order.value, find.value) : [];
+  if (item && !review?.items.includes(item)) desk.item = undefined;
+  const place = item ? desk.listed.indexOf(item) : -1;
+  desk.place = place >= 0 ? place : Math.max(0, Math.min(desk.place, desk.listed.length - 1));
 }
 
-async function runSearch() {
-  const query = search.value.trim();
-  if (query === found?.query) return;
-  /** @type {{ concepts: Concept[] } | undefined} */
-  const answer = query ? await ask('concepts', { filter: query, count: 8 }) : undefined;
-  if (query !== search.value.trim() || query === found?.query) return;
-  found = answer && { query, concepts: answer.concepts, pointer: 0 };
+/** @param {Item | undefined} item With none, the list stays where it is, and no key decides anything. */
+export function select(item) {
+  desk.item = item;
+  if (item) {
+    if (!desk.listed.includes(item)) {
+      find.value = '';
+      relist();
+    }
+    desk.place = Math.max(0, desk.listed.indexOf(item));
+    desk.row = item.rows[0];
+    desk.seen = item.log.revision(item.id);
+    sessionStorage.setItem(`place ${desk.review?.id}`, item.id);
+  }
+  clearSearch();
   draw();
+  // What is being typed elsewhere must not turn into commands.
+  const isTyping = document.activeElement?.matches(':is(input, textarea, select):not(#card *)');
+  if (!isTyping) byId('card').focus({ preventScroll: true });
+}
+
+/** @param {Item | undefined} item It is selected, and scrolled to. */
+export function goTo(item) {
+  select(item);
+  scrollToSelection();
 }
 
 /** @param {number} step */
-function point(step) {
-  if (found) found.pointer = Math.max(0, Math.min(found.pointer + step, found.concepts.length - 1));
+export function move(step) {
+  const { listed, place, item } = desk;
+  // With nothing selected, a step up returns to the row that was left.
+  const wanted = !item && step === -1 ? place : place + step;
+  goTo(listed[Math.max(0, Math.min(wanted, listed.length - 1))]);
+}
+
+/** The next item that waits for a person, further down the list. */
+export function nextWaiting() {
+  return desk.listed.find((item, place) => place > desk.place && item.waiting);
+}
+
+export function skipToWaiting() {
+  goTo(nextWaiting() ?? desk.listed.find((item) => item.waiting) ?? desk.item);
+}
+
+/** Applies the filter and the order. */
+export function restartList() {
+  desk.item = undefined;
+  desk.place = 0;
+  relist();
+  select(desk.listed[0]);
+}
+
+/** @param {Desk['review']} review It opens where the reviewer was, or at the first item that waits. */
+export function show(review) {
+  Object.assign(desk, { review, item: undefined, place: 0, row: 0 });
+  find.value = '';
+  relist();
+  const last = review && sessionStorage.getItem(`place ${review.id}`);
+  const { listed } = desk;
+  select(listed.find(({ id }) => id === last) ?? listed.find((item) => item.waiting) ?? listed[0]);
+}
+
+/** Shows what other tabs have decided. */
+export async function catchUp() {
+  const { review } = desk;
+  const items = review?.items;
+  await review?.refresh();
+  if (review?.items !== items) relist();
   draw();
 }
-
-/** @type {Record<string, () => unknown>} */
-const MOVES = {
-  j: () => select(place + 1),
-  ArrowDown: () => select(place + 1),
-  k: () => select(place - 1),
-  ArrowUp: () => select(place - 1),
-  PageDown: () => select(place + PAGE_ROWS),
-  PageUp: () => select(place - PAGE_ROWS),
-  n: () => select(nextOpen()),
-  Escape: () => select(place),
-};
-
-/** @type {Record<string, () => unknown>} */
-const SEARCH_KEYS = {
-  ArrowDown: () => point(1),
-  ArrowUp: () => point(-1),
-  Escape: () => select(place),
-  // Only a choice that is on the screen can be taken, and not a search result that has yet to arrive.
-  Enter: () => (found?.query === search.value.trim() ? decide(found.concepts[found.pointer]) : runSearch()),
-};
-
-/** @param {KeyboardEvent} event */
-function actionOf({ key, target, repeat }) {
-  if (target === search) return repeat && key === 'Enter' ? undefined : SEARCH_KEYS[key];
-  if (target instanceof Element && target.matches('input, textarea, select')) {
-    const leaves = key === 'Escape' || (key === 'Enter' && target.matches('#reviewer, #find'));
-    return leaves ? () => card.focus() : undefined;
-  }
-  // A key that is held down would decide phrases that nobody has read.
-  if (repeat || key in MOVES) return MOVES[key];
-  if (key === 'u') return undo;
-  if (key === '0') return () => decide(null);
-  if (!/^[1-9]$/.test(key) || found) return undefined;
-  return () => decide(listed[place]?.prediction.candidates[Number(key) - 1]?.concept);
-}
-
-document.addEventListener('keydown', (event) => {
-  if (!review || event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
-  const isTyping = event.target instanceof Element && event.target.matches('input, textarea, select');
-  const action = actionOf(event);
-  if (event.key === '/' && !isTyping) search.focus();
-  else if (action) inTurn(action);
-  else return;
-  event.preventDefault();
-});
-search.addEventListener('input', () => runSearch().catch(showProblem));
-find.addEventListener('input', () => {
-  const wanted = find.value.trim().toLowerCase();
-  listed = review?.groups.filter(({ prediction }) => prediction.text.toLowerCase().includes(wanted)) ?? [];
-  select(0);
-});
-onClick('none', () => inTurn(() => decide(null)));
-onClick('undo', () => inTurn(undo));
-onClick('previous-page', () => inTurn(MOVES.PageUp));
-onClick('next-page', () => inTurn(MOVES.PageDown));

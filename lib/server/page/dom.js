@@ -29,7 +29,6 @@ export function showProblem(error) {
   const problem = byId('problem');
   problem.hidden = error === undefined;
   problem.textContent = error instanceof Error ? error.message : String(error ?? '');
-  if (error !== undefined) problem.scrollIntoView({ block: 'nearest' });
 }
 
 /**
@@ -47,6 +46,34 @@ export async function attempt(action) {
     await action();
   } catch (error) {
     showProblem(error);
+  }
+}
+
+/** @type {{ message: string }[]} */
+const running = [];
+
+function drawBusy() {
+  byId('busy').textContent = running.at(-1)?.message ?? '';
+  document.body.ariaBusy = String(running.length > 0);
+  for (const button of document.querySelectorAll('#intake button'))
+    button.toggleAttribute('disabled', running.length > 0);
+}
+
+/**
+ * Says what the page is doing, and takes no new input from its buttons meanwhile.
+ * @template Result
+ * @param {string} message
+ * @param {() => Promise<Result>} work
+ */
+export async function busy(message, work) {
+  const task = { message };
+  running.push(task);
+  drawBusy();
+  try {
+    return await work();
+  } finally {
+    running.splice(running.indexOf(task), 1);
+    drawBusy();
   }
 }
 

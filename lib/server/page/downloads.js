@@ -1,112 +1,73 @@
-// Builds the three downloads of a review. The server writes the files, in the same way as `bertmcn predict`.
+// Saves a review's files. The server writes the tables, in the same way as `bertmcn predict`.
 import { call } from './api.js';
+import { isSuggestion } from './columns.js';
+import { byId } from './dom.js';
+import { postLines } from './post-lines.js';
+import { PostReview } from './post-review.js';
+import { codedSheet, correctionsSheet, logSheet, testSheet } from './sheets.js';
 
-/** @import { Review } from './review.js' */
-/** @import { Cell, Concept, Sheet } from './types.js' */
+/** @import { TableReview } from './table-review.js' */
+/** @import { Job, Sheet } from './types.js' */
 
-/** @param {number | undefined} confidence */
-const rounded = (confidence) => (confidence === undefined ? null : Number(confidence.toFixed(4)));
-
-/** @param {Pick<Concept, 'id' | 'name'> | null | undefined} concept */
-const cellsOf = (concept) => [concept?.id ?? null, concept?.name ?? null];
+export const DOWNLOADS = ['coded', 'corrections', 'test', 'corrected', 'posts', 'log'];
 
 /**
- * Every row as it came, with its code. A phrase that is still unsure has none.
- * @param {Review} review
- * @returns {Sheet}
+ * @param {Sheet} sheet
+ * @param {Job} job
  */
-function coded(review) {
-  const hasTerms = review.groups.some(({ prediction }) => prediction.preferredTerm);
-  const rows = review.job.rows.map((cells, row) => {
-    const { prediction, group } = review.at(row);
-    const entry = group?.decisions.at(-1);
-    const term = entry ? entry.concept?.levels?.[0] : prediction?.preferredTerm?.concept;
-    return [
-      ...cells,
-      ...cellsOf(entry ? entry.concept : prediction?.concept),
-      entry ? null : rounded(prediction?.confidence),
-      entry ? 'reviewed' : (prediction?.status ?? null),
-      ...(hasTerms ? cellsOf(term) : []),
-      entry?.reviewer ?? null,
-      prediction?.truncated ?? null,
-      prediction?.modelId ?? null,
-    ];
-  });
-  const terms = hasTerms ? ['pt_id', 'pt_name'] : [];
-  const added = [
-    'concept_id',
-    'concept_name',
-    'confidence',
-    'status',
-    ...terms,
-    'reviewer',
-    'truncated',
-    'model_id',
-  ];
-  return { columns: review.job.columns, added, rows };
+async function tableFile(sheet, { delimiter }) {
+  const format = byId('format', 'select').value;
+  const response = await call('review/write', { ...sheet, format, delimiter: delimiter === ';' ? ';' : ',' });
+  return { content: await response.blob(), extension: format };
+}
+
+/** @param {string[]} lines */
+function linesFile(lines) {
+  if (lines.length === 0) throw new Error('No post is reviewed yet. Correct one, or mark it as right.');
+  return { content: new Blob(lines, { type: 'application/jsonl' }), extension: 'jsonl' };
 }
 
 /**
- * The corrections, for `update`'s `examples`. That treats all spellings of a phrase as one, so the latest decision wins.
- * @param {Review} review
- * @returns {Sheet}
+ * The files that a review can give.
+ * @param {TableReview | PostReview} review
+ * @returns {Record<string, () => ReturnType<typeof linesFile | typeof tableFile>>}
  */
-function corrections(review) {
-  /** @type {Map<unknown, Cell[]>} */
-  const latest = new Map();
-  for (const entry of review.log) {
-    const group = review.group(entry.group);
-    if (group?.decisions.at(-1) !== entry) continue;
-    const [key] = JSON.parse(group.id);
-    latest.set(key, [group.prediction.text, entry.concept?.id ?? 'none', entry.concept?.name ?? null]);
-  }
-  return { columns: ['text', 'concept_id', 'concept_name'], rows: [...latest.values()] };
-}
-
-/**
- * @param {Review} review
- * @returns {Sheet}
- */
-function log(review) {
-  const rows = review.log.flatMap(({ group: id, time, reviewer, decision, concept }) => {
-    const group = review.group(id);
-    if (!group) return [];
-    const { text, status, candidates, confidence, modelId } = group.prediction;
-    const suggestion = status === 'no-match' ? undefined : candidates[0]?.concept;
-    const offered = [...cellsOf(suggestion), rounded(suggestion && confidence), status];
-    return [[time, reviewer, text, group.rows, ...offered, decision, ...cellsOf(concept), modelId]];
-  });
-  const offered = ['suggestion_id', 'suggestion_name', 'confidence', 'status'];
+function filesOf(review) {
+  const { job } = review;
+  const tables = {
+    coded: () => tableFile(codedSheet(review), job),
+    corrections: () => tableFile(correctionsSheet(review), job),
+    log: () => tableFile(logSheet(review), job),
+  };
+  if (!(review instanceof PostReview))
+    return { ...tables, ...(isSuggestion(job) && { test: () => tableFile(testSheet(review), job) }) };
   return {
-    columns: [
-      'time',
-      'reviewer',
-      'text',
-      'rows',
-      ...offered,
-      'decision',
-      'concept_id',
-      'concept_name',
-      'model_id',
-    ],
-    rows,
+    ...tables,
+    corrected: () => linesFile(postLines(review, 'corrected')),
+    posts: () => linesFile(postLines(review, 'all')),
   };
 }
 
-const SHEETS = { coded, corrections, log };
+/**
+ * @param {TableReview | PostReview} review
+ * @param {boolean} isCoded
+ */
+export function offerDownloads(review, isCoded) {
+  const files = filesOf(review);
+  for (const kind of DOWNLOADS)
+    Object.assign(byId(`download-${kind}`), { hidden: !(kind in files), disabled: !isCoded });
+}
 
 /**
- * @param {Review} review
- * @param {keyof typeof SHEETS} kind
- * @param {string} format
+ * @param {TableReview | PostReview} review
+ * @param {string} kind
  */
-export async function download(review, kind, format) {
-  const { name, delimiter } = review.job;
-  const body = { ...SHEETS[kind](review), format, delimiter: delimiter === ';' ? ';' : ',' };
-  const file = await (await call('review/write', body)).blob();
+export async function download(review, kind) {
+  const { content, extension } = await filesOf(review)[kind]();
+  const stem = review.job.name.replace(/\.\w+(\.gz)?$/, '').replace(/-(coded|corrected|posts)$/, '');
   const link = document.createElement('a');
-  link.href = URL.createObjectURL(file);
-  link.download = `${name.replace(/\.\w+(\.gz)?$/, '')}-${kind}.${format}`;
+  link.href = URL.createObjectURL(content);
+  link.download = `${stem}-${kind}.${extension}`;
   link.click();
   setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
 }

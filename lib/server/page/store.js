@@ -1,8 +1,9 @@
-// The reviewer's work, in IndexedDB. Nothing in it is ever rewritten, so two tabs cannot undo each other's work.
+// The reviewer's work, in IndexedDB. Nothing in it is ever rewritten.
 
-/** @import { Entry, Job, Prediction } from './types.js' */
+/** @import { Answer, Entry, Job } from './types.js' */
 
 const STORES = ['titles', 'jobs', 'predictions', 'log'];
+const DELETED = 'This work was deleted in another tab. Reload the page.';
 
 /**
  * @template Result
@@ -17,7 +18,9 @@ function resultOf(request) {
 }
 
 // Servers under different prefixes of one host keep their work apart.
-const opening = indexedDB.open(`bertmcn ${location.pathname}`, 1);
+const NAME = `bertmcn ${location.pathname}`;
+const tabs = new BroadcastChannel(NAME);
+const opening = indexedDB.open(NAME, 1);
 opening.onupgradeneeded = () => {
   for (const name of STORES)
     opening.result.createObjectStore(name, { autoIncrement: true }).createIndex('job', 'job');
@@ -60,45 +63,57 @@ export function listJobs() {
   return read('titles');
 }
 
-/**
- * @param {Job} content
- * @param {Prediction[]} predictions
- */
-export function addJob(content, predictions) {
+/** @param {Job} content */
+export function addJob(content) {
   // Otherwise a browser that is short of space may clear the storage.
   void navigator.storage?.persist?.();
   return write(async (storeOf) => {
     const job = Number(await resultOf(storeOf('titles').add({})));
     storeOf('titles').put({ job, name: content.name, created: content.created }, job);
     storeOf('jobs').add({ job, content });
-    storeOf('predictions').add({ job, predictions });
     return job;
   });
 }
 
 /**
+ * @template Result
  * @param {number} job
- * @param {Prediction[]} predictions
+ * @param {(storeOf: (name: string) => IDBObjectStore) => Result | Promise<Result>} change
  */
-export function addPredictions(job, predictions) {
-  return addTo('predictions', { job, predictions });
-}
-
-/** @param {Entry} entry */
-export function addEntry(entry) {
-  return addTo('log', entry);
+function writeTo(job, change) {
+  return write(async (storeOf) => {
+    if (!(await resultOf(storeOf('titles').count(job)))) throw new Error(DELETED);
+    return change(storeOf);
+  });
 }
 
 /**
- * @template {{ job: number }} Item
- * @param {string} name
- * @param {Item} item
+ * @param {number} job
+ * @param {Answer[]} predictions
  */
-function addTo(name, item) {
-  return write(async (storeOf) => {
-    if (await resultOf(storeOf('titles').count(item.job))) storeOf(name).add(item);
-    else throw new Error('This work was deleted in another tab. Reload the page.');
+export async function addAnswers(job, predictions) {
+  await writeTo(job, (storeOf) => storeOf('predictions').add({ job, predictions }));
+}
+
+/**
+ * Appends to a job's log, unless another tab has done so since it was read. Returns whether it did.
+ * @param {number} job
+ * @param {Entry} entry
+ * @param {number} length The log's, when it was read.
+ */
+export async function addEntry(job, entry, length) {
+  const isAdded = await writeTo(job, async (storeOf) => {
+    if ((await resultOf(storeOf('log').index('job').count(job))) !== length) return false;
+    storeOf('log').add({ ...entry, job });
+    return true;
   });
+  if (isAdded) tabs.postMessage(job);
+  return isAdded;
+}
+
+/** @param {(job: number) => unknown} listener Called when another tab has added to a job's log. */
+export function onDecisionElsewhere(listener) {
+  tabs.addEventListener('message', ({ data }) => listener(data));
 }
 
 /**
@@ -111,13 +126,13 @@ export function readLog(job) {
 
 /**
  * @param {number} job
- * @returns {Promise<{ content: Job, predictions: Prediction[] }>}
+ * @returns {Promise<{ content: Job, answers: Answer[] }>}
  */
 export async function readJob(job) {
-  /** @type {[{ content: Job }[], { predictions: Prediction[] }[]]} */
+  /** @type {[{ content: Job }[], { predictions: Answer[] }[]]} */
   const [[found], parts] = await Promise.all([read('jobs', job), read('predictions', job)]);
-  if (!found) throw new Error('This work was deleted in another tab. Reload the page.');
-  return { content: found.content, predictions: parts.flatMap(({ predictions }) => predictions) };
+  if (!found) throw new Error(DELETED);
+  return { content: found.content, answers: parts.flatMap(({ predictions }) => predictions) };
 }
 
 /** @param {number} job */
