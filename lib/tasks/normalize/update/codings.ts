@@ -2,7 +2,7 @@
 
 import { z } from 'zod';
 import { type ColumnOptions, type ExampleSet, readExamples } from '../../../data/examples.js';
-import { isMissing, refuseRoundedId, unwrapId } from '../../../data/ids.js';
+import { isMissing, refuseRoundedId, splitIds, unwrapId } from '../../../data/ids.js';
 import { phraseTableOptions } from '../../../data/tables/column-options.js';
 import { findTextColumn } from '../../../data/tables/columns.js';
 import { headerKey } from '../../../data/tables/header.js';
@@ -70,8 +70,10 @@ async function readPredicted(file: string, { signal }: ProgressOptions): Promise
     const examples: ExampleSet['examples'] = [];
     for await (const row of table.rows) {
       const { text, concept } = read(row);
-      refuseRoundedId(concept, table.name, row.line);
-      if (concept) examples.push({ text, concepts: [concept], line: row.line });
+      // The review page can give a row several codes.
+      const concepts = splitIds(concept).map(unwrapId).filter(Boolean);
+      for (const id of concepts) refuseRoundedId(id, table.name, row.line);
+      if (concepts.length > 0) examples.push({ text, concepts, line: row.line });
     }
     return { source: file, examples, names: new Map() };
   } finally {
