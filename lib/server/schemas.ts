@@ -42,6 +42,14 @@ export const mentionSchema = predictionSchema.extend({
   end: z.int().min(0),
   parts: z.array(z.tuple([z.int(), z.int()])).optional(),
   expanded: z.string().optional(),
+  decidedBy: z
+    .strictObject({
+      span: z.enum(['annotator', 'search', 'tagger']),
+      attributes: z.enum(['annotator', 'rules']),
+      cues: z.partialRecord(z.enum(['negated', 'uncertain', 'historical', 'subject']), z.string()).optional(),
+    })
+    .optional()
+    .describe('Only with explain'),
   negated: z.boolean(),
   uncertain: z.boolean(),
   historical: z.boolean(),

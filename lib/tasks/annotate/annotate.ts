@@ -46,6 +46,7 @@ function toMention({ clean, linker }: Post, draft: Draft, settings: Settings): F
     resemblance,
     seriousness,
     isRuledOut,
+    cues,
     ...said
   } = draft;
   const parts = cleanParts.map((part: Span) => clean.toOriginal(part));
@@ -65,6 +66,13 @@ function toMention({ clean, linker }: Post, draft: Draft, settings: Settings): F
     ...(parts.length > 1 && { parts: parts.map((part) => [part.start, part.end]) }),
     ...(phrase !== text.replace(/\s+/g, ' ') && { expanded: phrase }),
     ...said,
+    ...(settings.explain && {
+      decidedBy: {
+        span: settings.tagger ? 'tagger' : settings.annotator ? 'annotator' : 'search',
+        attributes: cues ? 'rules' : 'annotator',
+        ...(cues && { cues }),
+      },
+    }),
     watched: isWatched(draft, linker, settings.watch === undefined),
   };
   if (isDoubtful && mention.preferredTerm) mention.preferredTerm.concept = null;

@@ -17,6 +17,7 @@ function keepCandidates(prediction: Prediction, passes: (id: string) => boolean)
   if (candidates[0] === prediction.candidates[0]) return { ...prediction, candidates };
   const { preferredTerm: _, ...rest } = prediction;
   const status = candidates.length === 0 || prediction.status === 'no-match' ? 'no-match' : 'unsure';
+  if (rest.why) rest.why = { by: 'ruled-out' };
   return { ...rest, status, concept: null, confidence: candidates[0]?.confidence ?? 0, candidates };
 }
 

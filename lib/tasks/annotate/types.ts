@@ -2,6 +2,7 @@ import type { Attributes, Details, Span } from '../../data/annotated/types.js';
 import type { Prediction } from '../shared/prediction.js';
 import type { Abbreviations } from './abbreviations.js';
 import type { CleanText } from './clean.js';
+import type { DecidingCues, RuledAttributes } from './rules/attributes.js';
 import type { CueTable } from './rules/cues.js';
 
 /** What `annotate` says of every mention, beside its prediction, place and attributes. */
@@ -23,6 +24,13 @@ export interface Mention extends Prediction, Attributes, Partial<MentionDetails>
   parts?: [number, number][];
   /** What was looked up, where that is not `text`: the pieces joined, with abbreviations written out. */
   expanded?: string;
+  /** Only with `explain`: what found the words, and what decided the attributes. `why` is about the code. */
+  decidedBy?: {
+    span: 'annotator' | 'search' | 'tagger';
+    attributes: 'annotator' | 'rules';
+    /** Where the rules decided: the cue behind each attribute that is not the default. */
+    cues?: DecidingCues;
+  };
 }
 
 /** A mention that `annotate` found. Its details are optional in `Mention` only so that you can build one without them. */
@@ -72,7 +80,7 @@ export interface Post {
 }
 
 /** A mention of a clean text, before the call's options have selected among them. `drugs` counts among the drafts. */
-export interface Draft extends Lookup, Attributes, Omit<MentionDetails, 'watched'> {
+export interface Draft extends Lookup, RuledAttributes, Omit<MentionDetails, 'watched'> {
   parts: Span[];
   /** What was looked up. */
   phrase: string;

@@ -40,6 +40,7 @@ export const REASONS = [
   'nearest-phrase',
   'classifier',
   'no-concept',
+  'ruled-out',
 ] as const;
 
 /** What decided a prediction's status and first candidate. */
@@ -50,6 +51,7 @@ export interface Reason {
    * - `nearest-phrase`: a synonym or lay phrase that ships with bertmcn came closest
    * - `classifier`: a learnt row decided, which stands for no one example
    * - `no-concept`: the phrase is closer to text that is no concept, or close to nothing
+   * - `ruled-out`: `annotate` dropped the best concept, as it is of another kind or out of scope
    */
   by: (typeof REASONS)[number];
   /** The override, name or phrase. An example's text shows only with `keepExamples`. */
@@ -72,7 +74,7 @@ export interface Prediction {
   truncated: boolean;
   /** Set where the text is in a language that the model cannot read. It is then `unsure`, with no candidates. */
   unsupportedLanguage?: boolean;
-  /** Only with `explain`, and not where the text is empty. */
+  /** Only with `explain`, and not where the text is empty or in another language. */
   why?: Reason;
   /** A hash of weights, terminology, edits and calibration, for audit trails. It ends in the precision, unless that is fp32. */
   modelId: string;

@@ -174,3 +174,16 @@ test('a serious event is watched without a code, and `watch` replaces the list',
   t.like(await model.annotate(post, { watch: ['rash'], topK: 1 }), [{}, { watched: true }]);
   await fails(t, model.annotate(post, { watch: ['nothing'] }), 'INVALID_OPTION', /watch.*nothing/);
 });
+
+test("explain says that the annotator decided, unless a cue of the user's did", async (t) => {
+  const deciders = async (options) =>
+    (await model.annotate('Nix fever today.', { explain: true, ...options })).at(-1).decidedBy;
+  t.deepEqual(await deciders({}), { span: 'annotator', attributes: 'annotator' });
+  const tagger = taggerOf(['fever', 'Symptom']);
+  t.deepEqual(await deciders({ tagger }), { span: 'tagger', attributes: 'annotator' });
+  t.deepEqual(await deciders({ tagger, cues: { negated: ['nix'] } }), {
+    span: 'tagger',
+    attributes: 'rules',
+    cues: { negated: 'nix' },
+  });
+});

@@ -321,3 +321,40 @@ test('the command line writes text, a row for each mention, JSON Lines, FHIR and
   );
   t.regex((await bertmcn(['annotate', FOLDER, '--input', input, '--output', input])).stderr, /same file/);
 });
+
+test('explain gives the cue behind each attribute, in tables too', async (t) => {
+  const post = 'Denies fever. Is it gout? My mother has asthma. A rash.\nPast medical history: migraine';
+  const mentions = await model.annotate(post, { ...NAMES_ONLY, explain: true });
+  t.deepEqual(
+    mentions.map(({ decidedBy }) => decidedBy.cues),
+    [
+      { negated: 'denies' },
+      { uncertain: '?' },
+      { subject: 'mother' },
+      {},
+      { historical: 'past medical history' },
+    ],
+  );
+  t.like(mentions[0], {
+    why: { by: 'name', text: 'fever' },
+    decidedBy: { span: 'search', attributes: 'rules' },
+  });
+  const [plain] = await model.annotate(post, NAMES_ONLY);
+  t.deepEqual(
+    ['why', 'decidedBy', 'cues', 'cue'].filter((key) => key in plain),
+    [],
+  );
+  const table = await results(
+    'annotate',
+    FOLDER,
+    post,
+    '--min-resemblance',
+    '1',
+    '--explain',
+    '--format',
+    'csv',
+    '--threads',
+    '1',
+  );
+  t.regex(table, /,why\n.*,"name ""fever""; found by the search; negated by ""denies"""\n/);
+});

@@ -78,7 +78,7 @@ export async function describeMentions(
   const readings = await annotator.read(clean.text, { spans: drafts.map(({ parts }) => parts[0]), signal });
   if (readings.length < drafts.length) return drafts;
   const descriptions = await describeReadings(clean.text, readings, cues);
-  return drafts.map(({ relative: _, ...draft }, index) => ({
+  return drafts.map(({ relative: _, cues: _cues, ...draft }, index) => ({
     ...draft,
     ...descriptions[index],
     ...(draft.kind === 'drug' && { kind: draft.kind }),

@@ -2,7 +2,7 @@ import type { Attributes } from '../../../data/annotated/types.js';
 import { covers, type Sentence, type Token, type TokenRange } from '../sentences.js';
 import { BODY_FUNCTIONS, NEGATORS, wordSet } from '../words.js';
 import type { Cue, CueKind, CueTable } from './cues.js';
-import { datesClause, type ParsedSentence, reachesBack, reachesForward } from './scope.js';
+import { datesClause, type ParsedSentence, reachesBack, reachesForward, wordsOf } from './scope.js';
 import { PATIENT, type Subject, SubjectTracker, subjectAfter } from './subject.js';
 
 /** The words that start a yes-or-no question. */
@@ -27,7 +27,11 @@ type RuledMention = { ranges: TokenRange[]; known: boolean };
 
 type ScopedKind = 'negated' | 'uncertain' | 'historical';
 
-const wordsOf = (tokens: Token[]) => tokens.map(({ word }) => word).join(' ');
+/** For each attribute that a cue has set, the cue's words in lower case. */
+export type DecidingCues = Partial<Record<ScopedKind | 'subject', string>>;
+
+/** Attributes that have `cues` were decided by the rules. */
+export type RuledAttributes = Attributes & { cues?: DecidingCues };
 
 /**
  * Decides by cue rules whether mentions are negated, uncertain or historical, and whom they are about. It keeps state,
@@ -36,11 +40,11 @@ const wordsOf = (tokens: Token[]) => tokens.map(({ word }) => word).join(' ');
 export class AttributeClassifier {
   readonly #subjects = new SubjectTracker();
   /** The attributes that a heading such as "Family history:" sets, until the next heading or blank line. */
-  #section: Subject & { historical?: boolean } = PATIENT;
+  #section: Subject & { pastHeading?: string } = PATIENT;
 
   constructor(private readonly table: CueTable) {}
 
-  attributesOf({ tokens, startsParagraph }: Sentence, found: RuledMention[]): Attributes[] {
+  attributesOf({ tokens, startsParagraph }: Sentence, found: RuledMention[]): RuledAttributes[] {
     const mentions = found.map(({ ranges }) => ({
       first: ranges[0].first,
       end: ranges[ranges.length - 1].end,
@@ -50,15 +54,26 @@ export class AttributeClassifier {
     const sentence = { tokens, mentions, cues: this.table.find(tokens, isFree) };
     if (startsParagraph) this.#section = PATIENT;
     this.#readHeading(sentence);
-    const { historical: isPast = false, ...initial } = this.#section;
+    const { pastHeading, ...initial } = this.#section;
     const subjects = this.#subjects.trace(sentence, initial);
-    return mentions.map((mention, index) => ({
-      negated:
-        isNegated(sentence, mention) || deniesItself(tokens.slice(mention.first, mention.end), found[index]),
-      uncertain: cuesFor(sentence, mention, 'uncertain').length > 0 || isInQuestion(sentence, mention),
-      historical: isPast || isHistorical(sentence, mention),
-      ...(subjectAfter(sentence, mention) ?? subjects[mention.first]),
-    }));
+    const textOf = (cue?: Cue) => cue && wordsOf(tokens.slice(cue.first, cue.end));
+    return mentions.map((mention, index) => {
+      const negated =
+        textOf(negatingCue(sentence, mention)) ??
+        ownNegation(tokens.slice(mention.first, mention.end), found[index]);
+      const uncertain =
+        textOf(cuesFor(sentence, mention, 'uncertain')[0]) ?? (isInQuestion(sentence, mention) && '?');
+      const historical = pastHeading ?? textOf(historicalCue(sentence, mention));
+      const { cue: subject, ...person } = subjectAfter(sentence, mention) ?? subjects[mention.first];
+      const cues = Object.entries({ negated, uncertain, historical, subject }).filter(([, words]) => words);
+      return {
+        negated: !!negated,
+        uncertain: !!uncertain,
+        historical: !!historical,
+        ...person,
+        cues: Object.fromEntries(cues),
+      };
+    });
   }
 
   #readHeading({ tokens, cues, mentions }: ParsedSentence): void {
@@ -68,9 +83,10 @@ export class AttributeClassifier {
     if (colon < 1 || colon > MAX_HEADING_WORDS || mentions.some(({ first }) => first < colon)) return;
     const inHeading = (kind: CueKind) => cues.some(({ kinds, end }) => kinds.has(kind) && end <= colon + 1);
     const isRelative = /^(family|fh|fhx)$/.test(tokens[0].word);
-    if (isRelative) this.#section = { subject: 'family', relative: 'family' };
-    else if (!inHeading('family'))
-      this.#section = { ...PATIENT, historical: inHeading('historical') && !inHeading('ignored') };
+    const isPast = inHeading('historical') && !inHeading('ignored');
+    const heading = wordsOf(tokens.slice(0, colon));
+    if (isRelative) this.#section = { subject: 'family', relative: 'family', cue: heading };
+    else if (!inHeading('family')) this.#section = { ...PATIENT, ...(isPast && { pastHeading: heading }) };
   }
 }
 
@@ -82,11 +98,11 @@ function cuesFor(sentence: ParsedSentence, mention: TokenRange, kind: ScopedKind
   );
 }
 
-function isNegated(sentence: ParsedSentence, mention: TokenRange): boolean {
+function negatingCue(sentence: ParsedSentence, mention: TokenRange): Cue | undefined {
   const { tokens } = sentence;
   // "I don't get it any more" is historical, not negated.
-  if (/^(anymore|any more)\b/.test(wordsOf(tokens.slice(mention.end, mention.end + 2)))) return false;
-  return cuesFor(sentence, mention, 'negated').some((cue) => {
+  if (/^(anymore|any more)\b/.test(wordsOf(tokens.slice(mention.end, mention.end + 2)))) return undefined;
+  return cuesFor(sentence, mention, 'negated').find((cue) => {
     const isNever = tokens.slice(cue.first, cue.end).some(({ word }) => word === 'never');
     // In "fever: no", the cue counts only if it ends the line or the list item.
     const isAnswer = cue.first >= mention.end && tokens[cue.first].isPunctuation;
@@ -96,18 +112,18 @@ function isNegated(sentence: ParsedSentence, mention: TokenRange): boolean {
 }
 
 /**
- * Whether a mention contains its own negation. "My chest doesn't hurt" matches as a whole, because the encoder hardly
+ * The negation that a mention itself contains. "My chest doesn't hurt" matches as a whole, because the encoder hardly
  * notices the denial. Known phrases are exempt, as "legs don't work" may be a training example.
  */
-function deniesItself(words: Token[], { known }: RuledMention): boolean {
+function ownNegation(words: Token[], { known }: RuledMention): string | undefined {
   const position = words.findIndex(({ word }, at) => at > 0 && NEGATORS.has(word));
   const after = words.slice(position + 1).map(({ word }) => word);
-  return (
+  const isDenial =
     !known &&
     position > 0 &&
     !after.some((word) => BODY_FUNCTIONS.has(word)) &&
-    /\b(hurt|ach|itch|sore|pain|swo|swe|bleed|burn|sting|numb|stiff)/.test(after.join(' '))
-  );
+    /\b(hurt|ach|itch|sore|pain|swo|swe|bleed|burn|sting|numb|stiff)/.test(after.join(' '));
+  return isDenial ? words[position].word : undefined;
 }
 
 function isInQuestion({ tokens }: ParsedSentence, mention: TokenRange): boolean {
@@ -120,7 +136,7 @@ function isInQuestion({ tokens }: ParsedSentence, mention: TokenRange): boolean 
   return isQuestion && QUESTION_WORDS.has(tokens[start].word) && !isOwn;
 }
 
-function isHistorical(sentence: ParsedSentence, mention: TokenRange): boolean {
+function historicalCue(sentence: ParsedSentence, mention: TokenRange): Cue | undefined {
   const { tokens, cues } = sentence;
   // Only dates are listed as historical cues both before and after a mention.
   const isDate = ({ kinds }: Cue) => kinds.has('historical') && kinds.has('historicalAfter');
@@ -130,5 +146,6 @@ function isHistorical(sentence: ParsedSentence, mention: TokenRange): boolean {
   ];
   const near = tokens.slice(Math.max(0, mention.first - 4), mention.end + 3);
   const goesOn = near.some(({ word }) => ONGOING.has(word));
-  return found.some((cue) => !(isDate(cue) && goesOn)) && !RETURN.test(wordsOf(tokens.slice(mention.end)));
+  const past = found.find((cue) => !(isDate(cue) && goesOn));
+  return past && !RETURN.test(wordsOf(tokens.slice(mention.end))) ? past : undefined;
 }

@@ -39,6 +39,7 @@ const VERBS = wordSet('is are was were has have keeps started remains continues 
 /** How many other words a list may have between two mentions. They may be items that were not recognized. */
 const MAX_UNKNOWN_WORDS = 3;
 
+export const wordsOf = (tokens: Token[]) => tokens.map(({ word }) => word).join(' ');
 export const isInMention = ({ mentions }: ParsedSentence, position: number) =>
   mentions.some((mention) => covers(mention, position));
 const cueAt = ({ cues }: ParsedSentence, position: number) => cues.find((cue) => covers(cue, position));

@@ -1,9 +1,10 @@
 import type { Attributes } from '../../../data/annotated/types.js';
 import type { TokenRange } from '../sentences.js';
 import { wordSet } from '../words.js';
-import { isInMention, type ParsedSentence } from './scope.js';
+import { isInMention, type ParsedSentence, wordsOf } from './scope.js';
 
-export type Subject = Pick<Attributes, 'subject' | 'relative'>;
+/** `cue` is the words that name a person other than the patient. */
+export type Subject = Pick<Attributes, 'subject' | 'relative'> & { cue?: string };
 
 export const PATIENT: Subject = { subject: 'patient' };
 
@@ -21,9 +22,10 @@ const LOCATIVE_FILLERS = wordSet('run runs ran is was common both all of');
 /** The relative or other person whose cue starts at this position, and where that cue ends. */
 function personAt({ tokens, cues }: ParsedSentence, position: number) {
   const { kinds, end = 0 } = cues.find(({ first }) => first === position) ?? {};
+  const cue = wordsOf(tokens.slice(position, end));
   const subject: Subject = kinds?.has('family')
-    ? { subject: 'family', relative: tokens[position].word }
-    : { subject: 'other' };
+    ? { subject: 'family', relative: tokens[position].word, cue }
+    : { subject: 'other', cue };
   return kinds?.has('family') || kinds?.has('other') ? { subject, end } : undefined;
 }
 

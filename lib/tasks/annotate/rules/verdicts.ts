@@ -1,12 +1,12 @@
-import type { Attributes, Span } from '../../../data/annotated/types.js';
+import type { Span } from '../../../data/annotated/types.js';
 import { forEachPaced } from '../../../io/pace.js';
 import { rangeOf, withSpans } from '../sentences.js';
-import { AttributeClassifier } from './attributes.js';
+import { AttributeClassifier, type RuledAttributes } from './attributes.js';
 import type { CueTable } from './cues.js';
 
 /** What the cue rules say of a mention that something else found. */
 export interface Verdict {
-  attributes: Attributes;
+  attributes: RuledAttributes;
   /** Whether its sentence has one of the user's cues. */
   hasOwnCue: boolean;
   /** The last word for a relative before it, or else the first in its sentence. */
