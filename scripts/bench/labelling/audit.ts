@@ -1,6 +1,6 @@
 // Plants wrong labels in a tenth of a CADEC training fold, and counts those that are found. See docs/results/labelling.md.
 //   npx tsx scripts/bench/labelling/audit.ts DATA_FOLDER [--fold 1] [--work FOLDER]
-// --train also audits with a model that was trained on the wrong labels.
+// --train also audits with a model that was trained on the neighbours' wrong labels.
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { type Model, train } from '../../../lib/index.js';
@@ -73,7 +73,7 @@ for (const [kind, choicesFor] of Object.entries(WRONG_LABELS)) {
     percent,
   );
   printRow(kind, 'Names', ...(await audit(indexed)), ...warned);
-  if (!values.train) continue;
+  if (!values.train || kind !== 'A neighbour') continue;
   await using trained = await train({ terminology: fold.terminology, data, ...ONE_THREAD });
   printRow(kind, 'Trained on them', ...(await audit(trained)));
 }
