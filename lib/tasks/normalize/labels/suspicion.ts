@@ -31,7 +31,7 @@ interface Rival {
 /** The margin whose score is 0.5. */
 const HALF_SCORE = 4;
 /** A correction always disagrees with the model, so only a margin as wide as this is suspect. */
-const FAR_OFF = 8;
+const FAR_OFF = 5;
 /** The sum of the cosines' weights that those margins assume. */
 const COSINE_WEIGHT = 16;
 /** What the other rows of the same phrase add to a label, times ln(1 + their number). */
