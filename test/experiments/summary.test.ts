@@ -163,18 +163,10 @@ test("drift has Newcombe's interval", async (t) => {
   );
 });
 
-test("the review page's table of mentions names its drugs, and lacks its empty posts", async (t) => {
-  const rows = [
-    '1,asa,0,false,drug,,,false,D1,Aspirin,reviewed',
-    '1,rash,5,false,finding,reaction,Aspirin,false,S5,Rash,exact',
-    '2,aspirin,0,false,drug,,,false,D1,Aspirin,exact',
-  ];
-  const file = tableOf(
-    rows,
-    'source,mention,start,negated,kind,role,drugs,watched,concept_id,concept_name,status',
+test('a table with no row for an empty post says so', async (t) => {
+  const summary = await summarize(
+    tableOf(['2,rash,0,false,S5,exact'], 'source,mention,start,negated,concept_id,status'),
   );
-  const summary = await summarize(file, { by: ['drug', 'reaction'] });
-  t.deepEqual(counts(summary), [' aspirin S5 Rash 1/2']);
   t.regex(summary.warnings[0], /no row for a post with no mention/);
   t.false(summary.quality.some(({ measure }) => measure === 'empty'));
 });

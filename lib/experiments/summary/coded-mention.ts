@@ -66,19 +66,16 @@ export class CodedMention {
     return this.word('kind') === 'drug';
   }
 
-  /**
-   * The drug that it is, or else the drugs that it is tied to. An uncoded one goes by its words, in lower case. So do all
-   * in the review page's table, whose column `drugs` has no ids.
-   */
+  /** The drug that it is, or else the drugs that it is tied to. An uncoded one goes by its words, in lower case. */
   get drugs(): Code[] {
-    const hasIds = this.table.added.has('drug_ids');
-    const tied = () => codesIn(this.cell('drug_ids'), this.cell(hasIds ? 'drug_names' : 'drugs'));
-    const coded = this.isDrug ? this.codes('concept') : tied();
+    const coded = this.isDrug
+      ? this.codes('concept')
+      : codesIn(this.cell('drug_ids'), this.cell('drug_names'));
     const drugs =
       coded.length > 0 ? coded : [{ id: '', name: this.cell('expanded') || this.cell('mention') }];
     return drugs
-      .map((drug) => (hasIds && drug.id ? drug : { id: '', name: drug.name?.toLowerCase() }))
-      .filter(({ id, name }) => id || name);
+      .filter(({ id, name }) => id || name)
+      .map((drug) => (drug.id ? drug : { id: '', name: drug.name?.toLowerCase() }));
   }
 
   #refuse(name: string, expected: string) {

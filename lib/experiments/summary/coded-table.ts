@@ -29,7 +29,7 @@ const MENTION_COLUMNS = [
   ...['negated', 'uncertain', 'historical', 'subject'],
 ];
 const DETAIL_COLUMNS = [
-  ...['kind', 'type', 'hypothetical', 'role', 'drug_names', 'drug_ids', 'drugs'],
+  ...['kind', 'type', 'hypothetical', 'role', 'drug_names', 'drug_ids'],
   ...['severity', 'outcome', 'dose', 'watched'],
 ];
 

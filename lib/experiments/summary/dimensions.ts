@@ -44,8 +44,6 @@ export function requireColumn(table: CodedTable, wanted: string | number, name: 
   );
 }
 
-export const tiesDrugs = ({ added }: CodedTable) => added.has('drug_ids') || added.has('drugs');
-
 function linkedDimension(
   name: string,
   [field, source]: [keyof Links, string],
@@ -86,7 +84,8 @@ function namedDimension(name: string, table: CodedTable, crosswalk: Crosswalk): 
   const linked = LINKED.get(name);
   if (linked) return linkedDimension(name, linked, table, crosswalk);
   if (name === 'drug' || name === 'drugs') {
-    if (tiesDrugs(table)) return { name: 'drug', of: 'drug', isCode: true, valuesOf: (one) => one.drugs };
+    if (table.added.has('drug_ids'))
+      return { name: 'drug', of: 'drug', isCode: true, valuesOf: (one) => one.drugs };
     throw refuse(
       `${table.name} ties no finding to a drug. Annotate with the annotator, or count by a column of your own that names the drug.`,
     );

@@ -12,7 +12,7 @@ import {
 } from '../../terminology/crosswalk/crosswalk.js';
 import type { Crosswalk } from '../../terminology/crosswalk/types.js';
 import { type FileOptions, isFile, openCoded } from './coded-table.js';
-import { dimensionOf, requireColumn, tiesDrugs } from './dimensions.js';
+import { dimensionOf, requireColumn } from './dimensions.js';
 import { resultsOf } from './results.js';
 import { checkSummaryTable, writeSummaryTable } from './table.js';
 import { Tally } from './tally.js';
@@ -95,7 +95,7 @@ async function readTally(
         msg`${option(source)} is for counting by ${name}. Add that to ${option('by')}.`,
       );
   }
-  if (tiesDrugs(table) && names.some((name) => /^post drug$/i.test(name)))
+  if (table.added.has('drug_ids') && names.some((name) => /^post drug$/i.test(name)))
     inform(
       settings,
       "Counting by the table's own column of drugs. For the drugs that the posts name, count by 'drugs'.",
