@@ -73,11 +73,11 @@ test.before(async (t) => {
   symlinkSync(packagePath('scripts/bertmcn.js'), join(bin, 'bertmcn'));
   environment = { ...process.env, ...(await sampleEnvironment(samples)), PATH: `${bin}:${process.env.PATH}` };
   const enter = terminal(t, samples);
-  await enter(shell('bertmcn train train.csv --terminology hp.obo --output my-model'));
-  // A saved model in the working folder wins over the ready one of that name, whose index takes minutes to build.
   await enter(
-    shell('bertmcn train train.csv --terminology hp.obo --encoder minilm --no-lend --output medical'),
+    shell('bertmcn train train.csv --terminology hp.obo --encoder minilm --no-lend --output my-model'),
   );
+  // A saved model in the working folder wins over the ready one of that name, whose index takes minutes to build.
+  cpSync(join(samples, 'my-model'), join(samples, 'medical'), { recursive: true });
   await enter(shell('bertmcn train train.conll --task tag --output my-tagger'));
   for (const name of ['coded.csv', 'coded.xlsx'])
     await enter(shell(`bertmcn predict my-model --input reports.csv --output ${name}`));

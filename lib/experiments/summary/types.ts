@@ -3,7 +3,7 @@ import type { Mention } from '../../tasks/annotate/index.js';
 import type { Prediction } from '../../tasks/shared/prediction.js';
 
 /** A post with what `annotate` found in it. `fields` are its other columns, such as a month. */
-export interface CodedPost {
+interface CodedPost {
   mentions: readonly Mention[];
   fields?: Record<string, string | number | boolean | null>;
 }
@@ -57,7 +57,7 @@ export interface Quality extends Share {
 }
 
 /** The posts that have the same values in your own columns of `by`. */
-export interface Stratum extends Record<Measure, number> {
+interface Stratum extends Record<Measure, number> {
   group: Record<string, string>;
   posts: number;
 }

@@ -19,7 +19,7 @@ export type { CalibratePostsOptions } from './posts/calibrate.js';
 export { stalePosts } from './posts/calibration.js';
 export type { EvaluatePostsOptions } from './posts/evaluate.js';
 export { type EvaluationRun, expectedIds, judgePrediction, scorePredictions } from './predict/evaluate.js';
-export { type Interval, wilsonInterval, Z } from './predict/intervals.js';
+export { wilsonInterval, Z } from './predict/intervals.js';
 export { type EvaluateOptions, Predictor, textOf } from './predict/predictor.js';
 export { loadTorchScript, type TorchScriptOptions } from './predict/torchscript.js';
 export { isReadyModel, openReadyModel, readyModelFolder } from './ready/ready-models.js';

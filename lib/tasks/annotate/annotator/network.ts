@@ -16,7 +16,7 @@ export interface Network {
 export type WindowOutput = (head: Classifier | Pointer, word: number) => Float32Array;
 
 /** A tokenizer drops line breaks, so the annotator reads them as this word. */
-export const LINE_BREAK = '¶';
+const LINE_BREAK = '¶';
 
 /** `text` must be clean. */
 export function annotatorWindows(
