@@ -28,7 +28,7 @@ const ANSWERS = {
   'drugs by any name, whatever stands beside it': {
     lipitor: 'Atorvastatin',
     'Lipitor 20mg tablets, once a day': 'Atorvastatin',
-    'my ventolin inhaler': 'Salbutamol',
+    'my ventolin inhaler': 'Albuterol',
   },
   'what is no concept': {
     'blood pressure is fine': null,

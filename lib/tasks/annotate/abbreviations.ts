@@ -35,7 +35,11 @@ function longFormIn(before: string, short: string): string | undefined {
 
 /** The abbreviations for one text: the user's, and those that the text defines, which take precedence. */
 export class Abbreviations {
-  private constructor(private readonly forms: Map<string, string>) {}
+  private constructor(
+    private readonly forms: Map<string, string>,
+    /** Those that the text defines. */
+    readonly defined: ReadonlyMap<string, string>,
+  ) {}
 
   /** Finds definitions of the form "long form (LF)" or "LF (long form)". The first one holds for the whole text. */
   static async of(text: string, given: Iterable<[string, string]> = []): Promise<Abbreviations> {
@@ -49,7 +53,7 @@ export class Abbreviations {
       const long = SHORT_FORM.test(short) && !defined.has(short) && longFormIn(source, short);
       if (long && (source === before || long === inside.trim())) defined.set(short, long);
     });
-    return new Abbreviations(new Map([...given, ...defined]));
+    return new Abbreviations(new Map([...given, ...defined]), defined);
   }
 
   /** Writes out a phrase's abbreviations, also in the plural. Case matters, unless one was given in lower case. */

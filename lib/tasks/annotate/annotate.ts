@@ -7,7 +7,7 @@ import { CleanText } from './clean.js';
 import type { AnnotateOptions } from './options.js';
 import { CueTable } from './rules/cues.js';
 import { searchMentions } from './search/search.js';
-import { labelledAsNone, withCodesOfItsKind, withinScope } from './select.js';
+import { keepDrafts, labelledAsNone, withCodesOfItsKind, withinScope } from './select.js';
 import type { Draft, FoundMention, Linker, Post } from './types.js';
 import { mergeUnread, omitForeignPassages } from './unread.js';
 import { isWatched } from './watchlist.js';
@@ -16,7 +16,7 @@ type Settings = Omit<AnnotateOptions, 'annotator'> & { annotator?: Annotator };
 
 const DEFAULT_RESEMBLANCE = 0.8;
 /** A span that the annotator is less sure of than this gets no code. */
-const MIN_SPAN_CONFIDENCE = 0.5;
+const MIN_SPAN_CONFIDENCE = 0.55;
 
 async function draftMentions(post: Post, settings: Settings): Promise<Draft[]> {
   const { annotator, tagger, entityTypes, minResemblance = DEFAULT_RESEMBLANCE, signal } = settings;
@@ -92,20 +92,16 @@ export async function annotateText(
   const post = { clean, abbreviations, cues: await CueTable.with(settings.cues), linker, signal };
   const drafts = (await draftMentions(post, settings)).map((draft) => withCodesOfItsKind(draft, linker));
   const none = await labelledAsNone(post, settings.tagger ? [] : drafts);
-  const kept = [...(await withinScope(drafts, linker)).entries()].flatMap(([index, draft]) =>
-    draft && !none.has(drafts[index]) && isWanted(draft, linker, settings) ? { index, draft } : [],
-  );
-  // The words that complete a mention may come before the mention ahead of it.
-  kept.sort((a, b) => a.draft.parts[0].start - b.draft.parts[0].start);
-  const places = new Map(kept.map(({ index }, place) => [index, place]));
+  const scoped = await withinScope(drafts, linker);
+  const kept = [...drafts.keys()]
+    .filter((index) => scoped[index] && !none.has(drafts[index]) && isWanted(scoped[index], linker, settings))
+    // The words that complete a mention may come before the mention ahead of it.
+    .sort((a, b) => drafts[a].parts[0].start - drafts[b].parts[0].start);
   const mentions: FoundMention[] = [];
-  await forEachPaced(
+  const chosen = keepDrafts(
+    scoped.map((draft, index) => draft ?? drafts[index]),
     kept,
-    ({ draft }) => {
-      const drugs = draft.drugs.flatMap((drug) => places.get(drug) ?? []);
-      mentions.push(toMention(post, { ...draft, drugs }, settings));
-    },
-    signal,
   );
+  await forEachPaced(chosen, (draft) => mentions.push(toMention(post, draft, settings)), signal);
   return mergeUnread(mentions, unread);
 }

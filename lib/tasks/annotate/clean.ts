@@ -2,6 +2,7 @@
 import { decodeHTML } from 'entities/decode';
 import type { Span } from '../../data/annotated/types.js';
 import { countWhile } from '../../data/sorted.js';
+import { CLAUSE_BREAKS, CONJUNCTIONS, STOP_WORDS } from './words.js';
 
 const tagsNamed = (names: string) => String.raw`<\/?(?:${names.replaceAll(' ', '|')})(?:\s[^<>]{0,500})?\/?>`;
 const BLOCK_TAG = tagsNamed(
@@ -26,6 +27,8 @@ const BULLET = /^[^\S\n]{0,40}(?:[-*•·▪◦‣–—][^\S\n]|•)/gm;
 const LINE_BREAKS = /[^\S\r\n]{0,200}(?:(?:\r\n?|\n)[^\S\r\n]{0,200})+/g;
 /** A line that starts like this was not wrapped on to: it is an item, or a form's field. */
 const STARTS_ITEM = /^(?:[-*•·▪◦‣–—] |•|\d{1,3}[.)] |[☐☑☒✓✗]|\[.?\]|(?:[\p{L}/]+ ){0,2}[\p{L}/]+:\s)/u;
+/** No line ends in one of these. */
+const LEADING_WORD = /^(an?|the|my|his|her|any|of|in|to|for|with|and|or|but|i|is|was|has|have|had|not)$/;
 /** A line of this many characters may have been wrapped, and one of that many is taken to be. */
 const WRAP_WIDTH = { least: 16, sure: 48 };
 
@@ -54,7 +57,15 @@ function isWrap(text: string, { start, end }: Span, longestLine: number): boolea
   const line = /[^\r\n]*$/.exec(text.slice(Math.max(0, start - WRAP_WIDTH.sure), start))?.[0] ?? '';
   const withNextWord = line.length + 1 + next.split(/\s/)[0].length;
   const width = Math.min(WRAP_WIDTH.sure, Math.max(WRAP_WIDTH.least, longestLine));
-  return withNextWord > width || /[.,;!?]$/.test(line);
+  if (withNextWord > width || /[.,;!?]$/.test(line)) return true;
+  // A short line is still part of a sentence if a small word stands at the break, or prose goes on in lower case.
+  const [last = '', first] = [line.split(' ').at(-1)?.toLowerCase(), next.split(/\s/)[0]];
+  const isJoint = (word: string) => STOP_WORDS.has(word) || CONJUNCTIONS.has(word) || CLAUSE_BREAKS.has(word);
+  return (
+    LEADING_WORD.test(last) ||
+    isJoint(first) ||
+    /^\p{Ll}[^\r\n]*[.,!?]/u.test(text.slice(end, end + 2 * WRAP_WIDTH.sure))
+  );
 }
 
 /** A text without its layout, in which one line break ends a line and two end a paragraph. */

@@ -101,3 +101,12 @@ export async function withinScope(
     };
   });
 }
+
+/** The drafts at these indices, in that order, with their `drugs` renumbered. */
+export function keepDrafts(drafts: Draft[], indices: number[]): Draft[] {
+  const places = new Map(indices.map((index, place) => [index, place]));
+  return indices.map((index) => ({
+    ...drafts[index],
+    drugs: drafts[index].drugs.flatMap((drug) => places.get(drug) ?? []),
+  }));
+}

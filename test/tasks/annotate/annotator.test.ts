@@ -171,7 +171,7 @@ test('a phrase that is labelled as no concept does not come back through a short
 test('a serious event is watched without a code, and `watch` replaces the list', async (t) => {
   const post = 'I wanted to kill myself. I also had a rash.';
   t.like(await model.annotate(post), [{ concept: null, watched: true }, { watched: false }]);
-  t.like(await model.annotate(post, { watch: ['rash'], topK: 1 }), [{}, { watched: true }]);
+  t.like(await model.annotate(post, { watch: ['rash'], topK: 1 }), [{ watched: false }, { watched: true }]);
   await fails(t, model.annotate(post, { watch: ['nothing'] }), 'INVALID_OPTION', /watch.*nothing/);
 });
 

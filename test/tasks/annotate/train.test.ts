@@ -60,11 +60,11 @@ test('an annotator learns spans, attributes and links from nothing, and is saved
 
 test('fine-tuning teaches the shipped annotator new mentions, and it keeps what the posts do not mark', async (t) => {
   const data = ['I got', 'We had', 'There was', 'She reported'].flatMap((start) =>
-    ['on Monday', 'again', 'this week'].map((end) => postOf(start, 'a', ['late delivery', {}], end)),
+    ['on Monday', 'again', 'this week'].map((end) => postOf(start, 'a', ['billing error', {}], end)),
   );
   await using model = await indexTiny();
   const textsIn = async (annotator) =>
-    (await model.annotate('He noticed a late delivery today', { annotator })).map(({ text }) => text);
+    (await model.annotate('He noticed a billing error today', { annotator })).map(({ text }) => text);
   await using annotator = await train({
     task: 'annotate',
     data,
@@ -73,7 +73,7 @@ test('fine-tuning teaches the shipped annotator new mentions, and it keeps what 
     learningRate: 1e-4,
     ...ONE_CORE,
   });
-  t.deepEqual([await textsIn(true), await textsIn(annotator)], [[], ['late delivery']]);
+  t.deepEqual([await textsIn(true), await textsIn(annotator)], [[], ['billing error']]);
   t.like(
     await model.annotate('Naproxen gave me a rash, but no fever.', { annotator, kinds: ['finding', 'drug'] }),
     [{ kind: 'drug' }, { role: 'reaction', drugs: [0] }, { negated: true }],

@@ -1,6 +1,7 @@
 // Settles what each of the annotator's readings says of its mention, together with the cue rules.
 import type { Attributes, Details, Span } from '../../../data/annotated/types.js';
 import type { CueTable } from '../rules/cues.js';
+import { isDeniedByForm } from '../rules/forms.js';
 import { applyRules, type Verdict } from '../rules/verdicts.js';
 import { sentencesOf } from '../sentences.js';
 import type { Draft } from '../types.js';
@@ -14,6 +15,7 @@ const LONG_LIST = 8;
 const BETWEEN_ITEMS = /^[\p{L}' -]{0,30}(?:(?:[,;/\n]|\band\b|\bor\b)[\p{L}' -]{0,40}|\n\d{1,3}[.)] ){1,4}$/u;
 const SHARED_BY_LIST = ['negated', 'certainty', 'historical', 'subject', 'role'] as const;
 const SURE_DENIAL = 0.9;
+const BELIEF_NEEDED = { alone: 0.5, withCue: 0.002 };
 
 function alongLists(text: string, readings: Reading[], cues: CueTable): Reading[] {
   const hasCue = (gap: string) =>
@@ -34,14 +36,21 @@ function alongLists(text: string, readings: Reading[], cues: CueTable): Reading[
   return settled;
 }
 
-function attributesOf(reading: Reading, { attributes, hasOwnCue, lastRelative }: Verdict): Attributes {
-  if (hasOwnCue) return attributes;
-  const subject = labelOf(reading, 'subject');
-  const relative = subject === 'family' ? (attributes.relative ?? lastRelative) : undefined;
+/** The annotator's own belief decides, but a plain cue lowers how much of it is needed. */
+function attributesOf(text: string, reading: Reading, verdict: Verdict): Attributes {
+  const { attributes: ruled, isPlain, hasOwnCue, lastRelative } = verdict;
+  if (hasOwnCue) return ruled;
+  const { negated, certainty, historical, subject: subjects } = reading.beliefs;
+  const holds = (name: keyof typeof isPlain, [against]: number[], isCued = ruled[name] === true) =>
+    1 - against > (isCued && isPlain[name] ? BELIEF_NEEDED.withCue : BELIEF_NEEDED.alone);
+  const isCued = ruled.subject !== 'patient';
+  const other = isCued && subjects[0] > 0.5 ? ruled.subject : subjects[1] > subjects[2] ? 'family' : 'other';
+  const subject = holds('subject', subjects, isCued) ? other : 'patient';
+  const relative = subject === 'family' ? (ruled.relative ?? lastRelative) : undefined;
   return {
-    negated: labelOf(reading, 'negated'),
-    uncertain: reading.beliefs.certainty[0] < 0.5,
-    historical: labelOf(reading, 'historical'),
+    negated: isDeniedByForm(text, reading) ?? holds('negated', negated),
+    uncertain: holds('uncertain', certainty),
+    historical: holds('historical', historical),
     subject,
     ...(relative && { relative }),
   };
@@ -61,7 +70,7 @@ export async function describeReadings(
   const onlyDrug =
     new Set(drugs.map((index) => wordsAt(readings[index]))).size === 1 ? drugs.slice(0, 1) : [];
   return readings.map((reading, index) => {
-    const attributes = attributesOf(reading, verdicts[index]);
+    const attributes = attributesOf(text, reading, verdicts[index]);
     const isFinding = reading.type === 'finding';
     const isAffirmed = isFinding && !attributes.negated;
     const role = isAffirmed ? labelOf(reading, 'role') : null;

@@ -4,6 +4,7 @@ import type { Draft, Lookup, Post } from '../types.js';
 import type { Annotator } from './annotator.js';
 import { describeReadings } from './describe.js';
 import type { Reading } from './read.js';
+import { reviseSpans, withoutStrayDrugs } from './revise.js';
 import { knownCores, type Wording, withSharedWords, wordingsOf } from './wordings.js';
 
 type Linked = Wording & Lookup;
@@ -52,7 +53,7 @@ async function link(post: Post, readings: Reading[], index: number): Promise<Lin
 
 export async function readMentions(post: Post, annotator: Annotator): Promise<Draft[]> {
   const { clean, cues, signal } = post;
-  const readings = await annotator.read(clean.text, { signal });
+  const readings = await reviseSpans(post, annotator, await annotator.read(clean.text, { signal }));
   const descriptions = await describeReadings(clean.text, readings, cues);
   const drafts: Draft[] = [];
   for await (const linked of mapAhead(
@@ -66,7 +67,7 @@ export async function readMentions(post: Post, annotator: Annotator): Promise<Dr
       ...descriptions[drafts.length],
       spanConfidence: readings[drafts.length].spanConfidence,
     });
-  return drafts;
+  return withoutStrayDrugs(drafts, readings, post.linker);
 }
 
 /** Gives mentions that a tagger found the annotator's attributes and links. */

@@ -24,6 +24,11 @@ function labelsOf(reading: Reading, clean: CleanText): Omit<TrainingMention, key
   };
 }
 
+function labelsIn(mention: TrainingMention): TrainingMention {
+  const given = Object.entries(mention).filter(([, value]) => value !== undefined);
+  return { ...Object.fromEntries(given), start: mention.start, end: mention.end };
+}
+
 export async function fillInLabels(
   { text, mentions }: AnnotatedPost,
   annotator: Annotator,
@@ -54,10 +59,33 @@ export async function fillInLabels(
       ...(!mention.parts && { context: context?.filter((word) => !overlaps(word, mention)) }),
       isClass: mention.kind === 'drug' && reading.type === 'drug-class',
       drugs,
-      ...Object.fromEntries(Object.entries(mention).filter(([, value]) => value !== undefined)),
-      start: mention.start,
-      end: mention.end,
+      ...labelsIn(mention),
     };
   });
   return { text, mentions: filled };
+}
+
+const UNMARKED = {
+  negated: false,
+  uncertain: false,
+  historical: false,
+  subject: 'patient',
+  role: null,
+  severity: null,
+  outcome: null,
+  isSerious: false,
+  dose: '',
+} as const;
+
+/** A new annotator has no answers of its own, and a head that is never taught would answer at random. */
+export function withDefaultLabels({ text, mentions }: AnnotatedPost): TrainingPost {
+  return {
+    text,
+    mentions: mentions.map((mention) => ({
+      ...UNMARKED,
+      drugs: [],
+      ...(!mention.parts && { context: [] }),
+      ...labelsIn(mention),
+    })),
+  };
 }

@@ -5,6 +5,7 @@ import type { SequenceFormat } from '../../shared/labelling/sequences.js';
 import { decodeEntities } from '../../shared/labelling/tags.js';
 import type { Window } from '../../shared/labelling/windows.js';
 import { MIN_SERIOUSNESS } from '../watchlist.js';
+import { STOP_WORDS } from '../words.js';
 import {
   ATTRIBUTE_LABELS,
   ATTRIBUTES,
@@ -40,7 +41,7 @@ export interface WindowReader extends SequenceFormat {
 }
 
 /** "No mention" counts for this share of its probability, so that a doubtful span is kept. */
-const NO_MENTION_DISCOUNT = 0.6;
+const NO_MENTION_DISCOUNT = 0.85;
 const IS_WORD = /[\p{L}\p{N}]/u;
 
 const sum = (values: number[]) => values.reduce((total, value) => total + value, 0);
@@ -110,7 +111,10 @@ function missedEvents(tagged: TaggedWords, mentions: WordRange[]): WordRange[] {
     else runs.push({ first: word, end: word + 1 });
   }
   const taken = new Set(mentions.flatMap(wordsIn));
-  return runs.filter((run) => !wordsIn(run).some((word) => taken.has(word)));
+  const hasContent = ({ start, end }: Span) => !STOP_WORDS.has(tagged.text.slice(start, end).toLowerCase());
+  return runs.filter(
+    (run) => hasContent(tagged.spanOf(run)) && !wordsIn(run).some((word) => taken.has(word)),
+  );
 }
 
 async function findRanges(tagged: TaggedWords): Promise<WordRange[]> {

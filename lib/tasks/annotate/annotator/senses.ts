@@ -12,7 +12,7 @@ export const SENSES_FILE = packagePath('models', 'annotator', 'senses.tsv');
 /** The characters on each side of an abbreviation that its senses are compared with. */
 const CONTEXT = 120;
 /** What the logarithm of a sense's count adds to that cosine. */
-const COUNT_WEIGHT = 0.04;
+const COUNT_WEIGHT = 0.02;
 
 type Senses = Map<string, { sense: string; count: number }[]>;
 

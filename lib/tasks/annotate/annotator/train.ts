@@ -16,7 +16,7 @@ import { sourceSchema } from '../../shared/options.js';
 import { MODEL_FOLDER } from '../../shared/store.js';
 import { Annotator } from './annotator.js';
 import { fitAnnotator } from './fit.js';
-import { fillInLabels } from './pseudo-labels.js';
+import { fillInLabels, withDefaultLabels } from './pseudo-labels.js';
 import { loadAnnotator, SHIPPED_ANNOTATOR } from './state.js';
 import type { TrainingPost } from './targets.js';
 
@@ -91,7 +91,9 @@ export async function trainAnnotator(given: AnnotatorOptions): Promise<Annotator
   const heldOut = new Set(validation);
   const prepare = async (some: AnnotatedPost[]) => {
     const posts = some.map(({ text, mentions }) => ({ text, mentions }));
-    return encoder || posts.length === 0 ? posts : withPseudoLabels(posts, annotator, run.options);
+    return encoder || posts.length === 0
+      ? posts.map(withDefaultLabels)
+      : withPseudoLabels(posts, annotator, run.options);
   };
   const plan = {
     start: encoder ? { encoder } : { annotator },

@@ -48,8 +48,14 @@ export async function wordingsOf(post: Post, reading: Reading): Promise<Wording[
   // The user's decision on these very words holds in any context.
   if (post.linker.isOverridden(written)) return [{ ...own, phrase: written }];
   if (reading.type !== 'finding') return [own];
-  const sense = own.phrase === written && (await chooseSense(post, reading));
-  if (sense) return [{ ...own, phrase: sense }];
+  // An abbreviation is the whole mention, or its last word in capitals: "severe MS".
+  const capitals = /(?<= )\p{Lu}{2,}$/u.exec(written)?.[0].length;
+  for (const start of own.phrase === written
+    ? [reading.start, ...(capitals ? [reading.end - capitals] : [])]
+    : []) {
+    const sense = await chooseSense(post, { start, end: reading.end });
+    if (sense) return [{ ...own, phrase: post.clean.phrase([{ start: reading.start, end: start }]) + sense }];
+  }
   return reading.context.length > 0 ? [own, withWords(post, reading, reading.context)] : [own];
 }
 

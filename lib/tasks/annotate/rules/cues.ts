@@ -85,6 +85,11 @@ export class CueTable {
     return more ? new CueTable(more, (phrase) => [phrase], await builtIn) : builtIn;
   }
 
+  isOwnCue(phrase: string): boolean {
+    if (!this.base) return false;
+    return this.#kinds.has([...sentencesOf(phrase)].flatMap(({ tokens }) => tokens.map(keyOf)).join(' '));
+  }
+
   /** Finds the longest cue at each position, among tokens that pass `isFree`. So "no better" hides "no". */
   find(tokens: Token[], isFree: (position: number) => boolean): Cue[] {
     const keys = tokens.map(keyOf);

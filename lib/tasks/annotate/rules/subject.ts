@@ -9,7 +9,7 @@ export type Subject = Pick<Attributes, 'subject' | 'relative'> & { cue?: string 
 export const PATIENT: Subject = { subject: 'patient' };
 
 const FIRST_PERSON = wordSet('i im ive id me myself patient pt');
-const THIRD_PERSON = wordSet('he she hes shes they theyre theyve his her their');
+export const THIRD_PERSON = wordSet('he she hes shes they theyre theyve his her their');
 /** A person named after one of these words is a companion or a listener, and not the one who is ill. */
 const ALONGSIDE = wordSet(
   'like with to told tell asked ask called rang visited visiting see saw per by from for than at',

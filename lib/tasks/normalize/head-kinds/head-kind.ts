@@ -46,6 +46,7 @@ export interface HeadKind {
     epochs: number;
     learningRate: number;
     noise: number;
+    synonymsPerEpoch?: number;
     minConfidence: number;
   };
   /** The head to train, and a last change to make to it afterwards. */

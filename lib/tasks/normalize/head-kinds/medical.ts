@@ -9,6 +9,8 @@ import type { ConceptRows, HeadKind } from './head-kind.js';
 export const MEDICAL_ENCODER_HEAD: HeadKind = {
   ...CONCEPT_HEAD,
   profile: 'medical-encoder',
+  // It has learnt most synonyms already, and would forget what it knows at MiniLM's rate.
+  defaults: (run) => ({ ...CONCEPT_HEAD.defaults(run), learningRate: 5e-5, synonymsPerEpoch: 500 }),
   scoring: {
     weights: CONCEPT_HEAD.scoring.weights,
     concept: { weights: { bias: -1.5, logOdds: 0.9, nearest: 2, spelling: 0, margin: 1 } },

@@ -21,6 +21,7 @@ import {
   terminologySchema,
 } from '../../shared/options.js';
 import { headKindOf } from '../head-kinds/by-name.js';
+import type { HeadKind } from '../head-kinds/head-kind.js';
 
 /** The default encoder of a model of concepts. It is a path, so that a user's folder called `medical` cannot replace it. */
 export const MEDICAL_ENCODER = shippedEncoder('medical');
@@ -48,7 +49,7 @@ export interface RecipeOptions extends StepOptions {
   freeze?: number | false;
   /** `0` only indexes the names and examples. Default 6; for the classifier 10, or enough for 150 steps. */
   epochs?: number;
-  /** The encoder's peak rate. Default 2e-4, or 1e-4 for the classifier; half of that above 512 hidden units. */
+  /** The encoder's peak rate. Default 5e-5 for `'medical'`, else 2e-4, or 1e-4 for the classifier; half of that above 512 hidden units. */
   learningRate?: number;
   /** The peak rate of the head and the highway layer. Default 1e-3. */
   headLearningRate?: number;
@@ -70,7 +71,7 @@ export interface RecipeOptions extends StepOptions {
    * that had one. Default 3.
    */
   patience?: number;
-  /** How many names the concept head learns in each epoch, which bounds a large terminology's time. Default 4000. */
+  /** How many names the concept head learns in each epoch, which bounds a large terminology's time. Default 500 for `'medical'`, else 4000. */
   synonymsPerEpoch?: number;
   /** Longer phrases are cut, and flagged `truncated`. Default 64. */
   maxTokens?: number;
@@ -187,6 +188,10 @@ export type TrainSettings = Required<
     Pick<TrainOptions, 'foldCount' | 'minConfidence' | 'mixedPrecision' | 'seed'>
 >;
 
+export function headKindFor({ head }: Pick<TrainOptions, 'head'>, { name }: PretrainedEncoder): HeadKind {
+  return headKindOf({ head, profile: name === MEDICAL_ENCODER ? 'medical-encoder' : undefined });
+}
+
 /** Every setting in force, now that the encoder and the number of examples are known. */
 export function resolveTrainOptions(
   options: TrainOptions,
@@ -195,7 +200,7 @@ export function resolveTrainOptions(
 ): TrainSettings {
   checkEncoderLimits('train', pretrained, options);
   const { config } = pretrained;
-  const kind = headKindOf(options);
+  const kind = headKindFor(options, pretrained);
   const step = resolveStepOptions(options);
   const defaults = kind.defaults({
     layers: config.layers,
@@ -214,7 +219,7 @@ export function resolveTrainOptions(
     mergeRepeats: options.mergeRepeats ?? true,
     holdout: options.holdout ?? (examples >= 150 && examples < 300 ? 0.2 : 0.1),
     patience: options.patience ?? 3,
-    synonymsPerEpoch: options.synonymsPerEpoch ?? 4000,
+    synonymsPerEpoch: options.synonymsPerEpoch ?? defaults.synonymsPerEpoch ?? 4000,
     maxTokens: options.maxTokens ?? Math.min(64, longestInput(config)),
     exactMatch: options.exactMatch ?? true,
     lend: kind.indexesTexts && (options.lend ?? true),

@@ -7,7 +7,6 @@ import { TrainingRun } from '../../../training/run.js';
 import { hashItems, type RunIdentity, withEncoder } from '../../../training/run-identity.js';
 import { MODEL_FOLDER, originOf } from '../../shared/store.js';
 import { fitCalibrations, MIN_CALIBRATION_SAMPLES } from '../calibrate/calibrate.js';
-import { headKindOf } from '../head-kinds/by-name.js';
 import { describeLending, type LentTexts, lendTexts } from '../lending.js';
 import { Model } from '../model.js';
 import type { ModelState } from '../state.js';
@@ -16,6 +15,7 @@ import { readBackground } from './background.js';
 import { readTrainingData, type TrainingData } from './data.js';
 import { fit, sampleOutOfFold } from './fit.js';
 import {
+  headKindFor,
   MEDICAL_ENCODER,
   parseTrainOptions,
   resolveTrainOptions,
@@ -95,10 +95,7 @@ export async function trainNormalizer(given: TrainOptions): Promise<Model> {
   const settings = resolveTrainOptions(options, pretrained, data.phrases.length);
   const { pooling, highway, maxTokens, seed, exactMatch, minConfidence } = settings;
   const { maxErrorRate, signal } = options;
-  const kind = headKindOf({
-    ...settings,
-    profile: pretrained.name === MEDICAL_ENCODER ? 'medical-encoder' : undefined,
-  });
+  const kind = headKindFor(settings, pretrained);
   if (kind.indexesTexts && options.terminology)
     await requireMemoryForIndex(data.catalog.concepts.length, pretrained.config.hiddenSize);
 
