@@ -95,10 +95,10 @@ test('--input keeps every row and column', async (t) => {
   const input = scratchFile('in.csv', 'case,text,status\n01,Headache,open\n02,,shut\n03,"Nausea",open\n');
   const lines = (await predict('--input', input, '-k', '1')).replace(/[0-9a-f]{16}/g, 'ID').split('\n');
   t.deepEqual(lines, [
-    'case,text,status,concept_id,concept_name,confidence,status_2,candidates,truncated,model_id',
-    '01,Headache,open,007,Headache,1,exact,007 Headache (1.00),false,ID',
-    '02,,shut,,,0,empty,,false,ID',
-    '03,Nausea,open,008,Nausea,1,exact,008 Nausea (1.00),false,ID',
+    'case,text,status,concept_id,concept_name,confidence,status_2,candidates,truncated,model_id,unsupported_language',
+    '01,Headache,open,007,Headache,1,exact,007 Headache (1.00),false,ID,false',
+    '02,,shut,,,0,empty,,false,ID,false',
+    '03,Nausea,open,008,Nausea,1,exact,008 Nausea (1.00),false,ID,false',
     '',
   ]);
 });

@@ -214,7 +214,10 @@ test("the paper's recipes are valid, leave no option to a default, and have a pl
         method.kind === 'normalize' ? resolveTrainOptions(method.options, checkpoint, 100) : method.options;
       const unstated = Object.keys(settings).filter((option) => !(option in options));
       t.deepEqual(
-        unstated.filter((option) => !['synonymsPerEpoch', 'foldCount', 'seed', 'casing'].includes(option)),
+        unstated.filter(
+          (option) =>
+            !['synonymsPerEpoch', 'lend', 'balance', 'foldCount', 'seed', 'casing'].includes(option),
+        ),
         [],
         name,
       );

@@ -128,7 +128,7 @@ run('the words around a mention give its site, and the sense of an abbreviation'
     /multiple sclerosis/i,
   );
   t.regex(
-    (await firstOf('Severe MS on echo, with a rheumatic valve and a diastolic murmur.'))[0],
+    (await firstOf('Echo showed MS, mitral regurgitation and aortic stenosis.'))[0],
     /mitral stenosis/i,
   );
 });

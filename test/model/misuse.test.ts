@@ -142,7 +142,7 @@ const CALLS: Record<Exclude<keyof Addon, 'close'>, unknown[]> = {
   hasKernels: [network],
   prepare: [(await open()).network, precision, TOKENS],
   predict: [network, TOKENS, precision, READOUTS],
-  addEmbeddings: [network, TOKENS, await table(), 'rows', ints(0, 5)],
+  addEmbeddings: [network, TOKENS, await table(), 'rows', ints(0, 5), 'fp32'],
   measureNorms: [await store(INDEX), 2],
   createIndex: [await store(INDEX), INDEX_CONFIG],
   loadScript: [SCRIPT, ONE_CORE],

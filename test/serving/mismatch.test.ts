@@ -67,7 +67,9 @@ for (const [kind, folder] of Object.entries(folders)) {
         : ['head.safetensors']) {
         for (const [name, { shape, dtype }] of await readSafetensors(join(folder, file))) {
           if (file === 'model.safetensors' && !ENCODER_SAMPLE.test(name)) continue;
-          const changes: (object | undefined)[] = [undefined, { shape: [...shape, 1] }];
+          const changes: (object | undefined)[] = [{ shape: [...shape, 1] }];
+          // A model that is not balanced has no priors. Only the checksum can tell that they are missing.
+          if (name !== 'concept_priors') changes.push(undefined);
           changes.push({ dtype: dtype === 'int32' ? 'float32' : 'int32' });
           if (!ANY_LENGTH.includes(name))
             changes.push(...shape.map((size, axis) => ({ shape: shape.with(axis, size - 1) })));

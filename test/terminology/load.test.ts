@@ -72,7 +72,7 @@ const FAULTS: Record<string, [string | Buffer, RegExp]> = {
   'an unknown kind of node': ['{"graphs":[{"nodes":[{"id":"A:1","type":"class"}]}]}', /nodes.0.type/],
   'a rounded id': ['id,name\n12,Pain\n9.00E+17,Nausea\n', /terms:3: .*rounded/],
   'a missing id': ['id,name\n12,Pain\n,Nausea\n', /terms:3: this row has no id/],
-  'an unquoted comma': ['id,name\n12,Pain\n13,Pain, abdominal\n14,Nausea\n', /terms:3: this row has 3 cells/],
+  'an unquoted comma': ['id,name\n12,Pain\n13,Pain, abdominal\n14,Nausea\n', /terms:3: the row has 3 cells/],
   'a list with no ids': ['Pain\nNausea\n', /idColumn/],
   'JSON that is cut short': ['{"graphs": [{\n"nodes": [\n{"id": "a"', /terms:3: .*cut short/],
   'a numeric FHIR code': [

@@ -15,7 +15,7 @@ import { isWatched } from './watchlist.js';
 type Settings = Omit<AnnotateOptions, 'annotator'> & { annotator?: Annotator };
 
 const DEFAULT_RESEMBLANCE = 0.8;
-/** A span that the annotator is less sure of than this gets no code. */
+/** A span that the annotator is less sure of than this gets no code, unless the search by names would have found it too. */
 const MIN_SPAN_CONFIDENCE = 0.55;
 
 async function draftMentions(post: Post, settings: Settings): Promise<Draft[]> {
@@ -56,7 +56,8 @@ function toMention({ clean, linker }: Post, draft: Draft, settings: Settings): F
     settings.annotator &&
     !settings.tagger &&
     prediction.concept &&
-    draft.spanConfidence < MIN_SPAN_CONFIDENCE;
+    draft.spanConfidence < MIN_SPAN_CONFIDENCE &&
+    resemblance < DEFAULT_RESEMBLANCE;
   const mention: FoundMention = {
     ...structuredClone({ ...prediction, candidates: prediction.candidates.slice(0, settings.topK) }),
     ...(isDoubtful && { status: 'unsure', concept: null }),

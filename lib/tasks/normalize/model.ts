@@ -136,23 +136,31 @@ export class Model extends Predictor<ModelInfo> {
   /** All of `annotate` but the threshold that was calibrated on posts. */
   readonly #findMentions: Annotate = async (texts, parsed) => {
     const { signal } = parsed;
-    const settings = { ...parsed, annotator: await this.#annotators.choose(parsed) };
-    const topK = Math.max(parsed.topK, WEIGHED_CANDIDATES);
-    const linker = await linkerOf(
-      this.#state,
-      {
-        predictor: ({ types, subtree }, isSpan) =>
-          this.spanPredictor({ ...parsed, topK, types, subtree }, isSpan),
-        embed: (phrases) => this.#embedder.submit(phrases, undefined, { signal }),
-      },
-      parsed,
-    );
-    const inTurn = (text: string) =>
-      this.#semaphore.map([text], async () => [await annotateText(text, linker, settings)], signal);
+    // A call sets itself up at its first turn, so that a long queue of calls holds little.
+    let annotator: Promise<(text: string) => Promise<FoundMention[]>> | undefined;
+    const annotateOne = async (text: string) => {
+      annotator ??= this.#textAnnotator(parsed);
+      return [await (await annotator)(text)];
+    };
+    if (texts.length === 0) await this.#textAnnotator(parsed);
+    const inTurn = (text: string) => this.#semaphore.map([text], () => annotateOne(text), signal);
+    if (texts.length === 1) return inTurn(texts[0]);
     const annotated: FoundMention[][] = [];
     for await (const [mentions] of mapAhead(texts, inTurn, TEXTS_AHEAD, signal)) annotated.push(mentions);
     return annotated;
   };
+
+  async #textAnnotator(parsed: Parameters<Annotate>[1]): Promise<(text: string) => Promise<FoundMention[]>> {
+    const settings = { ...parsed, annotator: await this.#annotators.choose(parsed) };
+    const topK = Math.max(parsed.topK, WEIGHED_CANDIDATES);
+    const access: Parameters<typeof linkerOf>[1] = {
+      predictor: ({ types, subtree }, isSpan) =>
+        this.spanPredictor({ ...parsed, topK, types, subtree }, isSpan),
+      embed: (phrases) => this.#embedder.submit(phrases, undefined, { signal: parsed.signal }),
+    };
+    const linker = await linkerOf(this.#state, access, parsed);
+    return (text) => annotateText(text, linker, settings);
+  }
 
   /**
    * Scores the model on labelled phrases: a table's path, or an iterable of `{ text, concept }`.

@@ -1,4 +1,3 @@
-import type { Span } from '../../../data/annotated/types.js';
 import type { Precision } from '../../../model/types.js';
 import { requirePath } from '../../../options.js';
 import type { EpochRecord } from '../../../progress.js';
@@ -7,7 +6,7 @@ import { BaseModel } from '../../shared/base-model.js';
 import type { Window } from '../../shared/labelling/windows.js';
 import { publicModelId } from '../../shared/store.js';
 import { runWindows, type WindowOutput } from './network.js';
-import { type Reading, readText } from './read.js';
+import { type ReadHints, type Reading, readText } from './read.js';
 import { type AnnotatorState, releaseNetwork, saveAnnotator } from './state.js';
 
 export interface AnnotatorInfo {
@@ -66,9 +65,9 @@ export class Annotator extends BaseModel<AnnotatorInfo> {
   }
 
   /** Reads a clean text, or only the given spans of it. @internal */
-  read(text: string, { spans, signal }: { spans?: Span[]; signal?: AbortSignal }): Promise<Reading[]> {
+  read(text: string, { signal, ...hints }: ReadHints & { signal?: AbortSignal }): Promise<Reading[]> {
     const { pretrained } = this.#state.encoder;
     const run = (windows: Window[]) => this.#batcher.submit(windows, undefined, { signal });
-    return this.guard(() => readText(text, { pretrained, maxTokens: this.info.maxTokens, run }, spans));
+    return this.guard(() => readText(text, { pretrained, maxTokens: this.info.maxTokens, run }, hints));
   }
 }

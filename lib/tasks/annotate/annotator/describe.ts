@@ -15,6 +15,7 @@ const LONG_LIST = 8;
 const BETWEEN_ITEMS = /^[\p{L}' -]{0,30}(?:(?:[,;/\n]|\band\b|\bor\b)[\p{L}' -]{0,40}|\n\d{1,3}[.)] ){1,4}$/u;
 const SHARED_BY_LIST = ['negated', 'certainty', 'historical', 'subject', 'role'] as const;
 const SURE_DENIAL = 0.9;
+const NOT_EXCLUDED = /(not|n't|unable to)( \w+){0,2} (rule|exclude)/i;
 const BELIEF_NEEDED = { alone: 0.5, withCue: 0.002 };
 
 function alongLists(text: string, readings: Reading[], cues: CueTable): Reading[] {
@@ -43,12 +44,17 @@ function attributesOf(text: string, reading: Reading, verdict: Verdict): Attribu
   const { negated, certainty, historical, subject: subjects } = reading.beliefs;
   const holds = (name: keyof typeof isPlain, [against]: number[], isCued = ruled[name] === true) =>
     1 - against > (isCued && isPlain[name] ? BELIEF_NEEDED.withCue : BELIEF_NEEDED.alone);
+  // "Cannot rule out" has the words of a denial.
+  const isOnlyDoubted =
+    ruled.uncertain &&
+    !ruled.negated &&
+    NOT_EXCLUDED.test(text.slice(Math.max(0, reading.start - 60), reading.end + 40));
   const isCued = ruled.subject !== 'patient';
   const other = isCued && subjects[0] > 0.5 ? ruled.subject : subjects[1] > subjects[2] ? 'family' : 'other';
-  const subject = holds('subject', subjects, isCued) ? other : 'patient';
+  const subject = !verdict.isWriters && holds('subject', subjects, isCued) ? other : 'patient';
   const relative = subject === 'family' ? (ruled.relative ?? lastRelative) : undefined;
   return {
-    negated: isDeniedByForm(text, reading) ?? holds('negated', negated),
+    negated: isDeniedByForm(text, reading) ?? (!isOnlyDoubted && holds('negated', negated)),
     uncertain: holds('uncertain', certainty),
     historical: holds('historical', historical),
     subject,

@@ -27,7 +27,7 @@ const sureness = ({ prediction }: Linked) => (prediction.status === 'no-match' ?
 
 async function link(post: Post, readings: Reading[], index: number): Promise<Linked> {
   const reading = readings[index];
-  const [own, completed] = await lookUp(post, await wordingsOf(post, reading));
+  const [own, completed] = await lookUp(post, await wordingsOf(post, readings, index));
   const best = completed && sureness(completed) + COMPLETION_BONUS > sureness(own) ? completed : own;
   if (
     best.prediction.concept ||
@@ -53,7 +53,11 @@ async function link(post: Post, readings: Reading[], index: number): Promise<Lin
 
 export async function readMentions(post: Post, annotator: Annotator): Promise<Draft[]> {
   const { clean, cues, signal } = post;
-  const readings = await reviseSpans(post, annotator, await annotator.read(clean.text, { signal }));
+  const readings = await reviseSpans(
+    post,
+    annotator,
+    await annotator.read(clean.text, { isKnown: post.linker.isKnown, signal }),
+  );
   const descriptions = await describeReadings(clean.text, readings, cues);
   const drafts: Draft[] = [];
   for await (const linked of mapAhead(

@@ -17,6 +17,8 @@ export type WindowOutput = (head: Classifier | Pointer, word: number) => Float32
 
 /** A tokenizer drops line breaks, so the annotator reads them as this word. */
 const LINE_BREAK = '¶';
+/** It knows none, and an unknown token in a mention would hide that. */
+const EMOJI = /\p{Emoji_Presentation}/gu;
 
 /** `text` must be clean. */
 export function annotatorWindows(
@@ -24,7 +26,11 @@ export function annotatorWindows(
   format: SequenceFormat,
   cuts?: Set<number>,
 ): Promise<Windowed> {
-  return windowsOf(text.replaceAll('\n', LINE_BREAK), format, cuts);
+  return windowsOf(
+    text.replaceAll('\n', LINE_BREAK).replace(EMOJI, ({ length }) => ' '.repeat(length)),
+    format,
+    cuts,
+  );
 }
 
 export function packWindows(windows: Window[]): { tokens: Tokens; words: WordPositions } {

@@ -6,8 +6,8 @@ import type { Annotator } from './annotator.js';
 import type { Reading } from './read.js';
 import { wordsOver } from './word-ranges.js';
 
-/** The annotator takes many an odd word for a drug. One that a model with drugs does not know needs this confidence. */
-const MIN_UNKNOWN_DRUG = 0.97;
+/** The annotator takes many an odd word for a drug. One that a model with drugs does not know needs a dose, or this confidence. */
+const MIN_UNKNOWN_DRUG = 0.99;
 
 /** Each use of an abbreviation that the text defines for a mention is one too. A cue of the user's is none. */
 export async function reviseSpans(
@@ -42,9 +42,12 @@ export function withoutStrayDrugs(
   readings: Reading[],
   { hasDrugs, isDrug }: Post['linker'],
 ): Draft[] {
-  function isStrayName({ spanConfidence, prediction: { candidates } }: Draft): boolean {
+  function isStrayName({ spanConfidence, dose, prediction: { candidates } }: Draft): boolean {
     return (
-      hasDrugs && spanConfidence < MIN_UNKNOWN_DRUG && !(candidates[0] && isDrug(candidates[0].concept.id))
+      hasDrugs &&
+      !dose &&
+      spanConfidence < MIN_UNKNOWN_DRUG &&
+      !(candidates[0] && isDrug(candidates[0].concept.id))
     );
   }
   const names = new Set(

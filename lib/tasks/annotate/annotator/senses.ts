@@ -1,4 +1,4 @@
-// An abbreviation that the text does not define can mean several things. The words around it tell which.
+// An abbreviation that the text does not define can mean several things. The mentions around it tell which.
 import { readFile } from 'node:fs/promises';
 import type { Span } from '../../../data/annotated/types.js';
 import { append } from '../../../data/multimap.js';
@@ -9,10 +9,10 @@ import type { Post } from '../types.js';
 
 /** Each row has an abbreviation, one of its senses, and how often our passages use it so. */
 export const SENSES_FILE = packagePath('models', 'annotator', 'senses.tsv');
-/** The characters on each side of an abbreviation that its senses are compared with. */
-const CONTEXT = 120;
+/** A sense is compared with the mentions within this many characters, and the closest counts. */
+const CONTEXT = 200;
 /** What the logarithm of a sense's count adds to that cosine. */
-const COUNT_WEIGHT = 0.02;
+const COUNT_WEIGHT = 0.04;
 
 type Senses = Map<string, { sense: string; count: number }[]>;
 
@@ -34,19 +34,26 @@ async function readSenses(): Promise<Senses> {
 export async function chooseSense(
   { clean, linker }: Post,
   { start, end }: Span,
+  others: Span[],
 ): Promise<string | undefined> {
   const short = clean.text.slice(start, end);
   table ??= readSenses();
   const senses = (await table).get(matchKey(short)) ?? [];
   if (senses.length < 2) return senses.length === 0 || linker.isKnown(short) ? undefined : senses[0].sense;
-  const around = clean.phrase([
-    { start: Math.max(0, start - CONTEXT), end: start },
-    { start: end, end: end + CONTEXT },
-  ]);
-  const cosines = await linker.compare(
-    around,
-    senses.map(({ sense }) => sense),
+  const near = others.filter(
+    (other) =>
+      other.start < end + CONTEXT &&
+      other.end > start - CONTEXT &&
+      (other.end <= start || other.start >= end),
   );
-  const scores = senses.map(({ count }, index) => cosines[index] + COUNT_WEIGHT * Math.log(count));
+  const scores = await Promise.all(
+    senses.map(async ({ sense, count }) => {
+      const cosines = await linker.compare(
+        sense,
+        near.map((other) => clean.phrase([other])),
+      );
+      return Math.max(0, ...cosines) + COUNT_WEIGHT * Math.log(count);
+    }),
+  );
   return senses[scores.indexOf(Math.max(...scores))].sense;
 }

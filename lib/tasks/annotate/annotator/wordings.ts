@@ -42,7 +42,8 @@ function wordsOf({ clean }: Post, { start, end }: Span): Span[] {
 }
 
 /** The mention's own wording, and then the one that the annotator completed it to, if it did. */
-export async function wordingsOf(post: Post, reading: Reading): Promise<Wording[]> {
+export async function wordingsOf(post: Post, readings: Reading[], index: number): Promise<Wording[]> {
+  const reading = readings[index];
   const written = post.clean.phrase([reading]);
   const own = withWords(post, reading, []);
   // The user's decision on these very words holds in any context.
@@ -53,7 +54,11 @@ export async function wordingsOf(post: Post, reading: Reading): Promise<Wording[
   for (const start of own.phrase === written
     ? [reading.start, ...(capitals ? [reading.end - capitals] : [])]
     : []) {
-    const sense = await chooseSense(post, { start, end: reading.end });
+    const sense = await chooseSense(
+      post,
+      { start, end: reading.end },
+      readings.slice(Math.max(0, index - MAX_ITEMS), index + MAX_ITEMS),
+    );
     if (sense) return [{ ...own, phrase: post.clean.phrase([{ start: reading.start, end: start }]) + sense }];
   }
   return reading.context.length > 0 ? [own, withWords(post, reading, reading.context)] : [own];

@@ -13,6 +13,8 @@ export interface Verdict {
   hasOwnCue: boolean;
   /** Where the rules are seldom wrong: the cue stands right by the mention, and is no date or bystander. */
   isPlain: Record<'negated' | 'uncertain' | 'historical' | 'subject', boolean>;
+  /** Whether it directly follows words such as "I have". */
+  isWriters?: boolean;
   /** The last word for a relative before it, or else the first in its sentence. */
   lastRelative?: string;
 }
@@ -24,7 +26,10 @@ const AFFIRMED: Verdict = {
 };
 
 /** After a person, these show that the finding is theirs. */
-const HAVING = wordSet('has had have get gets got suffers suffered developed died is was keeps also');
+const HAVING = wordSet(
+  'has had have get gets got suffers suffered developed died is was keeps also does doesnt did didnt might may',
+);
+const OWN_COMPLAINT = /\bI(?: have| had| get| got|'ve got|'ve had)(?: an?)? $/i;
 const SUBORDINATING = wordSet('when whenever if while since after before');
 
 function plainnessOf(tokens: Token[], cues: Cue[], { first }: TokenRange): Verdict['isPlain'] {
@@ -55,7 +60,7 @@ export async function applyRules(text: string, mentions: Span[], table: CueTable
   await forEachPaced(withSpans(text, mentions), ({ sentence, spans }) => {
     const { tokens } = sentence;
     const placed = spans.flatMap((span) =>
-      rangeOf(tokens, span).map((range) => ({ span, ranges: [range], known: true })),
+      rangeOf(tokens, span).map((range) => ({ span, ranges: [range], known: false })),
     );
     const cues = table.find(tokens, () => true);
     const relatives = cues.filter(({ kinds }) => kinds.has('family')).map(({ first }) => first);
@@ -68,6 +73,7 @@ export async function applyRules(text: string, mentions: Span[], table: CueTable
         attributes,
         hasOwnCue: cues.some(({ isOwn }) => isOwn),
         isPlain: plainnessOf(tokens, cues, ranges[0]),
+        isWriters: OWN_COMPLAINT.test(text.slice(Math.max(0, span.start - 20), span.start)),
         lastRelative,
       });
     }
