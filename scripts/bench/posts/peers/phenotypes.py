@@ -1,15 +1,30 @@
 """FastHPOCR, with its defaults. Reads {hpo, work, texts} as JSON, and prints each text's HPO ids.
 
-`hpo` is a gzipped OBO file. Its index takes minutes to build, and is kept in the folder `work`.
+`hpo` is a gzipped OBO file. Its index is kept in the folder `work`.
 """
 
 import gzip
 import json
 import sys
+from collections import defaultdict
 from pathlib import Path
 
+from FastHPOCR.cr.CRIndexKB import CRIndexKB
 from FastHPOCR.HPOAnnotator import HPOAnnotator
 from FastHPOCR.IndexHPO import IndexHPO
+
+TOKENS = defaultdict(list)
+
+
+def tokens_of(_, cluster, clusters_by_token):
+    """Gives what FastHPOCR's own method does. That scans every token for every cluster, which is very slow."""
+    if not TOKENS:
+        for token, owner in clusters_by_token.items():
+            TOKENS[owner].append(token)
+    return list(TOKENS[cluster])
+
+
+CRIndexKB.compileClusterList = tokens_of
 
 job = json.load(sys.stdin)
 work = Path(job["work"])
