@@ -157,7 +157,7 @@ test('a changed run is refused by what changed, untouched, and can start afresh'
     /Carrying on from step 2 of 9\.\nIt began on 1 CPU thread, so on 2/,
   );
   const afresh = await abort(t, normalize.run, { ...options, seed: 3, resume: false }, atStep(1));
-  t.regex(afresh, /^The run is saved at step 1 of 9.*again without resume: false/);
+  t.regex(afresh, /^The run is saved at step 1 of 9.*again without resume: false/m);
 });
 
 test('pre-training refuses another corpus, and does not repeat a finished run', async (t) => {
