@@ -3,6 +3,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { cpSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { Semaphore } from 'async-mutex';
 import test, { type ExecutionContext } from 'ava';
 import { packagePath } from '../../lib/io/paths.js';
 import { scratchFolder } from '../data/support.js';
@@ -11,7 +12,9 @@ import { type Example, isRun, NOT_RUN, PAGES } from './blocks.js';
 import { sampleEnvironment, sampleFolder } from './samples.js';
 
 const WANTED = Boolean(process.env.BERTMCN_TEST_DOCS);
-const run = WANTED ? test.serial : test.serial.skip;
+const run = WANTED ? test : test.skip;
+/** Most of a page's time is the start of its commands, on one core. */
+const turns = new Semaphore(2);
 const ALL = [...PAGES.values()].flat();
 
 let samples: string;
@@ -70,7 +73,7 @@ test.before(async (t) => {
   if (!WANTED) return;
   samples = await sampleFolder();
   const bin = scratchFolder({});
-  symlinkSync(packagePath('scripts/bertmcn.js'), join(bin, 'bertmcn'));
+  symlinkSync(join(samples, 'node_modules/bertmcn/scripts/bertmcn.js'), join(bin, 'bertmcn'));
   environment = { ...process.env, ...(await sampleEnvironment(samples)), PATH: `${bin}:${process.env.PATH}` };
   const enter = terminal(t, samples);
   await enter(
@@ -99,9 +102,11 @@ run('the TypeScript examples compile in strict mode', async (t) => {
 for (const [page, examples] of PAGES) {
   if (!examples.some(isRun)) continue;
   run(`the examples of ${page} run`, async (t) => {
-    const folder = scratchFolder({});
-    cpSync(samples, folder, { recursive: true });
-    const enter = terminal(t, folder);
-    for (const example of examples.filter(isRun)) await enter(example);
+    await turns.runExclusive(async () => {
+      const folder = scratchFolder({});
+      cpSync(samples, folder, { recursive: true });
+      const enter = terminal(t, folder);
+      for (const example of examples.filter(isRun)) await enter(example);
+    });
   });
 }

@@ -1,6 +1,14 @@
-// A folder with every file that the docs' examples name. The tiny encoder stands in for those on the hub.
-import { cpSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+// A folder with every file that the docs' examples name. The tiny encoder stands in for the real ones.
+import {
+  cpSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
 import { writeTable } from '../../lib/data/tables/write.js';
 import { packagePath } from '../../lib/io/paths.js';
 import { findLibtorch } from '../../lib/setup/libtorch.js';
@@ -49,6 +57,23 @@ function bratPosts(concepts: string[][]): Record<string, string> {
     [`brat-folder/${at}.ann`, `T1\tSymptom 0 ${name.length}\t${name}\nN1\tReference T1 ${id}\t${name}\n`],
   ]);
   return Object.fromEntries(files);
+}
+
+/** A copy of the built package, in which the tiny encoder stands in for `medical` too. */
+function packageWithTinyEncoder(): string {
+  const checksums = readFileSync(packagePath('models/checksums.txt'), 'utf8').replace(
+    /^.* encoders\/.*\n/gm,
+    '',
+  );
+  const root = scratchFolder({ 'models/checksums.txt': checksums });
+  for (const name of ['dist', 'package.json', 'scripts/bertmcn.js'])
+    cpSync(packagePath(name), join(root, name), { recursive: true });
+  cpSync(TINY_BERT, join(root, 'models/encoders/medical'), { recursive: true });
+  for (const folder of ['.', 'models'])
+    for (const name of readdirSync(packagePath(folder)))
+      if (!existsSync(join(root, folder, name)))
+        symlinkSync(packagePath(folder, name), join(root, folder, name));
+  return root;
 }
 
 export async function sampleFolder(): Promise<string> {
@@ -102,14 +127,14 @@ export async function sampleFolder(): Promise<string> {
   for (const [name, source] of Object.entries(copies))
     cpSync(source, join(folder, name), { recursive: true });
   const links = {
-    'node_modules/bertmcn': '.',
+    'node_modules/bertmcn': packageWithTinyEncoder(),
     'node_modules/fastify': 'node_modules/fastify',
     'node_modules/@types': 'node_modules/@types',
     models: 'models',
   };
   for (const [name, target] of Object.entries(links)) {
     mkdirSync(dirname(join(folder, name)), { recursive: true });
-    symlinkSync(packagePath(target), join(folder, name));
+    symlinkSync(resolve(packagePath(), target), join(folder, name));
   }
   return folder;
 }
