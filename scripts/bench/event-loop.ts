@@ -43,7 +43,14 @@ try {
     }
   };
   const asking = keepAsking();
-  const options = { data, encoder, freeze: false, epochs: 1, output: join(folder, 'model') } as const;
+  const options = {
+    data,
+    encoder,
+    lend: false,
+    freeze: false,
+    epochs: 1,
+    output: join(folder, 'model'),
+  } as const;
   await using model = await watch('train and save', () => train(options).finally(() => (training = false)));
   await asking;
   console.log(

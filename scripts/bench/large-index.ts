@@ -42,7 +42,9 @@ async function build(names: number, output: string): Promise<void> {
       seed: 1,
     });
   };
-  await (await train({ terminology: concepts(names), epochs: 0, output })).dispose();
+  await (
+    await train({ terminology: concepts(names), encoder: 'minilm', lend: false, epochs: 0, output })
+  ).dispose();
 }
 
 async function measure(folder: string): Promise<void> {

@@ -16,7 +16,15 @@ export async function modelFolder(): Promise<string> {
   if (settings.model) return settings.model;
   return cachedFolder(join(settings.folder, 'model'), async (output) => {
     await (
-      await train({ ...cadec.train, ...placement, encoder, epochs: sizes.modelEpochs, output })
+      await train({
+        ...cadec.train,
+        ...placement,
+        encoder,
+        lend: false,
+        balance: false,
+        epochs: sizes.modelEpochs,
+        output,
+      })
     ).dispose();
   });
 }

@@ -16,6 +16,7 @@ await serve(async ({ options, window: { skipped, timed } }: EpochJob): Promise<S
   const ends: number[] = [];
   let stepsPerEpoch = 0;
   await train({
+    lend: false,
     ...options,
     signal: finished.signal,
     onProgress(event) {

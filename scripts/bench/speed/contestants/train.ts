@@ -15,7 +15,8 @@ export interface AccuracySample extends Sample {
 await serve(async (options: TrainJob): Promise<AccuracySample> => {
   const { train } = await importBuild();
   const start = now();
-  await using model = await train(options);
+  // The peer has no phrases to lend.
+  await using model = await train({ lend: false, balance: false, ...options });
   return {
     value: now() - start,
     peakMegabytes: peakMegabytes(),
