@@ -1,5 +1,6 @@
 import { inform } from '../io/notices.js';
 import { addonIsCurrent, binaryIncompatibility, buildAddon } from './build.js';
+import { requireCudaDriver } from './cuda.js';
 import type { InstallOptions } from './install.js';
 import {
   findLibtorch,
@@ -14,6 +15,7 @@ import { requireTools } from './tools.js';
 export { checkTools } from './tools.js';
 
 async function install(options: InstallOptions): Promise<Libtorch> {
+  if (options.cuda) await requireCudaDriver(options);
   const { installLibtorch } = await import('./install.js');
   const libtorch = await installLibtorch(options);
   if (!libtorch.cuda && hasNvidiaDriver()) {

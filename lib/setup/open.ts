@@ -2,8 +2,9 @@ import { once } from 'node:events';
 import { constants } from 'node:os';
 import { join } from 'node:path';
 import { Worker } from 'node:worker_threads';
-import { findLibtorch, type Libtorch, TORCH_VERSION } from './libtorch.js';
-import { hasNvidiaDriver, setupError } from './platform.js';
+import { openCuda } from './cuda.js';
+import { findLibtorch, TORCH_VERSION } from './libtorch.js';
+import { setupError } from './platform.js';
 
 /** Node has no constant for this flag. It keeps a library loaded after Node closes it for not being an addon. */
 const RTLD_NODELETE = 0x1000;
@@ -45,13 +46,5 @@ export async function openLibtorch(): Promise<void> {
     throw setupError(`libtorch in ${libtorch.root} does not load (${loadError})`, advice);
   }
   // libtorch decides on first use whether it has CUDA, so this cannot wait until a model asks for it.
-  whyCudaUnavailable = await openCuda(libtorch);
-}
-
-/** Loads libtorch's CUDA library, and returns the reason if it cannot. */
-async function openCuda({ root, cuda }: Libtorch): Promise<string | undefined> {
-  if (!hasNvidiaDriver()) return 'this machine has no NVIDIA driver';
-  if (!cuda) return `libtorch in ${root} has no CUDA. Run "bertmcn setup --cuda"`;
-  const failure = await openLibrary(join(root, 'lib', 'libtorch_cuda.so'));
-  return failure && `libtorch's CUDA library does not load (${failure}). Run "bertmcn setup --cuda"`;
+  whyCudaUnavailable = await openCuda(libtorch, openLibrary);
 }
