@@ -7,6 +7,7 @@ if(NOT EXISTS "${LIBTORCH_ROOT}/include/ATen/ATen.h")
 endif()
 
 file(GLOB_RECURSE SOURCES CONFIGURE_DEPENDS native/*.cpp)
+list(FILTER SOURCES EXCLUDE REGEX "/native/kernels/(avx|neon)[^/]*$")
 add_library(bertmcn MODULE ${SOURCES} ${CMAKE_JS_SRC})
 
 # No RPATH: lib/setup/open.ts opens libtorch first, so one binary works wherever libtorch lies.
@@ -23,15 +24,24 @@ target_compile_definitions(bertmcn PRIVATE NAPI_VERSION=8 NAPI_CPP_EXCEPTIONS NO
 target_compile_options(bertmcn PRIVATE -fopenmp -Wall -Wextra)
 target_precompile_headers(bertmcn PRIVATE native/runtime/torch.h)
 
-# Only these three files use wide instructions; native/kernels/dispatch.cpp picks one for the CPU at run time.
-set(AVX2_FLAGS -mavx2 -mfma -mf16c -ffp-contract=fast -fno-math-errno)
-set(AVX512_FLAGS ${AVX2_FLAGS} -mavx512f -mavx512bw -mavx512vl)
-set_source_files_properties(native/kernels/avx2.cpp PROPERTIES
-  SKIP_PRECOMPILE_HEADERS ON COMPILE_OPTIONS "${AVX2_FLAGS}")
-set_source_files_properties(native/kernels/avx512.cpp PROPERTIES
-  SKIP_PRECOMPILE_HEADERS ON COMPILE_OPTIONS "${AVX512_FLAGS}")
-set_source_files_properties(native/kernels/avx512_vnni.cpp PROPERTIES
-  SKIP_PRECOMPILE_HEADERS ON COMPILE_OPTIONS "${AVX512_FLAGS};-mavx512vnni")
+# One file for each instruction set, and only these use wide instructions. native/kernels/dispatch.cpp picks one for
+# the CPU at run time.
+function(add_kernels name)
+  target_sources(bertmcn PRIVATE native/kernels/${name}.cpp)
+  set(flags ${ARGN} -ffp-contract=fast -fno-math-errno)
+  set_source_files_properties(native/kernels/${name}.cpp PROPERTIES
+    SKIP_PRECOMPILE_HEADERS ON COMPILE_OPTIONS "${flags}")
+endfunction()
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
+  add_kernels(neon)
+  add_kernels(neon_dot -march=armv8.2-a+dotprod)
+else()
+  set(AVX2_FLAGS -mavx2 -mfma -mf16c)
+  set(AVX512_FLAGS ${AVX2_FLAGS} -mavx512f -mavx512bw -mavx512vl)
+  add_kernels(avx2 ${AVX2_FLAGS})
+  add_kernels(avx512 ${AVX512_FLAGS})
+  add_kernels(avx512_vnni ${AVX512_FLAGS} -mavx512vnni)
+endif()
 
 # Not find_package(Torch), which demands a CUDA toolkit. CUDA registers itself when its library is opened.
 target_link_directories(bertmcn PRIVATE "${LIBTORCH_ROOT}/lib")

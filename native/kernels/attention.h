@@ -7,14 +7,14 @@ namespace bertmcn::kernels {
 namespace {
 
 inline float dot(const float* a, const float* b, int64_t width) {
-  Eight products = {};
-  for (int64_t i = 0; i < width; i += kGrain) products += load<Eight>(a + i) * load<Eight>(b + i);
+  Narrow products = {};
+  for (int64_t i = 0; i < width; i += kNarrowLanes) products += load<Narrow>(a + i) * load<Narrow>(b + i);
   return sum(products);
 }
 
 inline void addScaled(float* to, float factor, const float* from, int64_t width) {
-  for (int64_t i = 0; i < width; i += kGrain)
-    store(to + i, load<Eight>(to + i) + factor * load<Eight>(from + i));
+  for (int64_t i = 0; i < width; i += kNarrowLanes)
+    store(to + i, load<Narrow>(to + i) + factor * load<Narrow>(from + i));
 }
 
 // kKeys keys' scores, for the queries whose transposed rows are in `columns`.
@@ -40,12 +40,12 @@ inline void scoreKeys(const Attention& a, const float* columns, int64_t firstKey
 inline int64_t attentionWeights(const Attention& a, int64_t first) {
   const int64_t count = a.queries - first < kLanes ? a.queries - first : kLanes;
   float *weights = a.scratch, *columns = a.scratch + a.keys * kLanes;
-  for (int64_t lane = 0; lane < kLanes; lane += kGrain) {
-    for (int64_t i = 0; i < a.width && lane < count; i += kGrain) {
-      transposeEight(a.q + (first + lane) * a.stride + i, a.stride, columns + i * kLanes + lane, kLanes,
-                     count - lane);
+  for (int64_t lane = 0; lane < kLanes; lane += kNarrowLanes) {
+    for (int64_t i = 0; i < a.width && lane < count; i += kNarrowLanes) {
+      transposeSquare(a.q + (first + lane) * a.stride + i, a.stride, columns + i * kLanes + lane, kLanes,
+                      count - lane);
     }
-    for (int64_t i = 0; i < a.width && lane >= count; ++i) store(columns + i * kLanes + lane, Eight{});
+    for (int64_t i = 0; i < a.width && lane >= count; ++i) store(columns + i * kLanes + lane, Narrow{});
   }
   int64_t key = 0;
   for (; key + 4 <= a.keys; key += 4) scoreKeys<4>(a, columns, key, weights);
@@ -86,7 +86,7 @@ inline void sumValues(const Attention& a, const float* weights, const float* val
 }
 
 void attend(const Attention& attention, float* out) {
-  constexpr int kWide = 32;
+  constexpr int kWide = 4 * kNarrowLanes;
   const Attention a = attention;  // a copy, which the stores cannot alias
   for (int64_t query = 0; query < a.queries;) {
     const int64_t count = attentionWeights(a, query);
@@ -96,7 +96,7 @@ void attend(const Attention& attention, float* out) {
       int64_t i = 0;
       for (; i + kWide <= a.width; i += kWide)
         sumValues<Floats, kWide / kLanes>(a, weights, a.v + i, out + i);
-      for (; i < a.width; i += kGrain) sumValues<Eight, 1>(a, weights, a.v + i, out + i);
+      for (; i < a.width; i += kNarrowLanes) sumValues<Narrow, 1>(a, weights, a.v + i, out + i);
     }
   }
 }

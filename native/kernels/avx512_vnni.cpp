@@ -2,7 +2,7 @@
 #define BERTMCN_TILE_ROWS 8
 #define BERTMCN_BYTE_TILE_ROWS 6
 #define BERTMCN_BYTE_TILE_VECTORS 4
-#define BERTMCN_VNNI
+#define BERTMCN_BYTE_DOT
 #include "kernels/table.h"
 
 namespace bertmcn::kernels {

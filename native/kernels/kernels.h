@@ -100,11 +100,14 @@ struct Kernels {
   void (*drawDropout)(float* factors, int64_t count, uint64_t seed, float rate);
 };
 
-extern const Kernels kAvx2;
-extern const Kernels kAvx512;
-extern const Kernels kAvx512Vnni;
+#ifdef __aarch64__
+extern const Kernels kNeon, kNeonDot;
+#else
+extern const Kernels kAvx2, kAvx512, kAvx512Vnni;
+#endif
 
-// The widest kernels that this CPU runs, or null. BERTMCN_KERNELS=avx512, avx2 or plain narrows the choice.
+// The widest kernels that this CPU runs, or null. BERTMCN_KERNELS=avx512, avx2, neon or plain narrows the
+// choice.
 const Kernels* best();
 
 }  // namespace bertmcn::kernels

@@ -1,62 +1,57 @@
-// Vectors of BERTMCN_LANES floats, and the arithmetic that the kernels share.
+// The arithmetic that the kernels share. Only the header for the instruction set has intrinsics. It defines:
+//   loadHalves(from)          kNarrowLanes half-precision numbers, as floats
+//   maxAbs(most, x)           the larger of `most` and |x| in each lane; a NaN may be dropped
+//   roundGroup(group, steps)  kByteGroup floats times `steps`, rounded to the nearest byte
+//   addByteProducts(sums, partial, at, x, weights)
+//       Adds to each lane of `sums` the products of its four 7-bit inputs and four signed weights. Call it
+//       with `at` = 0, 4, 8 and 12 for each group: until the last, they may be held in `partial`, a
+//       PartialSums.
 #pragma once
 
-#include <immintrin.h>
-
-#include "kernels/kernels.h"
+#ifdef __aarch64__
+#include "kernels/neon.h"
+#else
+#include "kernels/x86.h"
+#endif
 
 namespace bertmcn::kernels {
 namespace {
 
-constexpr int kLanes = BERTMCN_LANES;
-
-using Floats = float __attribute__((vector_size(4 * kLanes)));
-using Ints = int32_t __attribute__((vector_size(4 * kLanes)));
-using Eight = float __attribute__((vector_size(4 * kGrain)));
-
-template <typename Vector>
-Vector load(const void* from) {
-  Vector vector;
-  __builtin_memcpy(&vector, from, sizeof vector);
-  return vector;
-}
-
-template <typename Vector>
-void store(void* to, Vector vector) {
-  __builtin_memcpy(to, &vector, sizeof vector);
-}
-
-float sum(Eight v) {
-  v += __builtin_shufflevector(v, v, 4, 5, 6, 7, 0, 1, 2, 3);
-  v += __builtin_shufflevector(v, v, 2, 3, 0, 1, 6, 7, 4, 5);
+inline float sum(Narrow v) {
+  if constexpr (kNarrowLanes == 8) v += swapLanes<kNarrowLanes / 2>(v);
+  v += swapLanes<2>(v);
   return v[0] + v[1];
 }
 
-// Where there are only `count` rows, the last stands in for the others.
-inline void transposeEight(const float* from, int64_t fromStride, float* to, int64_t toStride,
-                           int64_t count = kGrain) {
-  Eight rows[kGrain];
+// Swaps the bit kGap of each row's number with that bit of the column's.
+template <int kGap>
+[[gnu::always_inline]] inline void swapRowsAndColumns(Narrow* rows) {
 #pragma GCC unroll 8
-  for (int i = 0; i < kGrain; ++i) rows[i] = load<Eight>(from + (i < count ? i : count - 1) * fromStride);
-  // Each round swaps one bit of the row's number with that bit of the column's.
-#pragma GCC unroll 4
-  for (int i = 0; i < 4; ++i) {
-    const Eight a = rows[2 * i], b = rows[2 * i + 1];
-    rows[2 * i] = __builtin_shufflevector(a, b, 0, 8, 2, 10, 4, 12, 6, 14);
-    rows[2 * i + 1] = __builtin_shufflevector(a, b, 1, 9, 3, 11, 5, 13, 7, 15);
+  for (int i = 0; i < kNarrowLanes; ++i) {
+    if (i & kGap) continue;
+    const Narrow a = rows[i], b = rows[i + kGap];
+    rows[i] = withLanes<kNarrowLanes>([a, b]<int... kLane>() {
+      return shuffle<(kLane & kGap ? kLane - kGap + kNarrowLanes : kLane)...>(a, b);
+    });
+    rows[i + kGap] = withLanes<kNarrowLanes>([a, b]<int... kLane>() {
+      return shuffle<(kLane & kGap ? kLane + kNarrowLanes : kLane + kGap)...>(a, b);
+    });
   }
-#pragma GCC unroll 4
-  for (int i = 0; i < 4; ++i) {
-    const int first = i / 2 * 4 + i % 2;
-    const Eight a = rows[first], b = rows[first + 2];
-    rows[first] = __builtin_shufflevector(a, b, 0, 1, 8, 9, 4, 5, 12, 13);
-    rows[first + 2] = __builtin_shufflevector(a, b, 2, 3, 10, 11, 6, 7, 14, 15);
-  }
-#pragma GCC unroll 4
-  for (int i = 0; i < 4; ++i) {
-    store(to + i * toStride, __builtin_shufflevector(rows[i], rows[i + 4], 0, 1, 2, 3, 8, 9, 10, 11));
-    store(to + (i + 4) * toStride, __builtin_shufflevector(rows[i], rows[i + 4], 4, 5, 6, 7, 12, 13, 14, 15));
-  }
+}
+
+// Transposes kNarrowLanes rows and columns. Where there are only `count` rows, the last stands in for the
+// others.
+[[gnu::always_inline]] inline void transposeSquare(const float* from, int64_t fromStride, float* to,
+                                                   int64_t toStride, int64_t count = kNarrowLanes) {
+  Narrow rows[kNarrowLanes];
+#pragma GCC unroll 8
+  for (int i = 0; i < kNarrowLanes; ++i)
+    rows[i] = load<Narrow>(from + (i < count ? i : count - 1) * fromStride);
+  swapRowsAndColumns<1>(rows);
+  swapRowsAndColumns<2>(rows);
+  if constexpr (kNarrowLanes == 8) swapRowsAndColumns<kNarrowLanes / 2>(rows);
+#pragma GCC unroll 8
+  for (int i = 0; i < kNarrowLanes; ++i) store(to + i * toStride, rows[i]);
 }
 
 // e^x for x <= 0, as 2^n times a Taylor series in what is left.

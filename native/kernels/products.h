@@ -59,11 +59,12 @@ void multiply(const Product& product) {
 }
 
 void transpose(const Block& b) {
-  const int64_t wholeRows = b.rows / kGrain * kGrain, wholeColumns = b.columns / kGrain * kGrain;
-  for (int64_t row = 0; row < wholeRows; row += kGrain) {
-    for (int64_t column = 0; column < wholeColumns; column += kGrain) {
-      transposeEight(b.from + row * b.fromStride + column, b.fromStride, b.to + column * b.toStride + row,
-                     b.toStride);
+  const int64_t wholeRows = b.rows / kNarrowLanes * kNarrowLanes,
+                wholeColumns = b.columns / kNarrowLanes * kNarrowLanes;
+  for (int64_t row = 0; row < wholeRows; row += kNarrowLanes) {
+    for (int64_t column = 0; column < wholeColumns; column += kNarrowLanes) {
+      transposeSquare(b.from + row * b.fromStride + column, b.fromStride, b.to + column * b.toStride + row,
+                      b.toStride);
     }
   }
   for (int64_t row = 0; row < b.rows; ++row) {
@@ -80,7 +81,7 @@ void copy(const Block& b) {
     __builtin_prefetch(from + 16 * b.fromStride);
     __builtin_prefetch(from + 16 * b.fromStride + b.columns - 1);
     int64_t i = 0;
-    for (; i + kGrain <= b.columns; i += kGrain) store(to + i, load<Eight>(from + i));
+    for (; i + kNarrowLanes <= b.columns; i += kNarrowLanes) store(to + i, load<Narrow>(from + i));
     for (; i < b.columns; ++i) to[i] = from[i];
   }
 }
