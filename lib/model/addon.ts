@@ -86,6 +86,8 @@ export type TensorValues = Int32Array | Float32Array | Float64Array;
  */
 export interface Addon {
   describeRuntime(): Promise<{ torchVersion: string; kernels: string; cudaDevices: number }>;
+  /** Runs one small kernel on the device, and rejects if it cannot. */
+  probeDevice(placement: Placement): Promise<void>;
   release(handle: Handle<string>): Promise<void>;
   /** Drops this thread's waiting jobs and blocks until its running one ends. */
   close(): void;

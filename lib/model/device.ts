@@ -1,7 +1,9 @@
 import { readFile } from 'node:fs/promises';
 import { availableParallelism } from 'node:os';
 import { z } from 'zod';
-import { BertmcnError, msg, option } from '../errors.js';
+import { BertmcnError, messageOf, msg, option } from '../errors.js';
+import { warn } from '../io/notices.js';
+import type { ProgressOptions } from '../progress.js';
 import { whyNoCuda } from '../setup/open.js';
 import { loadAddon } from './addon.js';
 import type { Placement } from './types.js';
@@ -9,7 +11,7 @@ import type { Placement } from './types.js';
 export type Device = 'auto' | 'cpu' | 'cuda' | `cuda:${number}`;
 
 export interface DeviceOptions {
-  /** `'auto'`, the default, takes a GPU where there is one. `'cuda'` fails with the reason where there is none. */
+  /** `'auto'`, the default, takes the first GPU if it works, else the CPU. `'cuda'` fails with the reason instead. */
   device?: Device;
   /** CPU threads. Default: the cores that this process may use, container limits included, up to 16. */
   threads?: number;
@@ -49,10 +51,30 @@ export async function loadRuntime(): Promise<{ torchVersion: string; kernels: st
   return (await loadAddon()).describeRuntime();
 }
 
+const ARCHITECTURE_HINT = '. The CUDA 13 build needs compute capability 7.5 or later, as in a T4';
+
+/** The GPUs that have run a kernel. A failure is not remembered, as a GPU that was full may have room later. */
+const workingGpus = new Set<number>();
+
+/** libtorch also counts GPUs that it has no kernels for, so only running one shows that a GPU works. */
+async function probeGpu(index: number): Promise<string | undefined> {
+  if (workingGpus.has(index)) return undefined;
+  try {
+    await (await loadAddon()).probeDevice({ device: `cuda:${index}`, threads: 1 });
+  } catch (error) {
+    // The lines after the first are libtorch's advice on debugging.
+    const [cause] = messageOf(error).split('\n');
+    const hint = cause.includes('no kernel image') ? ARCHITECTURE_HINT : '';
+    return `GPU ${index} cannot run a kernel (${cause})${hint}`;
+  }
+  workingGpus.add(index);
+  return undefined;
+}
+
 /** Why GPU number `index` cannot be used, or `undefined` if it can. */
 export async function whyCudaUnavailable(index = 0): Promise<string | undefined> {
   const { cudaDevices } = await loadRuntime();
-  if (index < cudaDevices) return undefined;
+  if (index < cudaDevices) return probeGpu(index);
   if (cudaDevices > 0) return `there are ${cudaDevices} GPUs, numbered from 0`;
   return (
     whyNoCuda() ??
@@ -60,13 +82,17 @@ export async function whyCudaUnavailable(index = 0): Promise<string | undefined>
   );
 }
 
-export async function choosePlacement({ device = 'auto', threads }: DeviceOptions): Promise<Placement> {
+export async function choosePlacement(options: DeviceOptions & ProgressOptions): Promise<Placement> {
+  const { device = 'auto', threads } = options;
   const onCpu = { device: 'cpu', threads: threads ?? (await defaultThreads()) };
   if (device === 'cpu') return onCpu;
   const index = Number(device.split(':')[1] ?? 0);
   const reason = await whyCudaUnavailable(index);
   if (reason === undefined) return { ...onCpu, device: `cuda:${index}` };
-  if (device === 'auto') return onCpu;
+  if (device === 'auto') {
+    if ((await loadRuntime()).cudaDevices > 0) warn(options, `Using the CPU, because ${reason}.`);
+    return onCpu;
+  }
   const message = msg`Cannot use ${device}: ${reason}. Or use ${option('device', 'cpu')}.`;
   throw new BertmcnError('DEVICE_UNAVAILABLE', message, { option: 'device' });
 }

@@ -23,6 +23,11 @@ Tensor sumRows(const Tensor& table, const Tensor& ids, const Tensor& starts, con
                                        /*sparse=*/false, weights));
 }
 
+// Copies of `tensors` that lie end to end in one buffer, and pass their gradients back to the originals.
+std::vector<Tensor> inOneBuffer(const std::vector<Tensor>& tensors) {
+  return at::unflatten_dense_tensors(at::flatten_dense_tensors(tensors), tensors);
+}
+
 }  // namespace
 
 BaselineTrainer::BaselineTrainer(std::shared_ptr<TensorStore> tensors,
@@ -65,6 +70,8 @@ Tensor BaselineTrainer::recur(const std::string& name, const Tensor& x, const Ba
   std::vector<Tensor> weights;
   for (const char* part : {".input.weight", ".state.weight", ".input.bias", ".state.bias"})
     weights.push_back(tensors_->get(name + part));
+  // cuDNN warns at every call unless the weights share a buffer, in this order.
+  if (x.is_cuda()) weights = inOneBuffer(weights);
   const Tensor start = x.new_zeros({1, batch.size(), weights[1].size(1)});
   return batch.unpad(std::get<0>(at::gru(batch.pad(x), start, weights, /*has_biases=*/true, /*num_layers=*/1,
                                          /*dropout=*/0, /*train=*/at::GradMode::is_enabled(),

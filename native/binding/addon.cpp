@@ -3,6 +3,7 @@
 
 #include "binding/exports.h"
 #include "kernels/kernels.h"
+#include "runtime/cuda.h"
 
 namespace bertmcn::binding {
 namespace {
@@ -16,6 +17,13 @@ Napi::Value describeRuntime(Call call) {
   });
 }
 
+Napi::Value probe(Call call) {
+  return submit(call.Env(), Priority::kPrediction, 0, [device = Argument(call[0]).placement().device] {
+    probeDevice(device);
+    return reply();
+  });
+}
+
 Napi::Value releaseHandle(Call call) {
   return release(call.Env(), unwrap(call[0]));
 }
@@ -26,9 +34,12 @@ Napi::Value close(Call call) {
 }
 
 Napi::Object init(Napi::Env env, Napi::Object exports) {
+  configureCuda();
   openJobs(env);
-  const Exports lifetime = {
-      {"describeRuntime", describeRuntime}, {"release", releaseHandle}, {"close", close}};
+  const Exports lifetime = {{"describeRuntime", describeRuntime},
+                            {"probeDevice", probe},
+                            {"release", releaseHandle},
+                            {"close", close}};
   for (const Exports& topic : {lifetime, tensorExports(), predictionExports(), trainingExports()}) {
     for (const auto& [name, function] : topic) exports.Set(name, Napi::Function::New(env, function, name));
   }

@@ -1,6 +1,7 @@
 #include "binding/jobs.h"
 
 #include "runtime/allocator.h"
+#include "runtime/cuda.h"
 
 namespace bertmcn::binding {
 namespace {
@@ -87,6 +88,7 @@ std::function<Reply()> releaseJob(Napi::Env env, Handle& handle) {
   return [object = std::make_shared<std::shared_ptr<void>>(std::move(handle.object))] {
     object->reset();
     trimCachedMemory();
+    emptyCudaCache();
     return reply();
   };
 }

@@ -1,5 +1,6 @@
 #include "infer/torchscript.h"
 
+#include <torch/csrc/jit/api/function_impl.h>
 #include <torch/csrc/jit/python/update_graph_executor_opt.h>
 #include <torch/csrc/jit/serialization/import.h>
 
@@ -20,11 +21,43 @@ std::string causeOf(const std::exception& error) {
   return lastLine(own ? own->what_without_backtrace() : error.what());
 }
 
+struct DeviceConstant {
+  torch::jit::Node* node;
+  at::Device device;
+};
+
+// Finds the constants in `block`, and in the blocks within it, that are devices.
+void findDeviceConstants(torch::jit::Block* block, std::vector<DeviceConstant>& found) {
+  for (torch::jit::Node* node : block->nodes()) {
+    for (torch::jit::Block* inner : node->blocks()) findDeviceConstants(inner, found);
+    if (node->kind() != c10::prim::Constant || node->output()->type()->kind() != c10::TypeKind::DeviceObjType)
+      continue;
+    found.push_back({node, at::Device(node->s(c10::attr::value))});
+  }
+}
+
+// Tracing writes the device into the code wherever the model creates a tensor, and loading moves only the
+// weights. This puts `target` in its place. It must come before the first call, which copies the graphs.
+void rewriteDeviceConstants(torch::jit::Module& module, at::Device target) {
+  std::vector<DeviceConstant> constants;
+  for (torch::jit::Function* function : module._ivalue()->compilation_unit()->get_functions()) {
+    if (!function->isGraphFunction()) continue;
+    function->ensure_defined();
+    findDeviceConstants(torch::jit::toGraphFunction(*function).graph()->block(), constants);
+  }
+  // A model that was traced on a GPU names the CPU only for what must stay there, such as an RNN's lengths.
+  const bool tracedOnCpu = std::ranges::all_of(constants, &at::Device::is_cpu, &DeviceConstant::device);
+  for (const auto& [node, device] : constants) {
+    if (tracedOnCpu || !device.is_cpu()) node->s_(c10::attr::value, target.str());
+  }
+}
+
 }  // namespace
 
 TorchScriptModel::TorchScriptModel(const std::string& path, Placement where) : placement(where), path_(path) {
   try {
     module_ = std::make_shared<torch::jit::Module>(torch::jit::load(path, placement.device));
+    rewriteDeviceConstants(*module_, placement.device);
   } catch (const std::exception& error) {
     refuse("it is cut off, or was not saved by torch.jit.save (" + causeOf(error) +
            "). A state dict such as pytorch_model.bin holds only weights");

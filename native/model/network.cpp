@@ -128,7 +128,8 @@ Tensor Network::relativeBias(int64_t length) const {
   const Tensor scaled = (distance.clamp_min(1).to(at::kFloat) / near).log() / std::log(kMaxDistance / near);
   const Tensor far = ((scaled * (half - near)).to(at::kLong) + near).clamp_max(half - 1);
   const Tensor buckets = at::where(distance < near, distance, far) + (ahead > 0) * half;
-  return at::embedding(relativeBuckets_, buckets).permute({2, 0, 1});  // [heads, L, L]
+  // The attention mask inherits this layout, and CUDA's fused attention takes only contiguous rows.
+  return at::embedding(relativeBuckets_, buckets).permute({2, 0, 1}).contiguous();  // [heads, L, L]
 }
 
 }  // namespace bertmcn

@@ -51,9 +51,16 @@ async function describeLibtorch(): Promise<string> {
 }
 
 async function checkCuda(devices: number): Promise<Check> {
-  const reason = await whyCudaUnavailable();
-  if (reason === undefined) return { name: 'CUDA', status: 'ok', detail: counted(devices, 'GPU') };
-  return { name: 'CUDA', status: hasNvidiaDriver() ? 'warning' : 'ok', detail: `not used: ${reason}` };
+  const name = 'CUDA';
+  if (devices === 0) {
+    const detail = `not used: ${await whyCudaUnavailable()}`;
+    return { name, status: hasNvidiaDriver() ? 'warning' : 'ok', detail };
+  }
+  const reasons = await Promise.all(Array.from({ length: devices }, (_, gpu) => whyCudaUnavailable(gpu)));
+  const faults = reasons.filter((reason) => reason !== undefined);
+  const found = counted(devices, 'GPU');
+  if (faults.length === 0) return { name, status: 'ok', detail: found };
+  return { name, status: 'warning', detail: `${found}, but ${faults.join('. ')}` };
 }
 
 async function checkAddon(hasLibtorch: boolean): Promise<Check[]> {
