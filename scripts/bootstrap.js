@@ -141,11 +141,15 @@ function compileIfChanged() {
   writeFileSync(STAMP, stamp());
 }
 
-/** Does whatever is missing. On a failure it prints the remedy and ends the process. */
-export function bootstrap() {
+function prepareJavaScript() {
   checkNode();
   if (!packagesAreCurrent()) installPackages();
   compileIfChanged();
+}
+
+/** Does whatever is missing. On a failure it prints the remedy and ends the process. */
+export function bootstrap() {
+  prepareJavaScript();
   const { status } = spawnSync(process.execPath, [CLI, 'setup', '--quiet'], { stdio: 'inherit' });
   if (status !== 0) process.exit(status ?? 1);
 }
@@ -153,5 +157,7 @@ export function bootstrap() {
 if (process.argv[1] && existsSync(process.argv[1]) && realpathSync(process.argv[1]) === script) {
   // npm asks for dist/ alone in the temporary clone of an install from git, where an addon would be built in vain.
   if (process.argv.includes('--dist-only')) compileIfChanged();
+  // `npm run test:gpu` goes on to run the set-up for CUDA, and has no use for the CPU's libtorch.
+  else if (process.argv.includes('--no-setup')) prepareJavaScript();
   else bootstrap();
 }

@@ -12,7 +12,6 @@ const TESTS = [
   'test/model/parity.test.ts',
   'test/model/heads.test.ts',
   'test/model/pointer.test.ts',
-  'test/tasks/torchscript.test.ts',
   // This compares a GPU with the CPU, so it needs one.
   ...(settings.onGpu ? ['test/cuda/cuda.test.ts'] : []),
 ];

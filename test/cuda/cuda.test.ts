@@ -12,7 +12,7 @@ import { openPretrained } from '../../lib/pretrained/index.js';
 import { results } from '../cli/support.js';
 import { scratchFile } from '../data/support.js';
 import { ONE_FOLD, study } from '../experiments/support.js';
-import { recorder } from '../io/sandbox.js';
+import { HIDDEN_ENV, recorder } from '../io/sandbox.js';
 import { linearHead, NO_CHANGE } from '../model/support.js';
 import { labelledPairs, TINY, taggedTexts } from '../tasks/labelling/support.js';
 import {
@@ -36,6 +36,8 @@ import {
 import { CONTROLS, openStandIn } from './stand-in/index.js';
 import { annotatedPosts, asIfTracedOnGpu, closeTo } from './support.js';
 
+// LIBTORCH may name the copy that has CUDA.
+Object.assign(process.env, HIDDEN_ENV);
 const realGpu = process.env.BERTMCN_TEST_DEVICE as Device | undefined;
 const standIn = realGpu ? undefined : await openStandIn();
 /** These tests break the stand-in or read its counters, so they run alone. */

@@ -16,7 +16,7 @@ export const NOT_RUN = {
     /--data-folder|^\$RUN | umls-minilm |experiment table-4|scripts\/bench\//,
   'they need Python': /^python |pip install/,
   'they need a Docker engine': /^docker /,
-  'they need a GPU': /--cuda/,
+  'they need a GPU': /--cuda|test:gpu/,
   'CI runs them, or their parts, itself': /^npm (start|test|run build)/,
   "it changes the user's own cache": /^rm ~/,
   'the tiny encoder has too few layers': /--freeze 6/,

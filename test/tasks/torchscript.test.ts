@@ -2,19 +2,17 @@ import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import test from 'ava';
 import { loadTorchScript, type Prediction, type TorchScriptOptions } from '../../lib/index.js';
-import type { Device } from '../../lib/model/device.js';
 import { buildTerminology } from '../../lib/terminology/terminology.js';
 import { recorder, scratchFolder } from '../io/sandbox.js';
-import { fails, fixture, largestGap, ranked, reference, TINY_BERT } from './support.js';
+import { fails, fixture, largestGap, ONE_CORE, ranked, reference, TINY_BERT } from './support.js';
 
-const device = (process.env.BERTMCN_TEST_DEVICE ?? 'cpu') as Device;
 const expected: { texts: string[]; labels: string[]; probabilities: Record<string, number[][]> } =
   reference('torchscript.json');
 const SCRIPTED = fixture('torchscript', 'scripted-tensor.pt');
 
 function open(file: string, options: Partial<TorchScriptOptions> = {}) {
   const labels = fixture('torchscript', 'labels.txt');
-  return loadTorchScript(file, { tokenizer: TINY_BERT, labels, device, threads: 1, ...options });
+  return loadTorchScript(file, { tokenizer: TINY_BERT, labels, ...ONE_CORE, ...options });
 }
 
 function probabilitiesOf(prediction: Prediction): number[] {
@@ -24,7 +22,7 @@ function probabilitiesOf(prediction: Prediction): number[] {
 for (const [name, probabilities] of Object.entries(expected.probabilities)) {
   test(`${name} gives PyTorch's probabilities, alone and batched`, async (t) => {
     await using model = await open(fixture('torchscript', name));
-    t.true(model.info.device.startsWith(device));
+    t.is(model.info.device, 'cpu');
     const batched = await model.predict(expected.texts);
     for (const [index, text] of expected.texts.entries()) {
       t.true(largestGap(probabilitiesOf(batched[index]), probabilities[index]) < 1e-4);
