@@ -3,7 +3,7 @@
 ARG BASE=node:20-bookworm-slim
 
 FROM ${BASE} AS build
-# pip is libtorch's second source, for where PyTorch's download site cannot be reached.
+# pip fetches libtorch on arm64, and on x64 where PyTorch's download site cannot be reached.
 RUN apt-get update && apt-get install -y --no-install-recommends ca-certificates g++ cmake make python3-pip
 ENV BERTMCN_CACHE=/opt/bertmcn/cache
 WORKDIR /src

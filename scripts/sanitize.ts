@@ -7,7 +7,10 @@ import { join } from 'node:path';
 import { packagePath } from '../lib/io/paths.js';
 import { findLibtorch } from '../lib/setup/libtorch.js';
 
-const KERNELS = ['avx512-vnni', 'avx512', 'avx2', 'plain'];
+const KERNELS = [
+  ...(process.arch === 'arm64' ? ['neon-dot', 'neon'] : ['avx512-vnni', 'avx512', 'avx2']),
+  'plain',
+];
 const TESTS = ['native', 'runtime', 'tasks', 'training', 'experiments'].map(
   (name) => `test/${name}/*.test.ts`,
 );

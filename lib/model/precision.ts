@@ -28,7 +28,7 @@ export function precisionsOf(device: string, hasKernels: boolean): Precision[] {
 }
 
 export function refusePrecision(precision: Precision, device: string): never {
-  let cause = 'it needs a CPU with AVX2, and attention heads whose width is a multiple of 8';
+  let cause = 'it needs a CPU with AVX2 or NEON, and attention heads whose width is a multiple of 8';
   if (precision === 'fp16') cause = "it is for CUDA. On a CPU, use 'int8'";
   else if (device !== 'cpu') cause = "it is for the CPU. On CUDA, use 'fp16'";
   throw new BertmcnError('UNSUPPORTED', `Cannot predict in ${precision} on ${device}: ${cause}.`);

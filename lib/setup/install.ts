@@ -2,7 +2,6 @@ import { randomUUID } from 'node:crypto';
 import { rename } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
 import { BertmcnError, messageOf, systemCode } from '../errors.js';
-import { download } from '../io/download.js';
 import { removeTree } from '../io/files.js';
 import { type AssertLockHeld, makeOnce } from '../io/lock.js';
 import { inform } from '../io/notices.js';
@@ -18,12 +17,12 @@ import {
   TORCH_VERSION,
 } from './libtorch.js';
 import { requireSupportedPlatform } from './platform.js';
+import { fetchArchive, fetchArm64Wheel } from './site.js';
 import { fetchWheels, type WorkFolders } from './wheels.js';
 
-const DOWNLOAD_SITE = 'https://download.pytorch.org/libtorch';
-
+/** On arm64, libtorch_cpu.so also links to Arm's Compute Library, and to NVPL or to OpenBLAS with Fortran's runtime. */
 const CPU_FILES =
-  /^torch\/(include\/|lib\/lib(torch_cpu\.so$|c10\.so$|gomp))|^nvidia\/cu13\/lib\/lib(cudart|cupti)\.so\.13$/;
+  /^torch\/(include\/|lib\/lib(torch_cpu\.so$|c10\.so$|gomp|arm_compute|nvpl_|openblas|gfortran))|^nvidia\/cu13\/lib\/lib(cudart|cupti)\.so\.13$/;
 const CUDA_FILES = /^torch\/include\/|^(torch|nvidia\/\w+)\/lib\/(?!libtorch_python)[^/]+\.so(\.\d+)*$/;
 
 export interface InstallOptions extends ProgressOptions {
@@ -31,14 +30,14 @@ export interface InstallOptions extends ProgressOptions {
   cuda?: boolean;
 }
 
-/** PyTorch publishes no hashes for these archives, so the checks are TLS and each entry's CRC. */
-async function fetchArchive({ saved }: WorkFolders, cuda: boolean, options: ProgressOptions) {
-  const site = (process.env.BERTMCN_LIBTORCH_MIRROR || DOWNLOAD_SITE).replace(/\/+$/, '');
-  const variant = cuda ? 'cu130' : 'cpu';
-  const url = `${site}/${variant}/libtorch-shared-with-deps-${TORCH_VERSION}%2B${variant}.zip`;
-  const archive = join(saved, 'libtorch.zip');
-  await download(url, archive, { ...options, name: `libtorch ${TORCH_VERSION}` });
-  return [archive];
+/** Downloads the zip files that hold libtorch, and gives their paths. */
+type Source = (folders: WorkFolders, cuda: boolean, options: ProgressOptions) => Promise<string[]>;
+
+/** The sources in the order to try them, each under the name of the folder for its downloads. */
+function sourcesOf(cuda: boolean): Record<string, Source> {
+  if (process.arch !== 'arm64') return { archive: fetchArchive, wheels: fetchWheels };
+  // For arm64, PyTorch's site has no archives, and its CUDA wheel needs NVIDIA's wheels, which pip resolves.
+  return cuda ? { wheels: fetchWheels } : { wheels: fetchWheels, archive: fetchArm64Wheel };
 }
 
 async function unpack(archives: string[], folder: string, cuda: boolean, options: ProgressOptions) {
@@ -62,7 +61,7 @@ async function install(cuda: boolean, assertLockHeld: AssertLockHeld, options: P
   inform(options, `Installing libtorch ${TORCH_VERSION} into ${folder} (${cuda ? 'about 4' : '0.5'} GB).`);
   const work = downloadsFolder(cuda);
   const failures: string[] = [];
-  for (const [name, source] of Object.entries({ archive: fetchArchive, wheels: fetchWheels })) {
+  for (const [name, source] of Object.entries(sourcesOf(cuda))) {
     let archives: string[] = [];
     // Each attempt gets a new folder, because a paused or orphaned process may still write to the last.
     const scratch = join(work, 'scratch', randomUUID());
@@ -91,7 +90,7 @@ async function install(cuda: boolean, assertLockHeld: AssertLockHeld, options: P
   throw new BertmcnError('DOWNLOAD_FAILED', message);
 }
 
-/** Puts libtorch into our cache, unless it is there: from PyTorch's download site, or else through pip. */
+/** Puts libtorch into our cache, unless it is there: from PyTorch's download site or through pip. */
 export async function installLibtorch({ cuda = false, ...options }: InstallOptions = {}): Promise<Libtorch> {
   requireSupportedPlatform();
   const folder = resolve(cacheFolder(cuda));

@@ -49,7 +49,9 @@ export async function inspectLibtorch(root: string, source: Libtorch['source']):
 
 /** The cached libtorch's folder. It holds `torch/`, and also `nvidia/` if it was installed from wheels. */
 export function cacheFolder(cuda: boolean): string {
-  return cachePath('libtorch', `${TORCH_VERSION}-${cuda ? 'cuda' : 'cpu'}`);
+  // Machines of both architectures may share a home folder.
+  const suffix = process.arch === 'arm64' ? '-arm64' : '';
+  return cachePath('libtorch', `${TORCH_VERSION}-${cuda ? 'cuda' : 'cpu'}${suffix}`);
 }
 
 /** The folder that holds an unfinished install's downloads. */

@@ -23,8 +23,8 @@ export function requireSupportedPlatform(): void {
   const { platform, arch } = process;
   // The loaded libraries are checked, because a system can have both glibc and musl installed.
   const musl = platform === 'linux' && loadedLibraries().some((path) => path.includes('/ld-musl-'));
-  if (platform === 'linux' && arch === 'x64' && !musl) return;
+  if (platform === 'linux' && (arch === 'x64' || arch === 'arm64') && !musl) return;
   const found = `${platform} ${arch}${musl ? ' with musl, as in Alpine' : ''}`;
-  const advice = 'Use an x64 container such as node:20-bookworm-slim, or WSL 2 on Windows';
-  throw setupError(`bertmcn runs on Linux x64 with glibc, but this is ${found}`, advice);
+  const advice = 'Run it in Docker, with an image such as node:20-bookworm-slim, or in WSL 2 on Windows';
+  throw setupError(`bertmcn runs on Linux x64 or arm64 with glibc, but this is ${found}`, advice);
 }

@@ -11,8 +11,13 @@ export interface ToolCheck {
 }
 
 const OLDEST_CMAKE = '3.18';
+const OLDEST_GCC = 11;
 
+/** g++ 10 accepts `-std=c++20` but lacks parts of it, so the version is checked too. */
 const COMPILER_PROBE = `
+#if !defined(__clang__) && __GNUC__ < ${OLDEST_GCC}
+#error too old
+#endif
 #include <concepts>
 #include <omp.h>
 static_assert(std::integral<int>);
@@ -35,7 +40,7 @@ async function firstInstalled(commands: string[][]) {
 
 async function checkCompiler(): Promise<ToolCheck> {
   const name = 'C++20 compiler';
-  const install = `Install g++ 10 or later (${installHint('g++', 'gcc-c++')}), or name a compiler in CXX.`;
+  const install = `Install g++ ${OLDEST_GCC} or later (${installHint('g++', 'gcc-c++')}), or name a compiler in CXX.`;
   const named = process.env.CXX?.trim();
   // CMake looks in this order.
   const found = await firstInstalled(named ? [named.split(/\s+/)] : [['c++'], ['g++'], ['clang++']]);

@@ -12,26 +12,34 @@ const PINNED = [
   {
     project: 'torch',
     version: TORCH_VERSION,
-    bytes: 530_604_548,
-    sha256: '7aa2f9bbc6d4595ba72138026b2074be1233186150e9292865e04b7a63b8c67a',
+    x86_64: {
+      bytes: 530_604_548,
+      sha256: '7aa2f9bbc6d4595ba72138026b2074be1233186150e9292865e04b7a63b8c67a',
+    },
+    aarch64: {
+      bytes: 419_718_178,
+      sha256: 'd91aac77f24082809d2c5a93f52a5f085032740a1ebc9252a7b052ef5a4fddc6',
+    },
   },
   {
     project: 'nvidia_cuda_runtime',
     version: '13.0.96',
-    bytes: 2_243_632,
-    sha256: '7f82250d7782aa23b6cfe765ecc7db554bd3c2870c43f3d1821f1d18aebf0548',
+    x86_64: { bytes: 2_243_632, sha256: '7f82250d7782aa23b6cfe765ecc7db554bd3c2870c43f3d1821f1d18aebf0548' },
+    aarch64: { bytes: 2_261_060, sha256: 'ef9bcbe90493a2b9d810e43d249adb3d02e98dd30200d86607d8d02687c43f55' },
   },
   {
     project: 'nvidia_cuda_cupti',
     version: '13.0.85',
-    bytes: 10_715_597,
-    sha256: '4eb01c08e859bf924d222250d2e8f8b8ff6d3db4721288cf35d14252a4d933c8',
+    x86_64: { bytes: 10_715_597, sha256: '4eb01c08e859bf924d222250d2e8f8b8ff6d3db4721288cf35d14252a4d933c8' },
+    aarch64: {
+      bytes: 10_310_827,
+      sha256: '796bd679890ee55fb14a94629b698b6db54bcfd833d391d5e94017dd9d7d3151',
+    },
   },
 ];
 
 /** Every tag is listed, because pip does not infer that a wheel for an older glibc also runs on 2.28. */
 const GLIBC_TAGS = ['2014', ...Array.from({ length: 12 }, (_, step) => `_2_${28 - step}`)];
-const PLATFORMS = GLIBC_TAGS.map((tag) => `--platform=manylinux${tag}_x86_64`);
 /** Python never runs these wheels, so the same ones are requested whichever Python is installed. */
 const PYTHON = ['--only-binary=:all:', '--implementation=cp', '--python-version=3.11', '--abi=cp311'];
 
@@ -44,6 +52,11 @@ export interface WorkFolders {
   saved: string;
   /** Holds this attempt's temporary files. Callers create neither folder. */
   scratch: string;
+}
+
+/** This machine's architecture, as wheels name it. */
+function machine(): 'aarch64' | 'x86_64' {
+  return process.arch === 'arm64' ? 'aarch64' : 'x86_64';
 }
 
 function pipError(cause: string): BertmcnError {
@@ -71,7 +84,8 @@ async function bytesFetched(folder: string): Promise<number> {
 /** Returns the wheels in `folder`, or the name of the first pinned wheel that is missing or corrupt. */
 async function verifyWheels(folder: string, signal?: AbortSignal): Promise<string[] | string> {
   const wheels = (await readdir(folder)).filter((file) => /^(torch-|nvidia_).*\.whl$/.test(file));
-  for (const { project, version, sha256 } of PINNED) {
+  for (const { project, version, ...builds } of PINNED) {
+    const { sha256 } = builds[machine()];
     const copies = wheels.filter((name) => name.startsWith(`${project}-`));
     if (copies.length !== 1 || !(await matchesChecksum(join(folder, copies[0]), { sha256 }, signal)))
       return `${project} ${version}`;
@@ -88,14 +102,15 @@ async function runPip(scratch: string, cuda: boolean, { signal, onProgress }: Pr
   await mkdir(temporary, { recursive: true });
 
   const name = `libtorch ${TORCH_VERSION} (pip)`;
-  const total = cuda ? undefined : PINNED.reduce((sum, { bytes }) => sum + bytes, 0);
+  const total = cuda ? undefined : PINNED.reduce((sum, wheel) => sum + wheel[machine()].bytes, 0);
   let running = true;
   let done = 0;
   const watcher = setInterval(async () => {
     done = Math.max(done, await bytesFetched(scratch).catch(() => 0));
     if (running && done !== total) onProgress?.({ type: 'download', name, done, total });
   }, REPORT_EVERY_MS);
-  const flags = [`--dest=${folder}`, '--no-cache-dir', '--no-input', '--retries=2', ...PYTHON, ...PLATFORMS];
+  const platforms = GLIBC_TAGS.map((tag) => `--platform=manylinux${tag}_${machine()}`);
+  const flags = [`--dest=${folder}`, '--no-cache-dir', '--no-input', '--retries=2', ...PYTHON, ...platforms];
   if (!cuda) flags.push('--no-deps');
   // "==" would also accept a build such as 2.11.0+cpu, which has another checksum.
   const wanted = PINNED.map(({ project, version }) => `${project}===${version}`);

@@ -84,7 +84,8 @@ const result = {
     mean: await vectors(tiny('bert'), 'mean'),
     cls: await vectors(tiny('roberta'), 'cls', { activation: 'gelu_tanh' }),
     bias: await vectors(tiny('mpnet'), 'mean', { activation: 'relu' }),
-    minilm: await vectors('minilm', 'mean'),
+    // Under emulation, a real encoder takes too long.
+    ...(!process.env.BERTMCN_TEST_EMULATED && { minilm: await vectors('minilm', 'mean') }),
   },
   exact: [await gradients('mean', false), await gradients('cls', false)],
   dropped: [await gradients('mean', true), await gradients('cls', true)],

@@ -14,7 +14,8 @@ const rowGap = (a: number[][], b: number[][]) =>
   Math.max(...a.map((row, index) => largestGap(row, b[index])));
 const plain = await check('plain');
 const sets = new Map();
-for (const kernels of ['avx2', 'avx512', 'avx512-vnni']) sets.set(kernels, await check(kernels));
+const names = process.arch === 'arm64' ? ['neon', 'neon-dot'] : ['avx2', 'avx512', 'avx512-vnni'];
+for (const kernels of names) sets.set(kernels, await check(kernels));
 
 for (const [kernels, fast] of sets) {
   const run = fast.kernels === kernels ? test : test.skip;
@@ -56,5 +57,5 @@ for (const [kernels, fast] of sets) {
 }
 
 test('the plain operations have no int8', (t) => {
-  t.deepEqual(Object.keys(plain.vectors.minilm), ['fp32']);
+  t.deepEqual(Object.keys(plain.vectors.mean), ['fp32']);
 });

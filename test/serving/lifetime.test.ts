@@ -17,7 +17,7 @@ const expected = await model.predict(textsOf([TESTING[0], ...TESTING.slice(0, 20
 const agrees = ({ predictions }: Predicted) =>
   expected.every((prediction, index) => confidenceGap(prediction, predictions[index]) < 1e-4);
 
-for (const kernels of ['avx2', 'plain']) {
+for (const kernels of [process.arch === 'arm64' ? 'neon' : 'avx2', 'plain']) {
   test.serial(
     `the ${kernels} kernels predict the same, and an idle model lets the process end`,
     async (t) => {

@@ -55,15 +55,48 @@ test.serial('a wrong LIBTORCH is explained', async (t) => {
   }
 });
 
-test.serial('another platform gets a plain message', async (t) => {
-  const { platform } = process;
-  t.teardown(() => Object.defineProperty(process, 'platform', { value: platform }));
-  Object.defineProperty(process, 'platform', { value: 'darwin' });
-  await t.throwsAsync(findLibtorch(), {
-    code: 'SETUP_REQUIRED',
-    message: /Linux x64 with glibc, but this is darwin/,
+/** Has Node report another platform or architecture until the test ends. */
+function pretend(t: ExecutionContext, name: 'platform' | 'arch', value: string): void {
+  const real = process[name];
+  t.teardown(() => Object.defineProperty(process, name, { value: real }));
+  Object.defineProperty(process, name, { value });
+}
+
+for (const [platform, arch] of [
+  ['darwin', 'arm64'],
+  ['win32', 'x64'],
+  ['linux', 'arm'],
+]) {
+  test.serial(`${platform} ${arch} is refused, and told of Docker and WSL`, async (t) => {
+    pretend(t, 'platform', platform);
+    pretend(t, 'arch', arch);
+    const message = new RegExp(
+      `Linux x64 or arm64 with glibc, but this is ${platform} ${arch}\\..*Docker.*WSL`,
+    );
+    await t.throwsAsync(findLibtorch(), { code: 'SETUP_REQUIRED', message });
   });
-});
+}
+
+test.serial(
+  "arm64 asks pip for its own wheels, then the site for a pinned one, and ignores x64's copy",
+  async (t) => {
+    pretend(t, 'arch', 'arm64');
+    const pip = `[ "$1" = download ] || exit 0
+    echo "$@" > "$BERTMCN_CACHE/arguments"; echo no such wheel; exit 1`;
+    const { folder, site } = await bareMachine(t, { pip }, await zipOf(libtorchFiles('torch')));
+    await writeTree(folder, libtorchFiles('libtorch/2.11.0-cpu/torch'));
+    const message = /- pip failed: no such wheel\n- .*checksum/;
+    await t.throwsAsync(installLibtorch(), { code: 'DOWNLOAD_FAILED', message });
+    const asked = await readFile(join(folder, 'arguments'), 'utf8');
+    t.true(asked.includes('--platform=manylinux_2_28_aarch64') && !asked.includes('x86_64'), asked);
+    // The site has nothing for CUDA on arm64, so this adds no request.
+    await t.throwsAsync(installLibtorch({ cuda: true }), { code: 'DOWNLOAD_FAILED' });
+    t.deepEqual(
+      [...new Set(site.requests.map(({ url }) => url))],
+      ['/whl/cpu/torch-2.11.0%2Bcpu-cp311-cp311-manylinux_2_28_aarch64.whl'],
+    );
+  },
+);
 
 for (const [variant, extra] of Object.entries({ cpu: [], cu130: ['libtorch.so', 'libtorch_cuda.so'] })) {
   test.serial(`the ${variant} archive is installed once, with only the files needed`, async (t) => {
@@ -170,6 +203,14 @@ test.serial('each tool has a version or a remedy', async (t) => {
   t.deepEqual(make, { name: 'Ninja or make', version: 'make 4.3' });
 });
 
+test.serial('the probe refuses a compiler that calls itself g++ 10, and accepts g++ 11', async (t) => {
+  const [ten, eleven] = [10, 11].map((major) => `c++ -U__clang__ -U__GNUC__ -D__GNUC__=${major}`);
+  setEnv(t, { CXX: ten });
+  t.regex((await checkTools())[0].remedy ?? '', /Install g\+\+ 11 or later/);
+  setEnv(t, { CXX: eleven });
+  t.is((await checkTools())[0].remedy, undefined);
+});
+
 test.serial('aborting a program ends its children too', async (t) => {
   const started = join(await scratchFolder(t), 'started');
   const controller = new AbortController();
@@ -237,7 +278,9 @@ async function prebuiltPackage(t: ExecutionContext, versions: string[]): Promise
   const root = await scratchFolder(t);
   await writeTree(root, PROJECT);
   await buildAddon(LIBTORCH, {}, root);
-  await writeTree(root, { 'prebuilds/linux-x64/bertmcn.glibc.node': `\0${versions.join('\0')}\0` });
+  await writeTree(root, {
+    [`prebuilds/linux-${process.arch}/bertmcn.glibc.node`]: `\0${versions.join('\0')}\0`,
+  });
   await cp(join(root, 'build/sources.sha256'), join(root, 'prebuilds/sources.sha256'));
   await rm(join(root, 'build'), { recursive: true });
   return root;
@@ -257,6 +300,14 @@ test.serial(
     t.false(await addonIsCurrent(root));
   },
 );
+
+test.serial('a prebuilt binary for the other architecture is passed over', async (t) => {
+  const root = await prebuiltPackage(t, []);
+  t.true(await addonIsCurrent(root));
+  const other = process.arch === 'arm64' ? 'x64' : 'arm64';
+  await rename(join(root, `prebuilds/linux-${process.arch}`), join(root, `prebuilds/linux-${other}`));
+  t.false(await addonIsCurrent(root));
+});
 
 test.serial('a prebuilt binary from a newer system is compiled again, or explained', async (t) => {
   const root = await prebuiltPackage(t, ['GLIBC_2.2.5', 'GLIBC_2.99', 'GLIBCXX_3.4.99']);
