@@ -17,6 +17,7 @@ export const NOT_RUN = {
   'they need Python': /^python |pip install/,
   'they need a Docker engine': /^docker /,
   'they need a GPU': /--cuda|test:gpu/,
+  'they install a cross-compiler and emulate for minutes': /aarch64-linux-gnu|test:arm64/,
   'CI runs them, or their parts, itself': /^npm (start|test|run build)/,
   "it changes the user's own cache": /^rm ~/,
   'the tiny encoder has too few layers': /--freeze 6/,
