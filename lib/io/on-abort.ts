@@ -7,8 +7,11 @@ const watched = new WeakMap<AbortSignal, Set<() => void>>();
 export function onAbort(signal: AbortSignal | undefined, listener: () => void): () => void {
   if (!signal) return () => {};
   const listeners = watched.get(signal) ?? new Set();
-  watched.set(signal, listeners.add(listener));
-  signal.addEventListener('abort', notifyListeners);
+  if (listeners.size === 0) {
+    watched.set(signal, listeners);
+    signal.addEventListener('abort', notifyListeners);
+  }
+  listeners.add(listener);
   return () => {
     listeners.delete(listener);
     if (listeners.size === 0) signal.removeEventListener('abort', notifyListeners);

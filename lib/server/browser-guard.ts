@@ -63,8 +63,10 @@ export function guardAgainstOtherSites(
   const hostnames = new Set(allowedHosts?.map(hostnameOf));
   const origins = new Set(allowedOrigins.map((origin) => httpUrl(origin)?.origin));
   let hasWarned = false;
+  /** Nearly all requests have the same `Host`, which is slow to parse. */
+  let lastAdmitted: string | undefined;
 
-  function admitsHost(host = 'localhost'): boolean {
+  function admitsHost(host: string): boolean {
     const hostname = hostnameOf(host);
     if (hostname && (isDirect(hostname) || hostnames.has(hostname))) return true;
     if (allowedHosts) return false;
@@ -79,8 +81,10 @@ export function guardAgainstOtherSites(
   app.addHook('onRequest', ({ method, url, headers }, reply, done) => {
     // Another site's page cannot know the key.
     const isExposed = method === 'POST' && apiKey === undefined && !origins.has(headers.origin);
-    if (!admitsHost(headers.host)) sendError(url, reply, UNKNOWN_HOST);
-    else if (isExposed && isCrossOrigin(headers, hostnames)) sendError(url, reply, CROSS_ORIGIN);
+    const { host = 'localhost' } = headers;
+    if (host !== lastAdmitted && !admitsHost(host)) return void sendError(url, reply, UNKNOWN_HOST);
+    lastAdmitted = host;
+    if (isExposed && isCrossOrigin(headers, hostnames)) sendError(url, reply, CROSS_ORIGIN);
     else done();
   });
 }

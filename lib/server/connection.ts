@@ -1,13 +1,18 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
+import { onAbort } from '../io/on-abort.js';
 
 const pipelined = new WeakMap<Socket, Set<() => void>>();
 const controllers = new WeakMap<Socket, AbortController>();
 
 /** The controller to abort when the client disconnects. They are slow to create, so a connection has only one. */
 export function disconnectController({ socket }: IncomingMessage): AbortController {
-  const disconnect = controllers.get(socket) ?? new AbortController();
+  const known = controllers.get(socket);
+  if (known) return known;
+  const disconnect = new AbortController();
   controllers.set(socket, disconnect);
+  // While this subscription lasts, each request is spared adding and removing the signal's event listener.
+  onAbort(disconnect.signal, () => {});
   return disconnect;
 }
 

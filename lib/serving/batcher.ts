@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers';
 import { abortError, throwIfAborted } from '../errors.js';
 import { onAbort } from '../io/on-abort.js';
 
@@ -55,6 +56,8 @@ export class Batcher<Settings, Result, Item = string> {
   #waitingTokens = 0;
   #running = 0;
   #scheduled = false;
+  /** How many small calls the last batch answered. Most of their callers will call again. */
+  #answered = 0;
 
   constructor(private readonly options: BatcherOptions<Settings, Result, Item>) {}
 
@@ -79,7 +82,8 @@ export class Batcher<Settings, Result, Item = string> {
       this.#enqueue(call);
       if (!isBulk) this.#throttledBatches = BULK_THROTTLE.batches;
       if (signal) call.stopListening = onAbort(signal, () => this.#fail(call, abortError(signal)));
-      this.#schedule();
+      // While a batch runs, nothing can start until it ends or the next is full.
+      if (this.#canStart()) this.#schedule();
     });
   }
 
@@ -111,18 +115,35 @@ export class Batcher<Settings, Result, Item = string> {
   #schedule(): void {
     if (this.#scheduled) return;
     this.#scheduled = true;
-    queueMicrotask(() =>
-      process.nextTick(() => {
-        this.#scheduled = false;
-        // A second batch may be prepared while the first runs, but only if it is full.
-        const isFull = () => this.#waitingTokens >= this.options.batchTokens;
-        const hasWork = () => this.#small.size + this.#bulk.size > 0;
-        while (hasWork() && (this.#running === 0 || (this.#running === 1 && isFull()))) {
-          void this.#runBatch();
-        }
-      }),
-    );
+    queueMicrotask(() => process.nextTick(this.#gather));
   }
+
+  #isFull(): boolean {
+    return this.#waitingTokens >= this.options.batchTokens;
+  }
+
+  /** A second batch may be prepared while the first runs, but only if it is full. */
+  #canStart(): boolean {
+    const hasWork = this.#small.size + this.#bulk.size > 0;
+    return hasWork && (this.#running === 0 || (this.#running === 1 && this.#isFull()));
+  }
+
+  /**
+   * Callers on sockets come back one by one, and the first would get a batch to itself, which costs as much as several
+   * phrases. So while fewer calls wait than were just answered, the batch waits for each turn of the event loop that
+   * brings more. `seen` is how many waited a turn ago.
+   */
+  readonly #gather = (seen = 0): void => {
+    const waiting = this.#small.size;
+    const expectsMore = seen < waiting && waiting < this.#answered;
+    if (expectsMore && this.#running === 0 && this.#bulk.size === 0 && !this.#isFull()) {
+      // The first turn may end before the sockets are read again, so it does not count.
+      setImmediate(this.#gather, seen === 0 ? -1 : waiting);
+      return;
+    }
+    this.#scheduled = false;
+    while (this.#canStart()) void this.#runBatch();
+  };
 
   #takeBatch() {
     const { batchTokens, tokensOf, compatible = () => true } = this.options;
@@ -154,9 +175,11 @@ export class Batcher<Settings, Result, Item = string> {
     try {
       const requests = batch.map(({ call, index }) => ({ item: call.items[index], settings: call.settings }));
       const results = await this.options.run(requests);
+      this.#answered = 0;
       for (const [position, { call, index }] of batch.entries()) {
         call.results[index] = results[position];
         if (++call.finished < call.items.length) continue;
+        if (!call.isBulk) this.#answered++;
         call.stopListening?.();
         call.resolve(call.results);
       }

@@ -4,8 +4,9 @@ import { Backlog } from './backlog.js';
 /** A model's end: disposal waits for running work, and refuses new work. */
 export class Lifetime {
   readonly #held: AsyncDisposable;
-  readonly #running = new Set<Promise<unknown>>();
   readonly #backlog = new Backlog();
+  #running = 0;
+  #onIdle?: () => void;
   #disposal?: Promise<void>;
 
   /** @internal */
@@ -15,7 +16,10 @@ export class Lifetime {
 
   /** Waits for the calls already made, refuses later ones with `DISPOSED`, and frees the model's memory. */
   dispose(): Promise<void> {
-    this.#disposal ??= Promise.allSettled(this.#running).then(() => this.#held[Symbol.asyncDispose]());
+    this.#disposal ??= new Promise<void>((resolve) => {
+      if (this.#running === 0) resolve();
+      else this.#onIdle = resolve;
+    }).then(() => this.#held[Symbol.asyncDispose]());
     return this.#disposal;
   }
 
@@ -24,26 +28,24 @@ export class Lifetime {
   }
 
   /** Runs work that `dispose` must wait for. @internal */
-  protected async guard<Result>(work: () => Promise<Result>): Promise<Result> {
-    if (this.#disposal) throw new BertmcnError('DISPOSED', 'The model was disposed. Load it again.');
-    const running = work();
-    this.#running.add(running);
-    try {
-      return await running;
-    } finally {
-      this.#running.delete(running);
-    }
+  protected guard<Result>(work: () => Promise<Result>): Promise<Result> {
+    return this.#track(work);
   }
 
   /** The same for a call that holds on to its caller's input, which is refused while too much is held. @internal */
   protected admit<Result>(input: unknown, work: () => Promise<Result>): Promise<Result> {
-    return this.guard(async () => {
-      const leave = this.#backlog.admit(input);
-      try {
-        return await work();
-      } finally {
-        leave();
-      }
-    });
+    return this.#track(work, { input });
+  }
+
+  async #track<Result>(work: () => Promise<Result>, holds?: { input: unknown }): Promise<Result> {
+    if (this.#disposal) throw new BertmcnError('DISPOSED', 'The model was disposed. Load it again.');
+    const leave = holds && this.#backlog.admit(holds.input);
+    this.#running++;
+    try {
+      return await work();
+    } finally {
+      leave?.();
+      if (--this.#running === 0) this.#onIdle?.();
+    }
   }
 }

@@ -158,3 +158,20 @@ test('small calls and bulk work lead by turns, however much of either waits', as
   await Promise.all([...bulk, ...[...'123456789'].map((digit) => submit(digit))]);
   t.deepEqual(batches.slice(0, 4), ['1234', 'aaaa', '5678', 'bbb9']);
 });
+
+test('callers that come back one turn apart share a batch, and one that stays away is not waited for', async (t) => {
+  const { batches, submit } = letterBatcher(240);
+  async function trickle(letters: string) {
+    const calls: Promise<string>[] = [];
+    for (const letter of letters) {
+      calls.push(submit(letter));
+      await setImmediate();
+    }
+    await Promise.all(calls);
+  }
+  await Promise.all([...'abcd'].map((letter) => submit(letter)));
+  await trickle('efgh');
+  await trickle('ij');
+  await trickle('klm');
+  t.deepEqual(batches, ['abcd', 'efgh', 'ij', 'kl', 'm']);
+});
