@@ -5,7 +5,7 @@ import { chmod, cp, mkdir, mkdtemp, readdir, readFile, rename, rm } from 'node:f
 import { tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import test from 'ava';
+import test, { type ExecutionContext } from 'ava';
 import { exists } from '../../lib/io/files.js';
 import { packagePath } from '../../lib/io/paths.js';
 import { findLibtorch } from '../../lib/setup/libtorch.js';
@@ -51,6 +51,21 @@ async function answers(place: Place, before: string[] = []): Promise<string[]> {
   return outcomes.map(({ stdout, stderr }) => `${stdout}${stderr}`.trim());
 }
 
+/** `medical` predicts and annotates, from code and from the command line, with the index that is in the cache. */
+async function checkMedical(t: ExecutionContext, place: Place): Promise<void> {
+  const models = join(String(place.env.BERTMCN_CACHE), 'models');
+  const cached = await readdir(models);
+  t.deepEqual(JSON.parse((await succeed(['node', 'medical.mjs'], place)).stdout), [
+    ['predicted', 'Vertigo'],
+    ['Atorvastatin', false],
+    ['Headache', false],
+    ['Nausea', true],
+  ]);
+  const annotate = ['npx', '--no', 'bertmcn', 'annotate', 'medical', 'Lipitor gave me a headache'];
+  t.regex((await succeed(annotate, place)).stdout, /Atorvastatin.*Headache/s);
+  t.deepEqual(await readdir(models), cached);
+}
+
 test.before(async () => {
   if (!WANTED) return;
   folder = await mkdtemp(join(tmpdir(), 'bertmcn-install-'));
@@ -62,9 +77,11 @@ test.before(async () => {
   await linkNodeAlone(join(folder, 'bin'));
   app = await newProject('app', { PATH: join(folder, 'bin') });
   await succeed([...INSTALL, '--ignore-scripts', tarball], app);
-  // The checkout's copy saves training it again. Its name shows that the package has the same data.
-  const starter = await readyModelFolder('starter', {});
-  await cp(starter, join(folder, 'cache/models', basename(starter)), { recursive: true });
+  // The checkout's copies save making them again. Their names show that the package has the same data.
+  for (const name of ['starter', 'medical']) {
+    const model = await readyModelFolder(name, {});
+    await cp(model, join(folder, 'cache/models', basename(model)), { recursive: true });
+  }
 });
 
 test.after.always(() => (folder ? rm(folder, { recursive: true, force: true }) : undefined));
@@ -111,6 +128,8 @@ run('it runs after the project and the cache have moved', async (t) => {
   app = { cwd, env: { ...app.env, BERTMCN_CACHE: cache } };
   t.regex((await succeed(PREDICT, app)).stdout, ANSWER);
 });
+
+run('the medical model predicts and annotates, from the tarball', (t) => checkMedical(t, app));
 
 /** Takes away the network, the right to write to the test's folder, and root. */
 function confined(): string[] {
@@ -173,7 +192,7 @@ run('it runs beside onnxruntime-node, whichever is loaded first', async (t) => {
   }
 });
 
-run('an install from git compiles the addon once, on first use', async (t) => {
+run('an install from git compiles the addon once, on first use, and runs the medical model', async (t) => {
   const repository = join(folder, 'repository');
   await mkdir(repository);
   await commitWorkingTree(repository);
@@ -193,6 +212,7 @@ run('an install from git compiles the addon once, on first use', async (t) => {
   t.is(await sourcesHash(join(project.cwd, 'node_modules/bertmcn')), await sourcesHash(packagePath()));
   t.notRegex((await succeed(PREDICT, project)).stderr, /Compiling/);
   t.deepEqual(await answers(project), ['Insomnia', 'Insomnia']);
+  await checkMedical(t, project);
 
   await rm(join(project.cwd, 'node_modules/bertmcn/dist'), { recursive: true });
   t.regex((await attempt(PREDICT, project)).stderr, /needs its "prepare" script/);
