@@ -29,7 +29,10 @@ export function parseOptions<Schema extends z.ZodObject>(
   schema: Schema,
   options: unknown,
 ): z.output<Schema> {
-  const result = schema.safeParse(options === undefined ? {} : options, { reportInput: true });
+  const given = options === undefined ? {} : options;
+  // `reportInput` makes zod several times slower, so it is asked for only after a failure.
+  const quick = schema.safeParse(given);
+  const result = quick.success ? quick : schema.safeParse(given, { reportInput: true });
   if (result.success) return result.data;
   const { issues } = result.error;
   const issue = issues.find(({ code }) => code === 'unrecognized_keys') ?? issues[0];
@@ -64,4 +67,9 @@ export function isIterable(value: unknown): value is Iterable<unknown> | AsyncIt
   return (
     typeof value === 'object' && value !== null && (Symbol.iterator in value || Symbol.asyncIterator in value)
   );
+}
+
+/** A copy of options that are parsed only after an `await`, by when the caller may have changed them for another call. */
+export function snapshot<Options>(options: Options): Options {
+  return options && Object.getPrototypeOf(options) === Object.prototype ? { ...options } : options;
 }

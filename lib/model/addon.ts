@@ -77,6 +77,12 @@ export interface Ranking {
   background: Float32Array;
 }
 
+export interface TensorLayout {
+  name: string;
+  dtype: DType;
+  shape: number[];
+}
+
 export type TensorValues = Int32Array | Float32Array | Float64Array;
 
 /**
@@ -95,6 +101,8 @@ export interface Addon {
   createStore(placement: Placement): Store;
   /** Refuses NaN, infinity, and integers where weights are wanted. */
   readTensor(store: Store, name: string, source: TensorSource, as: DType): Promise<void>;
+  /** Leaves the tensor in its file until it is used. It must never be changed, and is not checked for NaN. */
+  mapTensor(store: Store, name: string, source: TensorSource, as: DType): Promise<void>;
   writeTensor(store: Store, name: string, file: string, offset: number): Promise<void>;
   setTensor(store: Store, name: string, values: TensorValues, shape: number[]): Promise<void>;
   /** Draws from a normal distribution, or with no deviation fills with the mean. */
@@ -124,8 +132,11 @@ export interface Addon {
   ): Promise<Network>;
   /** Whether our own CPU kernels can run the network, which int8 needs. */
   hasKernels(network: Network): boolean;
-  /** Lays the weights out for a precision, until the next training step. int8 needs a sample of phrases. */
-  prepare(network: Network, precision: Precision, sample?: Tokens): Promise<void>;
+  /** Rounds the layers' weights to int8, into `store`. The sample of phrases shows each layer's usual inputs. */
+  quantize(network: Network, sample: Tokens, store: Store): Promise<TensorLayout[]>;
+  /** Lays the weights out for a precision, until the next training step. int8 needs what `quantize` made. */
+  prepare(network: Network, precision: Precision, quantized?: Store): Promise<void>;
+  isPrepared(network: Network, precision: Precision): Promise<0 | 1>;
   /** Runs the network once, and gives the result of each readout. */
   predict(
     network: Network,
@@ -144,9 +155,12 @@ export interface Addon {
   ): Promise<void>;
   /** Sets an index's `concept_norms` from its rows. */
   measureNorms(store: Store, concepts: number): Promise<void>;
+  /** Adds the tables with which a search reads only a few concepts' rows, if the rows' width suits them. */
+  addShortlistTables(store: Store, concepts: number): Promise<TensorLayout[]>;
+  /** `exact` ignores those tables. */
   createIndex(
     store: Store,
-    config: { concepts: number; cosine: boolean; placement: Placement },
+    config: { concepts: number; cosine: boolean; exact?: boolean; placement: Placement },
   ): Promise<Handle<'index'>>;
   loadScript(path: string, placement: Placement): Promise<Handle<'script'>>;
   runScript(

@@ -2,10 +2,11 @@
 
 import { messageOf, msg, option, systemCode, throwIfAborted } from '../errors.js';
 import { readSafetensors } from '../pretrained/safetensors.js';
+import { ELEMENT_BYTES, elementCount } from '../pretrained/weight-file.js';
 import type { ProgressOptions } from '../progress.js';
 import { TrigramSets, type Trigrams, trigrams, wordKey, wordsOf } from '../tokenizer/keys.js';
 import type { Tokenizer } from '../tokenizer/tokenizer.js';
-import type { Handle, SearchSpec, TensorValues } from './addon.js';
+import type { Handle, SearchSpec, TensorLayout, TensorValues } from './addon.js';
 import type { Encoder } from './encoder.js';
 import { measureFreeMemory, requireMemory } from './memory.js';
 import { disposeAll, Shared } from './shared.js';
@@ -35,6 +36,23 @@ const LINEAR_TENSORS = { ...COMMON_TENSORS, rows: 'float32', bias: 'float32' } a
 /** A cosine index of format 2 may have this tensor too. */
 const PRIORS = 'concept_priors';
 
+/** An index of so many concepts also has the tables for a shortlist, which are of format 2 as well. */
+const MIN_CONCEPTS_TO_SHORTLIST = 5000;
+const SHORTLIST_TENSORS = {
+  codes: 'int8',
+  code_scales: 'float32',
+  code_offsets: 'float32',
+  code_axes: 'float32',
+  gram_ids: 'int32',
+  gram_frequencies: 'int32',
+  gram_starts: 'int32',
+  gram_postings: 'int32',
+  row_gram_scales: 'float32',
+} as const;
+/** A shortlist reads little of these tensors, so one that has more bytes than this stays in its file. */
+const SELDOM_READ = ['rows', 'grams', 'gram_postings'];
+const MAX_BYTES_IN_MEMORY = 48 * 2 ** 20;
+
 /** Rows that one job copies, so that predictions can run in between. */
 const ROWS_PER_COPY = 65_536;
 /** Room for a single token between the two special ones. */
@@ -44,6 +62,8 @@ interface IndexConfig {
   /** A cosine index has rows for names and examples too. Any other holds only a linear classifier's rows. */
   cosine: boolean;
   concepts: number;
+  /** Whether to compare every row, even if there are tables for a shortlist. */
+  exact?: boolean;
 }
 
 /** What is known about each row. Rows are in their concepts' order, and those of no concept come last. */
@@ -119,12 +139,12 @@ export interface Search {
   priors?: Float32Array;
 }
 
-/** A matrix whose rows belong to concepts. It compares phrases with every row, by vector and by spelling. */
+/** A matrix whose rows belong to concepts. It compares phrases with its rows, by vector and by spelling. */
 export class ConceptIndex extends Shared {
   private constructor(
     readonly store: TensorStore,
     private readonly handle: Handle<'index'>,
-    private readonly cosine: boolean,
+    readonly config: IndexConfig,
     private readonly rowKeys: Float64Array,
     /** The fingerprints of all the phrases that the model was trained on, sorted. */
     readonly seenKeys: Float64Array,
@@ -167,6 +187,8 @@ export class ConceptIndex extends Shared {
     await store.copyRows('rows', store, contents.aliases.from, contents.aliases.to);
     if (contents.priors) await store.set(PRIORS, contents.priors);
     if (config.cosine) await store.addon.measureNorms(store.handle, config.concepts);
+    if (config.cosine && config.concepts >= MIN_CONCEPTS_TO_SHORTLIST)
+      store.adopt(await store.addon.addShortlistTables(store.handle, config.concepts));
     return await ConceptIndex.#over(store, encoder, config);
   }
 
@@ -174,8 +196,18 @@ export class ConceptIndex extends Shared {
     const sources = await readSafetensors(file);
     const lengthOf = (name: string) => sources.get(name)?.shape[0] ?? 0;
     await using store = await TensorStore.create({ ...encoder.settings.placement, device: 'cpu' });
-    await store.readFile(file, layoutOf(config, lengthOf('rows'), encoder.width, lengthOf));
-    if (sources.has(PRIORS)) await store.readFile(file, [{ name: PRIORS, shape: [config.concepts] }]);
+    const wanted: TensorLayout[] = layoutOf(config, lengthOf('rows'), encoder.width, lengthOf);
+    if (sources.has(PRIORS)) wanted.push({ name: PRIORS, dtype: 'float32', shape: [config.concepts] });
+    for (const [name, dtype] of sources.has('codes') ? Object.entries(SHORTLIST_TENSORS) : [])
+      wanted.push({ name, dtype, shape: sources.get(name)?.shape ?? [] });
+    const staysInFile = ({ name, dtype, shape }: TensorLayout) =>
+      sources.has('codes') &&
+      SELDOM_READ.includes(name) &&
+      elementCount(shape) * ELEMENT_BYTES[dtype] > MAX_BYTES_IN_MEMORY;
+    await store.readFile(
+      file,
+      wanted.map((tensor) => ({ ...tensor, isMapped: staysInFile(tensor) })),
+    );
     return await ConceptIndex.#over(store, encoder, config).catch((error: unknown) => {
       throw systemCode(error) === 'BAD_MODEL'
         ? damagedModel(file, messageOf(error).replace(/\.$/, ''))
@@ -189,11 +221,16 @@ export class ConceptIndex extends Shared {
     const wordKeys = config.cosine ? await store.get<Int32Array>('word_keys') : new Int32Array();
     const priors = store.tensors.some(({ name }) => name === PRIORS) ? await store.get(PRIORS) : undefined;
     const handle = await store.addon.createIndex(store.handle, { ...config, placement: settings.placement });
-    return new ConceptIndex(store.share(), handle, config.cosine, rowKeys, seenKeys, wordKeys, priors);
+    return new ConceptIndex(store.share(), handle, config, rowKeys, seenKeys, wordKeys, priors);
   }
 
   get tensors(): StoredTensor[] {
     return this.store.tensors;
+  }
+
+  /** Whether it has the tables for a shortlist. */
+  get canShortlist(): boolean {
+    return this.tensors.some(({ name }) => name === 'codes');
   }
 
   hash(): Promise<string[]> {
@@ -214,7 +251,7 @@ export class ConceptIndex extends Shared {
 
   async rowFacts(): Promise<RowFacts> {
     const get = (name: string) => this.store.get<Int32Array>(name);
-    const trigrams = this.cosine
+    const trigrams = this.config.cosine
       ? { grams: await get('grams'), gramOffsets: await get('gram_offsets') }
       : undefined;
     return { ...(await this.rowOwners()), counts: await get('row_counts'), trigrams };
@@ -222,7 +259,7 @@ export class ConceptIndex extends Shared {
 
   /** Prepares a search for `texts` among the `allowed` concepts, by default all of them. */
   async search(texts: string[], tokenizer: Tokenizer, allowed?: Uint8Array): Promise<Search> {
-    const phrases = texts.map((text) => (this.cosine ? wordsOf(text) : []));
+    const phrases = texts.map((text) => (this.config.cosine ? wordsOf(text) : []));
     const oovWords = await this.#findOovWords(phrases, tokenizer);
     const [all, oov] = [new TrigramSets(), new TrigramSets()];
     for (const words of phrases) {
@@ -239,6 +276,7 @@ export class ConceptIndex extends Shared {
   /** A word is out of vocabulary if it is in no name or example, and is not a single token either. */
   async #findOovWords(phrases: string[][], tokenizer: Tokenizer): Promise<Set<string>> {
     const unseen = [...new Set(phrases.flatMap((words) => words.filter((word) => !this.knowsWord(word))))];
+    if (unseen.length === 0) return new Set();
     const { truncated } = await tokenizer.encode(
       unseen.map((word) => ` ${word}`),
       ONE_TOKEN,

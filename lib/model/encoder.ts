@@ -3,6 +3,7 @@ import { throwIfAborted } from '../errors.js';
 import { savePretrained } from '../pretrained/index.js';
 import { isPooler, SEMANTIC_TYPES, tensorShapes } from '../pretrained/keys.js';
 import { keepLayers } from '../pretrained/layers.js';
+import { readSafetensors } from '../pretrained/safetensors.js';
 import type { EncoderConfig, Pooling, PretrainedEncoder } from '../pretrained/types.js';
 import type { ProgressOptions } from '../progress.js';
 import { batchesOf } from '../tokenizer/batches.js';
@@ -10,7 +11,7 @@ import type { Encoded } from '../tokenizer/tokenizer.js';
 import type { Handle, HeadSpec, Ranking, ReadoutSpec } from './addon.js';
 import { precisionsOf, refusePrecision, SAMPLE_PHRASES } from './precision.js';
 import { disposeAll, Shared } from './shared.js';
-import { type StoredTensor, TensorStore } from './tensor-store.js';
+import { type StoredTensor, TensorStore, writeTensors } from './tensor-store.js';
 import type { Placement, Precision, Tokens } from './types.js';
 
 export type Highway = 'softmax' | 'sigmoid' | false;
@@ -22,6 +23,14 @@ export interface EncoderSettings {
   pooler?: boolean;
   maxTokens: number;
   placement: Placement;
+}
+
+interface OpenOptions {
+  highwayFile?: string;
+  seed?: number;
+  /** Leaves the layers' matrices in their file, as prediction uses packed copies. It must then never be trained. */
+  isReadOnly?: boolean;
+  signal?: AbortSignal;
 }
 
 /** Something to read from a pass through the encoder. Heads and scorers make these, and `predict` runs them. */
@@ -117,13 +126,19 @@ export class Encoder extends Shared {
   static async open(
     pretrained: PretrainedEncoder,
     settings: EncoderSettings,
-    { highwayFile, seed = 0, signal }: { highwayFile?: string; seed?: number; signal?: AbortSignal } = {},
+    { highwayFile, seed = 0, isReadOnly, signal }: OpenOptions = {},
   ): Promise<Encoder> {
     const { highway, pooler = false, placement } = settings;
     const { hiddenSize } = pretrained.config;
     await using store = await TensorStore.create(placement);
     throwIfAborted(signal);
-    await Promise.all([...pretrained.tensors].map(([name, source]) => store.read(name, source)));
+    await Promise.all(
+      [...pretrained.tensors].map(([name, source]) =>
+        isReadOnly && name.startsWith('encoder.layer.') && source.shape.length === 2
+          ? store.map(name, source)
+          : store.read(name, source),
+      ),
+    );
     throwIfAborted(signal);
     if (highwayFile) await store.readFile(highwayFile, highwayLayout(highway, hiddenSize));
     else await initHighway(store, highway, hiddenSize, seed);
@@ -160,11 +175,33 @@ export class Encoder extends Shared {
     return this.store.tensors.filter(({ name }) => name.startsWith('highway.'));
   }
 
-  /** Readies the weights, as they are now, for fast prediction. Until then only fp32 runs, on libtorch's operations. */
-  async prepare(precision: Precision): Promise<void> {
-    if (!this.precisions.includes(precision)) refusePrecision(precision, this.settings.placement.device);
-    const sample = precision === 'int8' ? await this.tokenize(SAMPLE_PHRASES) : undefined;
-    await this.store.addon.prepare(this.network, precision, sample);
+  /**
+   * Readies the weights, as they are now, for fast prediction. Until then only fp32 runs, on libtorch's operations.
+   * int8 is ready sooner with the file that `saveInt8` wrote.
+   */
+  async prepare(precision: Precision, int8File?: string): Promise<void> {
+    const { addon, placement } = this.store;
+    if (!this.precisions.includes(precision)) refusePrecision(precision, placement.device);
+    if (precision !== 'int8') return addon.prepare(this.network, precision);
+    if (await addon.isPrepared(this.network, precision)) return;
+    await using quantized = await TensorStore.create(placement);
+    if (int8File)
+      for (const [name, source] of await readSafetensors(int8File))
+        await quantized.map(name, source, source.dtype);
+    else await this.#quantize(quantized);
+    await addon.prepare(this.network, precision, quantized.handle);
+  }
+
+  /** Writes the layers' weights as int8 uses them, if it can run here. */
+  async saveInt8(file: string): Promise<void> {
+    if (!this.precisions.includes('int8')) return;
+    await using quantized = await TensorStore.create(this.store.placement);
+    await this.#quantize(quantized);
+    await writeTensors(file, quantized.tensors);
+  }
+
+  async #quantize(into: TensorStore): Promise<void> {
+    into.adopt(await into.addon.quantize(this.network, await this.tokenize(SAMPLE_PHRASES), into.handle));
   }
 
   async tokenize(texts: string[]): Promise<Encoded> {

@@ -1,7 +1,7 @@
 import { BertmcnError } from '../errors.js';
 import { readSafetensors, writeSafetensors } from '../pretrained/safetensors.js';
 import type { DType, TensorSource } from '../pretrained/types.js';
-import { type Addon, type Handle, loadAddon, type TensorValues } from './addon.js';
+import { type Addon, type Handle, loadAddon, type TensorLayout, type TensorValues } from './addon.js';
 import { Shared } from './shared.js';
 import type { Placement } from './types.js';
 
@@ -44,21 +44,32 @@ export class TensorStore extends Shared {
     return this.addon.readTensor(this.handle, name, source, dtype);
   }
 
+  /** Like `read`, for a tensor that will never change. It stays in its file, and takes no memory until it is used. */
+  map(name: string, source: TensorSource, dtype: DType = 'float32'): Promise<void> {
+    this.#layouts.set(name, { dtype, shape: source.shape });
+    return this.addon.mapTensor(this.handle, name, source, dtype);
+  }
+
+  /** Records the tensors that a native job has added. */
+  adopt(added: TensorLayout[]): void {
+    for (const { name, ...layout } of added) this.#layouts.set(name, layout);
+  }
+
   /**
    * Reads tensors from a safetensors file, where their names may have a `prefix`. One with a `dtype` must be stored as
    * that; the others become float32.
    */
   async readFile(
     file: string,
-    wanted: { name: string; shape: number[]; dtype?: DType }[],
+    wanted: { name: string; shape: number[]; dtype?: DType; isMapped?: boolean }[],
     prefix = '',
   ): Promise<void> {
     const sources = await readSafetensors(file);
-    const reads = wanted.map(async ({ name, shape, dtype }) => {
+    const reads = wanted.map(async ({ name, shape, dtype, isMapped }) => {
       const source = sources.get(prefix + name);
       if (source?.shape.join() !== shape.join() || (dtype && source.dtype !== dtype))
         throw damagedModel(file, `${prefix}${name} is missing or misshapen`);
-      await this.read(name, source, dtype);
+      await (isMapped ? this.map(name, source, dtype) : this.read(name, source, dtype));
     });
     await Promise.all(reads);
   }

@@ -5,7 +5,6 @@ import { BertmcnError, fileError } from '../errors.js';
 import { exists, statIfExists } from '../io/files.js';
 import type { ProgressOptions } from '../progress.js';
 import { CONVERT_TENSORFLOW } from './errors.js';
-import { openHubRepo } from './hub.js';
 import { listPresets, type Preset, shippedEncoder } from './presets.js';
 import { verifySavedFolder } from './verify.js';
 
@@ -48,6 +47,7 @@ export async function openSource(encoder: string, options: ProgressOptions): Pro
     throw new BertmcnError('NOT_FOUND', message);
   }
   const { signal, onProgress } = options;
+  const { openHubRepo } = await import('./hub.js');
   const repo = await openHubRepo(preset?.hubId ?? encoder, { signal, onProgress });
   return { name: repo.id, revision: repo.commit, preset, file: (name) => repo.file(name), listing: [] };
 }

@@ -12,7 +12,6 @@ import {
   tensorShapes,
   WORD_EMBEDDINGS,
 } from './keys.js';
-import { readPytorch } from './pytorch.js';
 import { readSafetensors } from './safetensors.js';
 import type { ModelSource } from './source.js';
 import type { EncoderConfig, PretrainedEncoder, TensorSource } from './types.js';
@@ -23,7 +22,7 @@ type Reader = (file: string) => Promise<Tensors>;
 /** Weight files in order of preference. Each may instead be split into shards, listed in `NAME.index.json`. */
 const WEIGHT_FILES: [name: string, read: Reader][] = [
   ['model.safetensors', readSafetensors],
-  ['pytorch_model.bin', readPytorch],
+  ['pytorch_model.bin', async (file) => (await import('./pytorch.js')).readPytorch(file)],
 ];
 
 const indexSchema = z.object({

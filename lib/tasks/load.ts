@@ -4,17 +4,19 @@ import { deviceOptionsShape } from '../model/device.js';
 import { PRECISIONS } from '../model/precision.js';
 import { parseOptions, progressOptionsShape, requirePath } from '../options.js';
 import { Annotator, loadAnnotator } from './annotate/index.js';
-import { isReadyModel, loadState, Model, openReadyModel } from './normalize/index.js';
-import { PairClassifier } from './pairs/index.js';
-import { loadLabeller } from './shared/labelling/store.js';
+import { Model } from './normalize/model.js';
+import { isReadyModel, openReadyModel } from './normalize/ready/ready-models.js';
+import { loadState } from './normalize/store/store.js';
+import type { PairClassifier } from './pairs/index.js';
 import type { LoadOptions } from './shared/options.js';
 import { MODEL_TASKS, type ModelTask, readTask, wrongTask } from './shared/store.js';
-import { Tagger } from './tag/index.js';
+import type { Tagger } from './tag/index.js';
 
 const loadSchema = z.strictObject({
   task: z.enum(MODEL_TASKS).optional(),
   precision: z.enum(PRECISIONS).optional(),
   cache: z.int().min(0).max(1_000_000).optional(),
+  exactSearch: z.boolean().optional(),
   ...deviceOptionsShape,
   ...progressOptionsShape,
 });
@@ -46,8 +48,12 @@ export async function load(
     return (await isReadyModel(folder)) ? openReadyModel(folder, parsed, open) : open(folder);
   }
   if (task === 'annotate') return new Annotator(await loadAnnotator(folder, precision, parsed));
-  const state = await loadLabeller(folder, precision, parsed);
-  return task === 'tag' ? new Tagger(state) : new PairClassifier(state);
+  const { loadLabeller } = await import('./shared/labelling/store.js');
+  const Labeller =
+    task === 'tag'
+      ? (await import('./tag/index.js')).Tagger
+      : (await import('./pairs/index.js')).PairClassifier;
+  return new Labeller(await loadLabeller(folder, precision, parsed));
 }
 
 export async function taskOf(folder: string): Promise<ModelTask> {

@@ -53,7 +53,7 @@ export function fingerprint(text: string): number {
   return (mix(high) >>> 11) * 2 ** 32 + mix(low);
 }
 
-/** `kBuckets` in native/infer/spelling.h. */
+/** `kBuckets` in native/search/trigram_index.h. */
 const GRAM_BUCKETS = 2 ** 18;
 /** Spelling is compared on this many characters at most. */
 const GRAM_CHARACTERS = 512;

@@ -1,9 +1,11 @@
 #include "binding/exports.h"
 #include "binding/specs.h"
+#include "infer/int8_weights.h"
 #include "infer/precision.h"
 #include "infer/torchscript.h"
 #include "kernels/matrices.h"
-#include "search/scorer.h"
+#include "search/concept_index.h"
+#include "search/shortlist_tables.h"
 
 namespace bertmcn::binding {
 namespace {
@@ -62,13 +64,42 @@ Napi::Value hasKernels(Call call) {
   return Napi::Boolean::New(call.Env(), kernelsFor(network->config.encoder, network->placement));
 }
 
-Napi::Value prepare(Call call) {
-  const auto sample = Argument(call[2]).given() ? std::optional(Tokens(call[2])) : std::nullopt;
+// The type and shape of each of these tensors, by name.
+Reply replyLayouts(const TensorStore& tensors, const std::vector<std::string>& names) {
+  static const std::map<at::ScalarType, const char*> kTypes{
+      {at::kChar, "int8"}, {at::kInt, "int32"}, {at::kFloat, "float32"}};
+  std::vector<Reply> layouts;
+  for (const std::string& name : names) {
+    const Tensor tensor = tensors.get(name);
+    std::vector<Reply> shape;
+    for (const int64_t size : tensor.sizes()) shape.push_back(reply(size));
+    layouts.push_back(reply({{"name", replyText(name)},
+                             {"dtype", replyText(kTypes.at(tensor.scalar_type()))},
+                             {"shape", replyList(std::move(shape))}}));
+  }
+  return replyList(std::move(layouts));
+}
+
+Napi::Value quantize(Call call) {
   return submitOn<Network>(
-      call, Priority::kBackground, [precision = toPrecision(call[1]), sample](Network& network) {
-        if (network.prepared.contains(precision)) return reply();
-        const auto batch = sample ? std::optional(sample->on(network.placement)) : std::nullopt;
-        network.prepared.emplace(precision, prepareOperations(network, precision, batch));
+      call, Priority::kBackground,
+      [sample = Tokens(call[1]), tensors = fromHandle<TensorStore>(call[2])](Network& network) {
+        return replyLayouts(*tensors, quantizeWeights(network, sample.on(network.placement), *tensors));
+      });
+}
+
+Napi::Value isPrepared(Call call) {
+  return submitOn<Network>(call, Priority::kBackground, [precision = toPrecision(call[1])](Network& network) {
+    return reply(network.prepared.contains(precision));
+  });
+}
+
+Napi::Value prepare(Call call) {
+  const auto quantized = Argument(call[2]).given() ? fromHandle<TensorStore>(call[2]) : nullptr;
+  return submitOn<Network>(
+      call, Priority::kBackground, [precision = toPrecision(call[1]), quantized](Network& network) {
+        if (!network.prepared.contains(precision))
+          network.prepared.emplace(precision, prepareOperations(network, precision, quantized.get()));
         return reply();
       });
 }
@@ -92,10 +123,7 @@ Readout toRanking(const Argument& spec) {
                       scoring["backgroundIsClass"].flag()};
   const int64_t count = scoring["count"].integer();
   const auto read = [=](const Encoding& encoding) {
-    const Ranking ranking(encoding.pooled.size(0), count);
-    index->search(encoding.pooled, query, [&](int64_t phrase, const Candidates& candidates) {
-      scorer.rank(candidates, phrase, ranking);
-    });
+    const Ranking ranking = index->rank(encoding.pooled, query, scorer, count);
     return reply({{"concepts", reply(ranking.concepts)},
                   {"probabilities", reply(ranking.probabilities)},
                   {"rows", reply(ranking.rows)},
@@ -146,19 +174,25 @@ Napi::Value addEmbeddings(Call call) {
 Napi::Value measureNorms(Call call) {
   return submitOn<TensorStore>(call, Priority::kBackground,
                                [concepts = Argument(call[1]).integer()](TensorStore& tensors) {
-                                 tensors.set("concept_norms", ConceptIndex::measureNorms(tensors, concepts));
+                                 tensors.set("concept_norms", bertmcn::measureNorms(tensors, concepts));
                                  return reply();
                                });
 }
 
-Napi::Value createIndex(Call call) {
-  const Argument config = call[1];
+Napi::Value addShortlistTables(Call call) {
   return submitOn<TensorStore>(call, Priority::kBackground,
-                               [concepts = config["concepts"].integer(), cosine = config["cosine"].flag(),
-                                placement = config["placement"].placement()](TensorStore& tensors) {
-                                 return replyHandle(
-                                     std::make_shared<ConceptIndex>(tensors, concepts, cosine, placement),
-                                     tensors.bytes());
+                               [concepts = Argument(call[1]).integer()](TensorStore& tensors) {
+                                 return replyLayouts(tensors, bertmcn::addShortlistTables(tensors, concepts));
+                               });
+}
+
+Napi::Value createIndex(Call call) {
+  const Argument given = call[1];
+  const IndexConfig config{given["concepts"].integer(), given["cosine"].flag(),
+                           given["exact"].given() && given["exact"].flag(), given["placement"].placement()};
+  return submitOn<TensorStore>(call, Priority::kBackground,
+                               [tensors = fromHandle<TensorStore>(call[0]), config](TensorStore&) {
+                                 return replyHandle(openIndex(tensors, config), tensors->bytes());
                                });
 }
 
@@ -188,12 +222,14 @@ Napi::Value runScript(Call call) {
 Exports predictionExports() {
   return {{"createNetwork", createNetwork},
           {"hasKernels", hasKernels},
+          {"quantize", quantize},
+          {"isPrepared", isPrepared},
           {"prepare", prepare},
           {"predict", predict},
           {"addEmbeddings", addEmbeddings},
           {"measureNorms", measureNorms},
+          {"addShortlistTables", addShortlistTables},
           {"createIndex", createIndex},
-
           {"loadScript", loadScript},
           {"runScript", runScript}};
 }

@@ -34,6 +34,12 @@ Napi::Value readTensor(Call call) {
                     TensorStore& tensors, const std::string& name) { tensors.read(name, source, dtype); });
 }
 
+Napi::Value mapTensor(Call call) {
+  return change(call,
+                [source = toSource(call[2]), dtype = Argument(call[3]).dtype()](
+                    TensorStore& tensors, const std::string& name) { tensors.map(name, source, dtype); });
+}
+
 Napi::Value writeTensor(Call call) {
   return change(call,
                 [file = Argument(call[2]).text(), offset = Argument(call[3]).integer()](
@@ -135,11 +141,13 @@ Napi::Value hashTensor(Call call) {
 }  // namespace
 
 Exports tensorExports() {
-  return {{"createStore", createStore}, {"readTensor", readTensor},           {"writeTensor", writeTensor},
-          {"setTensor", setTensor},     {"fillTensor", fillTensor},           {"copyTensor", copyTensor},
-          {"copyRows", copyRows},       {"normalizeTensor", normalizeTensor}, {"getTensor", getTensor},
-          {"hashTensor", hashTensor},   {"addMeanRows", addMeanRows},         {"setDiagonal", setDiagonal},
-          {"cosines", cosines}};
+  return {{"createStore", createStore}, {"readTensor", readTensor},
+          {"writeTensor", writeTensor}, {"setTensor", setTensor},
+          {"fillTensor", fillTensor},   {"copyTensor", copyTensor},
+          {"copyRows", copyRows},       {"normalizeTensor", normalizeTensor},
+          {"getTensor", getTensor},     {"hashTensor", hashTensor},
+          {"addMeanRows", addMeanRows}, {"setDiagonal", setDiagonal},
+          {"cosines", cosines},         {"mapTensor", mapTensor}};
 }
 
 }  // namespace bertmcn::binding

@@ -14,9 +14,11 @@ class PackedOperations final : public FusedOperations {
  public:
   PackedOperations(const Network& network, const kernels::Kernels& kernels)
       : FusedOperations(network.config.encoder, kernels) {
+    network.tensors->requireUnchanged();
     for (const LayerWeights& layer : network.layers) {
       for (const Linear* linear : layer.linears())
         packed_.try_emplace(linear, kernels, linear->weight, linear->bias);
+      network.tensors->evict();
     }
   }
 

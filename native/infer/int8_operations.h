@@ -6,8 +6,8 @@
 
 namespace bertmcn {
 
-// `sample` is some ordinary text, which shows each layer's usual inputs.
-std::unique_ptr<Operations> quantizeOperations(const Network& network, const kernels::Kernels& kernels,
-                                               const Batch& sample);
+// `quantized` has the tensors that `quantizeWeights` made. They are copied.
+std::unique_ptr<Operations> int8Operations(const Network& network, const kernels::Kernels& kernels,
+                                           const TensorStore& quantized);
 
 }  // namespace bertmcn

@@ -34,12 +34,12 @@ class HalfOperations final : public Operations {
 }  // namespace
 
 std::unique_ptr<Operations> prepareOperations(const Network& network, Precision precision,
-                                              const std::optional<Batch>& sample) {
+                                              const TensorStore* quantized) {
   if (precision == Precision::kFp16) return std::make_unique<HalfOperations>(network);
   const kernels::Kernels* kernels = kernelsFor(network.config.encoder, network.placement);
   if (precision == Precision::kFp32) return kernels ? packOperations(network, *kernels) : nullptr;
-  TORCH_CHECK(kernels && sample, "int8 needs the vector kernels and a sample");
-  return quantizeOperations(network, *kernels, *sample);
+  TORCH_CHECK(kernels && quantized, "int8 needs the vector kernels and rounded weights");
+  return int8Operations(network, *kernels, *quantized);
 }
 
 }  // namespace bertmcn

@@ -6,8 +6,9 @@
 namespace bertmcn {
 
 // The returned operations hold a copy of the weights as they are now. The result is null for fp32 where our
-// kernels do not apply, and the network then uses its plain operations. Only int8 needs `sample`.
+// kernels do not apply, and the network then uses its plain operations. Only int8 needs `quantized`,
+// which `quantizeWeights` fills.
 std::unique_ptr<Operations> prepareOperations(const Network& network, Precision precision,
-                                              const std::optional<Batch>& sample);
+                                              const TensorStore* quantized);
 
 }  // namespace bertmcn

@@ -1,4 +1,4 @@
-// Matrix products on bytes. native/infer/int8_operations.cpp explains the scheme.
+// Matrix products on bytes. native/infer/int8_weights.cpp explains the scheme.
 #pragma once
 
 #include "kernels/lanes.h"

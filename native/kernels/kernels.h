@@ -67,6 +67,28 @@ struct ByteProduct {
   Output out;
 };
 
+// A code has one sign for each dimension of an entry's vector, eight to a byte. Codes are stored in blocks.
+constexpr int64_t kCodeBlock = 64;
+// The terms of kCodeGrain dimensions are summed in a byte, and all of them in 16 bits.
+constexpr int64_t kCodeGrain = 16, kMaxCodeWidth = 4096;
+constexpr int kMaxCodeTerm = 63;
+
+// Where in a block's 64 bytes an entry's lies. The sums then come out in the entries' order.
+static constexpr int64_t codePlace(int64_t entry) {
+  return entry % 16 * 4 + entry / 16;
+}
+
+// Adds bases + (the sum of a code's terms * step + lowest) * scales to each entry's estimate.
+struct CodeScan {
+  const int8_t* codes;          // [blocks, width / 8, kCodeBlock]
+  const uint8_t* tables;        // [width / 4, 16]: the term of each pattern of four signs
+  const float *scales, *bases;  // by entry
+  int64_t blocks, width;
+  float step, lowest;
+  float* estimates;
+  float* maxima;  // receives each block's highest estimate
+};
+
 // One head of one phrase. Rows of q, k and v, of the output and of the gradients lie `stride` apart.
 struct Attention {
   const float *q, *k, *v;
@@ -96,6 +118,9 @@ struct Kernels {
   void (*attendBackward)(const Attention&, const AttentionGradients&);
   void (*normalize)(float* row, const float* weight, const float* bias, int64_t width, float eps);
   void (*dotHalves)(const uint16_t* rows, int64_t count, const float* query, int64_t width, float* out);
+  void (*scanCodes)(const CodeScan&);
+  // The sum of e^(value - top). No value is above `top`, and `count` is a multiple of kCodeBlock.
+  float (*sumExponentials)(const float* values, int64_t count, float top);
   // Each factor is 0 with probability `rate`, else 1 / (1 - rate).
   void (*drawDropout)(float* factors, int64_t count, uint64_t seed, float rate);
 };

@@ -2,6 +2,7 @@
 //   loadHalves(from)          kNarrowLanes half-precision numbers, as floats
 //   maxAbs(most, x)           the larger of `most` and |x| in each lane; a NaN may be dropped
 //   roundGroup(group, steps)  kByteGroup floats times `steps`, rounded to the nearest byte
+//   lookUp(table, places)     for each byte of `places`, that one of the 16 bytes at `table`
 //   addByteProducts(sums, partial, at, x, weights)
 //       Adds to each lane of `sums` the products of its four 7-bit inputs and four signed weights. Call it
 //       with `at` = 0, 4, 8 and 12 for each group: until the last, they may be held in `partial`, a
@@ -21,6 +22,16 @@ inline float sum(Narrow v) {
   if constexpr (kNarrowLanes == 8) v += swapLanes<kNarrowLanes / 2>(v);
   v += swapLanes<2>(v);
   return v[0] + v[1];
+}
+
+template <int kGap = kLanes / 2>
+[[gnu::always_inline]] inline float maxOf(Floats v) {
+  if constexpr (kGap == 0) {
+    return v[0];
+  } else {
+    const Floats other = swapLanes<kGap>(v);
+    return maxOf<kGap / 2>(other > v ? other : v);
+  }
 }
 
 // Swaps the bit kGap of each row's number with that bit of the column's.

@@ -26,6 +26,10 @@ inline ByteGroup roundGroup(const float* group, float steps) {
   return vcombine_s8(vqmovn_s16(vcombine_s16(four(0), four(4))), vqmovn_s16(vcombine_s16(four(8), four(12))));
 }
 
+inline Bytes lookUp(const uint8_t* table, Bytes places) {
+  return vqtbl1q_u8(vld1q_u8(table), places);
+}
+
 // Inputs have 7 bits, so the instructions for signed bytes read them correctly.
 #ifdef BERTMCN_BYTE_DOT
 [[gnu::always_inline]] inline void addByteProducts(Ints& sums, PartialSums&, int, Ints x, Ints weights) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/attention.h"
+#include "kernels/codes.h"
 #include "kernels/int8.h"
 #include "kernels/products.h"
 #include "kernels/rows.h"
@@ -10,8 +11,9 @@ namespace bertmcn::kernels {
 namespace {
 
 constexpr Kernels table(const char* name) {
-  return {name,     kPanelWidth,   kBytePanelWidth, multiply,       transpose, copy,      rotate,
-          quantize, multiplyBytes, attend,          attendBackward, normalize, dotHalves, drawDropout};
+  return {name,      kPanelWidth, kBytePanelWidth, multiply,   transpose,      copy,
+          rotate,    quantize,    multiplyBytes,   attend,     attendBackward, normalize,
+          dotHalves, scanCodes,   sumExponentials, drawDropout};
 }
 
 }  // namespace

@@ -13,6 +13,7 @@ constexpr int kNarrowLanes = kLanes < kGrain ? kLanes : kGrain;
 using Floats = float __attribute__((vector_size(4 * kLanes)));
 using Ints = int32_t __attribute__((vector_size(4 * kLanes)));
 using Narrow = float __attribute__((vector_size(4 * kNarrowLanes)));
+using Bytes = uint8_t __attribute__((vector_size(4 * kLanes)));
 using ByteGroup = int8_t __attribute__((vector_size(kByteGroup)));
 
 template <typename Vector>

@@ -25,6 +25,9 @@ inline ByteGroup roundGroup(const float* group, float steps) {
                                0b11011000);
   return ByteGroup(_mm_packs_epi16(_mm256_castsi256_si128(pairs), _mm256_extracti128_si256(pairs, 1)));
 }
+inline Bytes lookUp(const uint8_t* table, Bytes places) {
+  return Bytes(_mm256_shuffle_epi8(_mm256_broadcastsi128_si256(load<__m128i>(table)), __m256i(places)));
+}
 inline PartialSums multiplyPairs(Ints x, Ints weights) {
   return PartialSums(_mm256_maddubs_epi16(__m256i(x), __m256i(weights)));
 }
@@ -38,6 +41,10 @@ inline Floats maxAbs(Floats most, Floats x) {
 inline ByteGroup roundGroup(const float* group, float steps) {
   return ByteGroup(
       _mm512_maskz_cvtsepi32_epi8(0xffff, _mm512_maskz_cvtps_epi32(0xffff, load<__m512>(group) * steps)));
+}
+inline Bytes lookUp(const uint8_t* table, Bytes places) {
+  return Bytes(
+      _mm512_shuffle_epi8(_mm512_maskz_broadcast_i32x4(0xffff, load<__m128i>(table)), __m512i(places)));
 }
 inline PartialSums multiplyPairs(Ints x, Ints weights) {
   return PartialSums(_mm512_maddubs_epi16(__m512i(x), __m512i(weights)));

@@ -40,6 +40,7 @@ const Operations& Network::operations(Precision precision) const {
   const auto found = prepared.find(precision);
   if (found != prepared.end() && found->second) return *found->second;
   TORCH_CHECK(precision == Precision::kFp32, "the network was not prepared for this precision");
+  tensors->requireUnchanged();
   return plain_;
 }
 

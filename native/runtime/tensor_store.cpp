@@ -1,50 +1,14 @@
 #include "runtime/tensor_store.h"
 
 #include <fcntl.h>
-#include <unistd.h>
-
-#include <cerrno>
-#include <cstring>
 
 namespace bertmcn {
 namespace {
 
-class File {
- public:
-  File(const std::string& path, int flags)
-      : path_(path), descriptor_(::open(path.c_str(), flags | O_CLOEXEC)) {
-    if (descriptor_ < 0) fail("open");
-  }
-  File(const File&) = delete;
-  ~File() { ::close(descriptor_); }
-
-  void read(const Tensor& tensor, int64_t offset) const { transfer(::pread, "read", tensor, offset); }
-  void write(const Tensor& tensor, int64_t offset) const { transfer(::pwrite, "write", tensor, offset); }
-
- private:
-  template <typename Call>
-  void transfer(Call call, const char* action, const Tensor& tensor, int64_t offset) const {
-    auto* bytes = static_cast<char*>(tensor.data_ptr());
-    for (size_t done = 0; done < tensor.nbytes();) {
-      const ssize_t count = call(descriptor_, bytes + done, tensor.nbytes() - done, offset + done);
-      if (count == 0) throw Failure("BAD_CHECKPOINT", path_ + " is cut off. Get a fresh copy of it.");
-      if (count < 0 && errno != EINTR) fail(action);
-      if (count > 0) done += count;
-    }
-  }
-
-  [[noreturn]] void fail(const std::string& action) const {
-    throw Failure("FILE_ACCESS", "Cannot " + action + " " + path_ + ": " + std::strerror(errno) + ".");
-  }
-
-  const std::string path_;
-  const int descriptor_;
-};
-
 Tensor readStored(const TensorSource& source) {
   const int64_t extent = at::detail::computeStorageNbytes(source.shape, source.strides, /*itemsize=*/1);
   const Tensor stored = at::empty({extent}, source.dtype);
-  File(source.file, O_RDONLY).read(stored, source.offset);
+  File(source.file, O_RDONLY).read(stored.data_ptr(), stored.nbytes(), source.offset);
   return stored.as_strided(source.shape, source.strides);
 }
 
@@ -90,6 +54,8 @@ bool allInRange(const Tensor& indices, int64_t rows) {
 Tensor TensorStore::get(const std::string& name) const {
   const auto found = tensors_.find(name);
   if (found == tensors_.end()) throw Failure("BAD_MODEL", "The tensor " + name + " is missing.");
+  if (const auto mapped = mapped_.find(name); mapped != mapped_.end())
+    mapped->second.file->requireUnchanged();
   return found->second;
 }
 
@@ -104,11 +70,12 @@ Tensor TensorStore::get(const std::string& name, at::IntArrayRef shape) const {
 
 void TensorStore::set(const std::string& name, const Tensor& tensor) {
   tensors_[name] = tensor.to(placement.device).contiguous();
+  mapped_.erase(name);
 }
 
 int64_t TensorStore::bytes() const {
   int64_t total = 0;
-  for (const auto& [name, tensor] : tensors_) total += tensor.nbytes();
+  for (const auto& [name, tensor] : tensors_) total += mapped_.contains(name) ? 0 : tensor.nbytes();
   return total;
 }
 
@@ -126,7 +93,28 @@ void TensorStore::read(const std::string& name, const TensorSource& source, at::
 }
 
 void TensorStore::write(const std::string& name, const std::string& file, int64_t offset) const {
-  File(file, O_WRONLY).write(get(name).cpu(), offset);
+  const Tensor tensor = get(name).cpu();
+  File(file, O_WRONLY).write(tensor.const_data_ptr(), tensor.nbytes(), offset);
+}
+
+void TensorStore::map(const std::string& name, const TensorSource& source, at::ScalarType dtype) {
+  const int64_t size = c10::elementSize(dtype);
+  if (!placement.device.is_cpu() || source.dtype != dtype || source.scales || source.offset % size != 0)
+    return read(name, source, dtype);
+  if (!files_.contains(source.file)) files_.emplace(source.file, std::make_shared<MappedFile>(source.file));
+  const std::shared_ptr<MappedFile> file = files_.at(source.file);
+  char* data = file->at(source.offset, at::detail::computeStorageNbytes(source.shape, source.strides, size));
+  const Tensor tensor = at::from_blob(data, source.shape, source.strides, [file](void*) {}, dtype);
+  set(name, tensor);
+  if (tensor.is_contiguous()) mapped_[name] = {file.get(), source.offset};
+}
+
+void TensorStore::requireUnchanged() const {
+  for (const auto& [path, file] : files_) file->requireUnchanged();
+}
+
+void TensorStore::evict() const {
+  for (const auto& [path, file] : files_) file->evict();
 }
 
 }  // namespace bertmcn

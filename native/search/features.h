@@ -11,8 +11,13 @@ struct Features {
     return centroid * w.centroid + nearest * w.nearest + spelling * w.spelling + learnt * w.learnt +
            examples * w.examples + votes * w.votes + oov * w.oov;
   }
+  bool operator==(const Features&) const = default;
 };
 
 constexpr int kFeatureCount = sizeof(Features) / sizeof(float);
+// From this cosine of trigrams up, an example is spelt like the phrase and gives its votes.
+constexpr float kSameSpelling = 0.9999f;
+// The least length that a sum of rows is divided by.
+constexpr float kMinNorm = 1e-6f;
 
 }  // namespace bertmcn

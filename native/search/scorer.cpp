@@ -17,31 +17,34 @@ Ranking::Ranking(int64_t phrases, int64_t count) {
 }
 
 void Scorer::rank(const Candidates& candidates, int64_t phrase, const Ranking& ranking) const {
-  // Scores are negated, so that sorting puts the best first, and ties in the concepts' order.
-  std::vector<std::pair<float, int32_t>> ranked;
+  struct Ranked {
+    float score;
+    int32_t id, candidate;
+  };
+  std::vector<Ranked> ranked;
   ranked.reserve(candidates.concepts.size());
-  for (const int32_t id : candidates.concepts) {
-    const float score = candidates.features(id).dot(weights) + candidates.prior(id);
-    if (!std::isfinite(score)) throw Failure("BAD_MODEL", "The model's weights are not finite numbers.");
-    ranked.emplace_back(-score, id);
-  }
-  const float background = ranking.background.data_ptr<float>()[phrase] = candidates.background();
+  for (int32_t candidate = 0; candidate < std::ssize(candidates.concepts); ++candidate)
+    ranked.push_back({score(candidates, candidate), candidates.concepts[candidate], candidate});
+  const float background = ranking.background.data_ptr<float>()[phrase] = candidates.background;
   if (ranked.empty()) return;
   const int64_t places = ranking.concepts.size(1), count = std::min<int64_t>(places, ranked.size());
-  std::ranges::partial_sort(ranked, ranked.begin() + count);
+  std::ranges::partial_sort(ranked, ranked.begin() + count, [](const Ranked& a, const Ranked& b) {
+    return a.score > b.score || (a.score == b.score && a.id < b.id);
+  });
 
-  const float best = -ranked[0].first;
+  const float best = ranked[0].score;
   double total = backgroundIsClass ? std::exp(static_cast<double>(background - best)) : 0;
-  for (const auto& [negated, id] : ranked) {
-    if (-negated - best > kNegligible) total += std::exp(-negated - best);
+  total += std::exp(candidates.others - best);
+  for (const Ranked& other : ranked) {
+    if (other.score - best > kNegligible) total += std::exp(other.score - best);
   }
 
   for (int64_t rank = 0, place = phrase * places; rank < count; ++rank, ++place) {
-    const auto [negated, id] = ranked[rank];
-    const Features features = candidates.features(id);
+    const auto [value, id, candidate] = ranked[rank];
+    const Features features = candidates.features(candidate);
     ranking.concepts.data_ptr<int32_t>()[place] = id;
-    ranking.probabilities.data_ptr<float>()[place] = std::exp(-negated - best) / total;
-    ranking.rows.data_ptr<int32_t>()[place] = candidates.closestRow(id, weights);
+    ranking.probabilities.data_ptr<float>()[place] = std::exp(value - best) / total;
+    ranking.rows.data_ptr<int32_t>()[place] = candidates.closestRow(candidate, weights);
     std::memcpy(ranking.features.data_ptr<float>() + place * kFeatureCount, &features, sizeof features);
   }
 }

@@ -2,7 +2,7 @@
 // all of them, and keeps the best.
 #pragma once
 
-#include "search/concept_index.h"
+#include "search/candidates.h"
 
 namespace bertmcn {
 
@@ -17,6 +17,11 @@ struct Ranking {
 };
 
 struct Scorer {
+  float score(const Candidates& candidates, size_t candidate) const {
+    const float score = candidates.features(candidate).dot(weights) + candidates.prior(candidate);
+    if (!std::isfinite(score)) throw Failure("BAD_MODEL", "The model's weights are not finite numbers.");
+    return score;
+  }
   // Fills in one phrase of `ranking`. Several threads may do so at once.
   void rank(const Candidates& candidates, int64_t phrase, const Ranking& ranking) const;
 

@@ -16,38 +16,40 @@ std::span<const int32_t> Trigrams::operator[](int64_t set) const {
   return {ids.const_data_ptr<int32_t>() + bounds[0], static_cast<size_t>(bounds[1] - bounds[0])};
 }
 
+Trigrams trigramsOfRows(const TensorStore& tensors) {
+  return {tensors.get("grams"), tensors.get("gram_offsets", {tensors.get("rows").size(0) + 1})};
+}
+
 TrigramIndex::TrigramIndex(const Trigrams& grams)
-    : starts_(kBuckets + 1), rows_(grams.ids.numel()), squaredWeights_(kBuckets) {
+    : starts(kBuckets + 1),
+      rows(grams.ids.numel()),
+      squaredWeights(kBuckets, squaredWeight(0, grams.size())) {
   grams.check();
-  for (const int32_t id : elements<int32_t>(grams.ids)) ++starts_[id + 1];
+  for (const int32_t id : elements<int32_t>(grams.ids)) ++starts[id + 1];
   for (int32_t id = 0; id < kBuckets; ++id) {
-    const float weight = 1 + std::log((1.0f + grams.size()) / (1.0f + starts_[id + 1]));
-    squaredWeights_[id] = weight * weight;
-    starts_[id + 1] += starts_[id];
+    if (starts[id + 1] > 0) squaredWeights[id] = squaredWeight(starts[id + 1], grams.size());
+    starts[id + 1] += starts[id];
   }
-  std::vector<int32_t> next = starts_;
+  std::vector<int32_t> next = starts;
   for (int32_t row = 0; row < grams.size(); ++row) {
     float squares = 0;
     for (const int32_t id : grams[row]) {
-      rows_[next[id]++] = row;
-      squares += squaredWeights_[id];
+      rows[next[id]++] = row;
+      squares += squaredWeights[id];
     }
-    inverseNorms_.push_back(squares > 0 ? 1 / std::sqrt(squares) : 0);
+    inverseNorms.push_back(squares > 0 ? 1 / std::sqrt(squares) : 0);
   }
 }
 
 std::vector<float> TrigramIndex::compare(std::span<const int32_t> phrase,
                                          std::span<const int32_t> part) const {
   if (part.empty() || phrase.empty()) return {};
-  std::vector<float> cosines(inverseNorms_.size());
-  float squares = 0;
-  for (const int32_t id : phrase) squares += squaredWeights_[id];
-  for (const int32_t id : part) {
-    const float weight = squaredWeights_[id] / std::sqrt(squares);
-    for (int32_t i = starts_[id]; i < starts_[id + 1]; ++i) cosines[rows_[i]] += weight;
-  }
+  std::vector<float> cosines(inverseNorms.size());
+  forEachRange(phrase, part, [&](int32_t start, int32_t end, float weight) {
+    for (int32_t i = start; i < end; ++i) cosines[rows[i]] += weight;
+  });
 #pragma omp simd
-  for (size_t row = 0; row < cosines.size(); ++row) cosines[row] *= inverseNorms_[row];
+  for (size_t row = 0; row < cosines.size(); ++row) cosines[row] *= inverseNorms[row];
   return cosines;
 }
 

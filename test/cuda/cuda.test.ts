@@ -193,6 +193,14 @@ for (const [name, options] of Object.entries({
   });
 }
 
+test('a large model ranks on the GPU as a full search does on the CPU', async (t) => {
+  const folder = fixture('releases', 'model-format-2-shortlist', 'large');
+  await using cpu = await load(folder, { ...ONE_CORE, exactSearch: true });
+  await using gpu = await load(folder, GPU);
+  const expected = await cpu.predict(PHRASES.slice(0, 8));
+  t.deepEqual(closeTo(await gpu.predict(PHRASES.slice(0, 8)), expected, 1e-3), expected);
+});
+
 test('an aborted run carries on with the losses of an unbroken one', async (t) => {
   const options = { ...LABELLED, ...EXACT, ...GPU, epochs: 3, freeze: false, output: scratchFile('model') };
   const stop = new AbortController();

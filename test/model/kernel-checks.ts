@@ -1,11 +1,12 @@
 // Run by kernels.test.ts once for each set of kernels, as a process chooses its set only once.
 
+import { load } from '../../lib/index.js';
 import { loadRuntime } from '../../lib/model/device.js';
 import { Encoder } from '../../lib/model/encoder.js';
 import { EncoderTrainer } from '../../lib/model/encoder-trainer.js';
 import { DistillationHead } from '../../lib/model/heads.js';
 import { openPretrained } from '../../lib/pretrained/index.js';
-import { fixture, TESTING, textsOf } from '../tasks/support.js';
+import { fixture, ONE_CORE, TESTING, textsOf } from '../tasks/support.js';
 import { EXACT, gradientsOf } from './support.js';
 
 const TEXTS = [...textsOf(TESTING.slice(0, 37)), '', 'a', 'so very tired '.repeat(30)];
@@ -77,6 +78,13 @@ async function gradients(pooling, dropout: boolean) {
   return { values, slope, measured, losses: [loss, other.loss] };
 }
 
+/** Each phrase's first candidate and confidence. The plain operations have no shortlist, and compare every row. */
+async function shortlisted() {
+  await using model = await load(fixture('releases', 'model-format-2-shortlist', 'large'), ONE_CORE);
+  const predictions = await model.predict(textsOf(TESTING.slice(0, 30)));
+  return predictions.map(({ candidates: [first] }) => [Number(first.concept.id), first.confidence]);
+}
+
 const tiny = (name: string) => fixture('encoders', `tiny-${name}`);
 const result = {
   kernels: (await loadRuntime()).kernels,
@@ -87,6 +95,7 @@ const result = {
     // Under emulation, a real encoder takes too long.
     ...(!process.env.BERTMCN_TEST_EMULATED && { minilm: await vectors('minilm', 'mean') }),
   },
+  shortlisted: await shortlisted(),
   exact: [await gradients('mean', false), await gradients('cls', false)],
   dropped: [await gradients('mean', true), await gradients('cls', true)],
 };

@@ -41,6 +41,10 @@ for (const [kernels, fast] of sets) {
     }
   });
 
+  run(`${kernels}: a shortlist gives the plain search's answers`, (t) => {
+    t.true(rowGap(fast.shortlisted, plain.shortlisted) < 5e-3);
+  });
+
   run(`${kernels}: gradients are the plain operations'`, (t) => {
     for (const [index, { values, losses }] of fast.exact.entries()) {
       t.true(rowGap(values, plain.exact[index].values) < 1e-5);

@@ -56,8 +56,10 @@ async function open() {
   const tensors = weights.handle;
   await addon.fillTensor(tensors, 'rows', random([3, width]));
   await addon.fillTensor(tensors, 'bias', random([3]));
-  for (const precision of precisions) await addon.prepare(network, precision, TOKENS);
-  return { network, tensors, precision: precisions.at(-1) };
+  const quantized = await store({});
+  await addon.quantize(network, TOKENS, quantized);
+  for (const precision of precisions) await addon.prepare(network, precision, quantized);
+  return { network, tensors, quantized, precision: precisions.at(-1) };
 }
 
 const parameter = (store, tensor: string, sparseRows = false) => ({
@@ -81,7 +83,7 @@ async function trainable(config = {}) {
   return { made: [network, parameters, { ...STEADY, ...config }], linear: { kind: 'linear', tensors } };
 }
 
-const { network, tensors, precision } = await open();
+const { network, tensors, quantized, precision } = await open();
 const index = await addon.createIndex(await store(INDEX), INDEX_CONFIG);
 const SCRIPT = fixture('torchscript', 'scripted-tensor.pt');
 const script = await addon.loadScript(SCRIPT, ONE_CORE);
@@ -125,8 +127,10 @@ const dnormWeights = await store(DNORM);
 /** Right arguments for every function, in an order in which they can be called. */
 const CALLS: Record<Exclude<keyof Addon, 'close'>, unknown[]> = {
   describeRuntime: [],
+  probeDevice: [ONE_CORE],
   createStore: [ONE_CORE],
   readTensor: [scratch, 'read', pretrained.tensors.get(WORD_EMBEDDINGS), 'float32'],
+  mapTensor: [scratch, 'mapped', pretrained.tensors.get(WORD_EMBEDDINGS), 'float32'],
   writeTensor: [tensors, 'bias', scratchFile('bytes', ''), 0],
   setTensor: [scratch, 'set', floats(6), [2, 3]],
   fillTensor: [scratch, 'filled', random([2, 3])],
@@ -140,10 +144,13 @@ const CALLS: Record<Exclude<keyof Addon, 'close'>, unknown[]> = {
   hashTensor: [tensors, 'rows'],
   createNetwork: [tensors, { encoder: pretrained.config, pooling: 'cls', gate: 'none', pooler: false }],
   hasKernels: [network],
-  prepare: [(await open()).network, precision, TOKENS],
+  quantize: [network, TOKENS, await store({})],
+  prepare: [(await open()).network, precision, quantized],
+  isPrepared: [network, precision],
   predict: [network, TOKENS, precision, READOUTS],
   addEmbeddings: [network, TOKENS, await table(), 'rows', ints(0, 5), 'fp32'],
   measureNorms: [await store(INDEX), 2],
+  addShortlistTables: [await store(INDEX), 2],
   createIndex: [await store(INDEX), INDEX_CONFIG],
   loadScript: [SCRIPT, ONE_CORE],
   runScript: [script, BAGS, 0, 2],

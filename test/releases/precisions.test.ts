@@ -1,8 +1,11 @@
 // A stored model at each precision of the CPU. It is small enough for `npm run test:arm64` to run under emulation.
-import { readFileSync } from 'node:fs';
+import { cpSync, readFileSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
 import test from 'ava';
 import { load } from '../../lib/index.js';
-import { fixture, ONE_CORE } from '../tasks/support.js';
+import { scratchFile } from '../data/support.js';
+import { renewChecksums } from '../io/manifests.js';
+import { dot, fixture, ONE_CORE } from '../tasks/support.js';
 
 const { answers } = JSON.parse(readFileSync(fixture('releases', '0.1.0', 'expected.json'), 'utf8')).models
   .concept;
@@ -24,3 +27,17 @@ for (const [precision, tolerance] of [
     t.true(gap < tolerance);
   });
 }
+
+test.serial('stored int8 weights give the vectors of weights that are rounded at load', async (t) => {
+  const stored = fixture('releases', 'model-format-2-shortlist', 'large');
+  const without = scratchFile('model');
+  cpSync(stored, without, { recursive: true });
+  rmSync(join(without, 'int8.safetensors'));
+  await renewChecksums(without);
+  const vectors = [];
+  for (const folder of [stored, without]) {
+    await using model = await load(folder, { ...ONE_CORE, precision: 'int8' });
+    vectors.push(await model.embed(answers.map(({ text }) => text)));
+  }
+  t.true(vectors[0].every((vector, row) => dot(vector, vectors[1][row]) > 0.9995));
+});

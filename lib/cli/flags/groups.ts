@@ -29,10 +29,11 @@ export function deviceFlags(): Option[] {
   );
 }
 
-export function precision(): Option[] {
+export function loadFlags(): Option[] {
   return group(
     'Hardware',
     text('--precision <name>', 'fp32, or the faster int8 (CPU) or fp16 (CUDA) (default: fp32)'),
+    toggle('--exact-search', 'compare each phrase with every name of a large terminology, which is slower'),
   );
 }
 

@@ -11,11 +11,11 @@ import { MODEL_FOLDER, taskOf } from '../../tasks/index.js';
 import type { Predictor } from '../../tasks/normalize/index.js';
 import { isReadyModel } from '../../tasks/normalize/index.js';
 import type { Context } from '../context.js';
-import { refuseFlags, split, usageError } from '../flags/values.js';
+import { flagOf, refuseFlags, split, usageError } from '../flags/values.js';
 
 const TORCHSCRIPT_FLAGS = ['tokenizer', 'labels', 'terminology', 'casing', 'maxTokens'] as const;
 export const DEVICE_FLAGS = ['device', 'threads'] as const;
-export const LOAD_FLAGS = [...DEVICE_FLAGS, 'precision'] as const;
+export const LOAD_FLAGS = [...DEVICE_FLAGS, 'precision', 'exactSearch'] as const;
 export const PREDICTOR_FLAGS = [...TORCHSCRIPT_FLAGS, ...LOAD_FLAGS] as const;
 
 export type PredictorFlags = Partial<
@@ -95,15 +95,15 @@ export async function openPredictor(
     refuseFlags(script, `is for a TorchScript file, and ${path} is not one. Leave it out.`);
     return openModel(context, path, device);
   }
-  const { precision, ...others } = flags;
+  const [unsuited, others] = split(flags, ['precision', 'exactSearch']);
   const { tokenizer, labels } = others;
   if (tokenizer === undefined || labels === undefined) {
     throw usageError(
       `${path} is not a folder. Name a saved model's folder, or for a TorchScript file give --tokenizer and --labels.`,
     );
   }
-  if (precision !== undefined)
-    throw usageError('A TorchScript file runs as it was exported. Leave --precision out.');
+  for (const name of Object.keys(unsuited))
+    throw usageError(`A TorchScript file runs as it was exported. Leave ${flagOf(name)} out.`);
   return withSetup(context, () =>
     loadTorchScript(path, { ...others, tokenizer, labels, ...context.progress }),
   );

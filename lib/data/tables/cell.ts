@@ -28,3 +28,8 @@ export function distinctNames(names: string[], existing: Iterable<string> = []):
     return free;
   });
 }
+
+/** The letters of a column index: `A` for 0, `AA` for 26. */
+export function columnLetters(index: number): string {
+  return index < 0 ? '' : columnLetters(Math.floor(index / 26) - 1) + String.fromCharCode(65 + (index % 26));
+}

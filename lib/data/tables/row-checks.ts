@@ -2,9 +2,9 @@
 import { dataError } from '../../errors.js';
 import { warn } from '../../io/notices.js';
 import type { ProgressOptions } from '../../progress.js';
+import { columnLetters } from './cell.js';
 import { isBlank, type Row } from './row.js';
 import type { Table } from './table.js';
-import { columnLetters } from './xlsx/xml.js';
 
 /** Ragged rows after this many are only counted. */
 const LISTED_ROWS = 5;

@@ -13,7 +13,6 @@ import { formatOfPath, otherFormat, type TableFormat } from './format.js';
 import { columnsOf, countNames, findHeader, firstAfterComments, headerKey } from './header.js';
 import { fillCells, jsonRows, looksLikeJson } from './jsonl.js';
 import { cellAt, isBlank, ROWS_PER_TURN, type Row, requireDense } from './row.js';
-import { openWorkbook } from './xlsx/workbook.js';
 
 export interface TableOptions extends ProgressOptions {
   /** Default: detected from the content and the extension. */
@@ -145,6 +144,7 @@ async function openText(bytes: Bytes, options: TableOptions, headerKeys: Set<str
 
 /** Opens the sheet in `options.sheet`, or else the one with most known column names, or else the first non-empty one. */
 async function openSheet(source: Source, bytes: Bytes, options: TableOptions, headerKeys: Set<string>) {
+  const { openWorkbook } = await import('./xlsx/workbook.js');
   const workbook = await openWorkbook(source, bytes, options.signal);
   try {
     const sheets = workbook.sheets(options.sheet);

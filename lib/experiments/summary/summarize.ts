@@ -141,14 +141,6 @@ function rulesOf({ dimensions }: Tally, { rollUp, rollUpRule }: Settings): strin
   return rules;
 }
 
-/**
- * Counts the distinct posts in each group, with denominators, from what `predict`, `annotate` or the review page wrote.
- * It leaves out what is denied, hypothetical or somebody else's, and says how much. The data is streamed.
- * Rejects with `BAD_DATA`, `INVALID_OPTION`, `LIMIT_EXCEEDED`, `NOT_FOUND`, `OUTPUT_REFUSED` or `ABORTED`.
- *
- * @example
- * const { rows, leftOut } = await summarize('mentions.csv', { by: ['drug', 'reaction'], report: 'summary.html' });
- */
 export async function summarize(data: CodedData, options?: SummarizeOptions): Promise<Summary> {
   const settings = parseOptions('summarize', summarizeSchema, options);
   if (!isData(data)) throw invalidCall('summarize', `${EXPECTED}, but got ${describe(data)}.`);

@@ -15,9 +15,10 @@ import {
   calibrationOf,
   descendFrom,
   finishModel,
-  Model,
+  type Model,
   type ModelState,
   markStale,
+  modelSchema,
   readCalibrationSet,
   recalibrate,
   stalePosts,
@@ -57,7 +58,7 @@ export interface DistillOptions extends ColumnOptions, ResumeOptions, ProgressOp
 }
 
 export const distillSchema = z.strictObject({
-  teacher: z.custom<Model>((value) => value instanceof Model, 'expected a model from train or load'),
+  teacher: modelSchema,
   phrases: sourceSchema<Phrases>('strings or { text }').optional(),
   validation: examplesSchema,
   maxErrorRate: maxErrorRateSchema,
@@ -161,14 +162,7 @@ async function namesOf({ catalog }: ModelState, signal?: AbortSignal): Promise<s
   return names;
 }
 
-/**
- * Makes a faster model: a few of the teacher's layers, trained to give the teacher's vectors. It keeps the teacher's
- * concepts, examples and overrides. Rejects with `INVALID_OPTION`, `BAD_DATA`, `OUTPUT_REFUSED`, `DIVERGED` or `ABORTED`.
- *
- * @example
- * await using student = await distill({ teacher, phrases: 'messages.csv', validation: 'dev.tsv' });
- */
-export async function distill(options: DistillOptions): Promise<Model> {
-  const parsed = parseOptions('distill', distillSchema, options);
-  return new Model(await Model.withState(parsed.teacher, (teacher) => distillState(teacher, parsed)));
+/** `teacher` is the state of `options.teacher`, which the caller keeps from being disposed of. */
+export function distillFrom(teacher: ModelState, options: DistillOptions): Promise<ModelState> {
+  return distillState(teacher, parseOptions('distill', distillSchema, options));
 }

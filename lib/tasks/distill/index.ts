@@ -1,1 +1,1 @@
-export { type DistillOptions, distill } from './distill.js';
+export { type DistillOptions, distillFrom } from './distill.js';

@@ -36,7 +36,7 @@ export interface IndexPlan {
   examples?: Phrase[];
   /** Texts that are known to be no concept. */
   background?: string[];
-  /** The index that this one replaces. Its training phrases and words stay known. */
+  /** The index that this one replaces. Its training phrases and words stay known, and it is searched alike. */
   earlier?: ConceptIndex;
   /** Indexes only these concepts, and only their preferred names. */
   only?: Set<number>;
@@ -174,7 +174,7 @@ export async function buildIndex(
   };
   return ConceptIndex.build(
     encoder,
-    { cosine: kind.indexesTexts, concepts: catalog.concepts.length },
+    { cosine: kind.indexesTexts, concepts: catalog.concepts.length, exact: earlier?.config.exact },
     contents,
     progress,
   );

@@ -2,11 +2,11 @@ export { readCalibrationSet, recalibrate } from './calibrate/recalibrate.js';
 export { binomialTail } from './calibrate/threshold.js';
 export { Catalog } from './catalog.js';
 export type { AuditOptions } from './labels/audit.js';
-export { type Change, type CompareOptions, type Comparison, compare } from './labels/compare.js';
+export type { Change, CompareOptions, Comparison } from './labels/compare.js';
 export type { CountedPhrase, Suggestions, SuggestOptions } from './labels/suggest.js';
 export type { SuspectLabel } from './labels/suspicion.js';
 export { type Derivation, descendFrom } from './lineage.js';
-export { type CalibrateOptions, Model } from './model.js';
+export { type CalibrateOptions, Model, modelSchema } from './model.js';
 export {
   hashExamples,
   mergePhrases,
@@ -21,10 +21,10 @@ export type { EvaluatePostsOptions } from './posts/evaluate.js';
 export { type EvaluationRun, expectedIds, judgePrediction, scorePredictions } from './predict/evaluate.js';
 export { wilsonInterval, Z } from './predict/intervals.js';
 export { type EvaluateOptions, Predictor, textOf } from './predict/predictor.js';
-export { loadTorchScript, type TorchScriptOptions } from './predict/torchscript.js';
-export { isReadyModel, openReadyModel, readyModelFolder } from './ready/ready-models.js';
+export type { TorchScriptOptions } from './predict/torchscript.js';
+export { isReadyModel, readyModelFolder } from './ready/ready-models.js';
 export { calibrationOf, type ModelState, markStale } from './state.js';
-export { finishModel, loadState } from './store/store.js';
+export { finishModel } from './store/store.js';
 export { mineNeighbours } from './train/neighbours.js';
 export {
   parseTrainOptions,

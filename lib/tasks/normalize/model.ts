@@ -288,3 +288,8 @@ export class Model extends Predictor<ModelInfo> {
     });
   }
 }
+
+export const modelSchema = z.custom<Model>(
+  (value) => value instanceof Model,
+  'expected a model from train or load',
+);

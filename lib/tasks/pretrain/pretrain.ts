@@ -49,15 +49,6 @@ async function openStart(options: PretrainOptions) {
   return applyTokenTable(start, { own, next: given ?? found }, options);
 }
 
-/**
- * Trains an encoder further on running text by masked LM. With a terminology or a token table it is UmlsBERT's:
- * semantic-type embeddings, and a loss for which every token of a masked token's concept is right.
- * It saves as it goes and when aborted, and the same call carries on from there.
- *
- * @example
- * const { encoder } = await pretrain({ corpus: 'notes/', terminology: '2024AA/META', output: 'my-encoder' });
- * await using tagger = await train({ task: 'tag', data: 'train.conll', encoder });
- */
 export async function pretrain(given: PretrainOptions): Promise<Pretrained> {
   const run = await TrainingRun.open(parseOptions('pretrain', pretrainSchema, given), ENCODER_FOLDER);
   const { options, placement } = run;

@@ -118,4 +118,9 @@ export interface LoadOptions extends DeviceOptions, ProgressOptions {
    * `types`, `subtree`, a `topK` above 20 or a phrase of over 256 characters bypass it. `0` is none. Default 10,000.
    */
   cache?: number;
+  /**
+   * Compares each phrase with every name and example. By default, a model of 5,000 concepts or more scores only a
+   * shortlist on a CPU, which is many times faster and nearly always gives the same answer.
+   */
+  exactSearch?: boolean;
 }

@@ -6,7 +6,7 @@ import { BertmcnError } from '../../errors.js';
 import { checkJson, exists, readJson } from '../../io/files.js';
 import { type FolderKind, replaceFolder } from '../../io/folder.js';
 import { writeManifest } from '../../io/integrity.js';
-import { choosePlacement, type DeviceOptions } from '../../model/device.js';
+import { choosePlacement, type DeviceOptions, loadRuntime } from '../../model/device.js';
 import { Encoder, type Highway, longestInput } from '../../model/encoder.js';
 import { damagedModel, type StoredTensor, writeTensors } from '../../model/tensor-store.js';
 import type { Precision } from '../../model/types.js';
@@ -18,6 +18,7 @@ import type { EpochRecord, ProgressOptions } from '../../progress.js';
 
 export const MANIFEST_FILE = MODEL_MANIFEST;
 export const HEAD_FILE = 'head.safetensors';
+const INT8_FILE = 'int8.safetensors';
 export const CONCEPTS_FILE = 'concepts.jsonl';
 export const EDITS_FILE = 'edits.jsonl';
 export const EXAMPLES_FILE = 'examples.jsonl';
@@ -39,13 +40,14 @@ export const MODEL_FOLDER: FolderKind = {
   entries: [
     MANIFEST_FILE,
     HEAD_FILE,
+    INT8_FILE,
     CONCEPTS_FILE,
     EDITS_FILE,
     EXAMPLES_FILE,
     EXAMPLE_IDS_FILE,
     STUDENT_FOLDER,
     ...ENCODER_ENTRIES,
-    ...[HEAD_FILE, ...ENCODER_ENTRIES].map((entry) => join(STUDENT_FOLDER, entry)),
+    ...[HEAD_FILE, INT8_FILE, ...ENCODER_ENTRIES].map((entry) => join(STUDENT_FOLDER, entry)),
   ],
 };
 
@@ -79,7 +81,8 @@ export const manifestShape = {
   maxTokens: z.int().min(3),
   training: z.record(z.string(), z.union([z.string(), z.number(), z.boolean()])),
   history: historySchema,
-  /** Release 0.1.0 wrote none. */
+  /** Release 0.1.0 wrote neither. */
+  checksums: z.record(z.string(), z.string()).optional(),
   manifestChecksum: z.string().optional(),
 };
 
@@ -155,13 +158,14 @@ export function publicModelId({ modelId, precision }: { modelId: string; precisi
   return precision === 'fp32' ? modelId : `${modelId}-${precision}`;
 }
 
-/** Writes the encoder's Hugging Face folder, and beside it what that has no place for: the head and the highway layer. */
+/** Writes the encoder's Hugging Face folder, and beside it what that has no place for: the head, the highway layer and the int8 weights. */
 export async function writeWeights(
   folder: string,
   encoder: Encoder,
   head: StoredTensor[] = [],
 ): Promise<void> {
   await encoder.save(folder);
+  await encoder.saveInt8(join(folder, INT8_FILE));
   await writeTensors(join(folder, HEAD_FILE), [...head, ...encoder.highwayTensors]);
 }
 
@@ -218,26 +222,34 @@ export async function verifyById(
   );
 }
 
-/** Opens the encoder that `writeWeights` saved in `folder`. Opening a model's folder verifies all of its files. */
+/**
+ * Opens the encoder that `writeWeights` saved in `folder`, or in its `part`, ready to predict at `precision`. It
+ * must not be trained. Opening a model's folder verifies all of its files.
+ */
 export async function openSavedEncoder(
   folder: string,
-  {
-    casing,
-    pooling,
-    maxTokens,
-    highway = false,
-    pooler,
-  }: CommonManifest & { highway?: Highway; pooler?: boolean },
+  manifest: CommonManifest & { highway?: Highway; pooler?: boolean },
+  { precision, part = '' }: { precision: Precision; part?: string },
   options: DeviceOptions & ProgressOptions,
 ): Promise<Encoder> {
+  const { casing, pooling, maxTokens, highway = false, pooler, checksums } = manifest;
   const { signal } = options;
   const [placement, pretrained] = await Promise.all([
     choosePlacement(options),
-    openPretrained(folder, { casing, signal }),
+    openPretrained(join(folder, part), { casing, signal }),
+    loadRuntime(),
   ]);
   const limit = longestInput(pretrained.config);
   if (maxTokens > limit)
     throw damagedModel(join(folder, MANIFEST_FILE), `maxTokens is above the encoder's ${limit}`);
-  const settings = { pooling, pooler, highway, maxTokens, placement };
-  return Encoder.open(pretrained, settings, { highwayFile: join(folder, HEAD_FILE), signal });
+  // Only a file that has been verified is trusted without being read, or is taken to match the fp32 weights.
+  const isReadOnly = checksums !== undefined;
+  const int8File = checksums?.[join(part, INT8_FILE)] && join(folder, part, INT8_FILE);
+  await using encoder = await Encoder.open(
+    pretrained,
+    { pooling, pooler, highway, maxTokens, placement },
+    { highwayFile: join(folder, part, HEAD_FILE), isReadOnly, signal },
+  );
+  await encoder.prepare(precision, int8File);
+  return encoder.share();
 }

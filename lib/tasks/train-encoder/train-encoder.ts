@@ -45,15 +45,6 @@ function choosePool(concepts: ConceptTexts[], texts: number, seed: number): numb
   return learnable.sort((a, b) => hasExamples(b) - hasExamples(a)).slice(0, size);
 }
 
-/**
- * Trains an encoder to place the names and phrases of one concept together, by contrastive learning. The `medical`
- * encoder is made this way. It saves as it goes and when aborted, and the same call carries on from there.
- * Rejects with `INVALID_OPTION`, `BAD_DATA`, `BAD_CHECKPOINT`, `OUTPUT_REFUSED`, `DIVERGED` or `ABORTED`.
- *
- * @example
- * const { encoder } = await trainEncoder({ encoder: 'medical', terminology: '2024AA/META', output: 'my-encoder' });
- * await using model = await train({ terminology: '2024AA/META', encoder, epochs: 0 });
- */
 export async function trainEncoder(given: TrainEncoderOptions): Promise<TrainedEncoder> {
   const run = await TrainingRun.open(parseOptions('trainEncoder', trainEncoderSchema, given), ENCODER_FOLDER);
   const { options, placement } = run;

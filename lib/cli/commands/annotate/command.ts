@@ -44,7 +44,7 @@ export const annotate: CommandDefinition = {
     shared.answerFlags(),
     shared.crosswalkFlags("take them from this, and not from the model's own"),
     shared.columnFlags({ labelled: false }),
-    shared.precision(),
+    shared.loadFlags(),
     shared.queueFlags(),
   ],
   runsModel: true,

@@ -9,7 +9,7 @@ export const audit: CommandDefinition = {
     text('-o, --output <file>', 'also write them all to a .csv, .tsv, .jsonl or .xlsx file'),
     text('--json', 'print them all as JSON'),
     shared.columnFlags({ labelled: true }),
-    shared.precision(),
+    shared.loadFlags(),
   ],
   runsModel: true,
   load: () => import('./action.js'),

@@ -14,7 +14,7 @@ export const compare: CommandDefinition = {
     text('--json', 'print the whole comparison as JSON'),
     shared.answerFlags(1),
     shared.columnFlags({ labelled: true }),
-    shared.precision(),
+    shared.loadFlags(),
   ],
   runsModel: true,
   load: () => import('./action.js'),

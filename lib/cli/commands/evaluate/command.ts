@@ -13,7 +13,7 @@ export const evaluate: CommandDefinition = {
     shared.postFlags(),
     shared.labellerFlags({ labelled: true }),
     shared.torchScriptFlags(),
-    shared.precision(),
+    shared.loadFlags(),
   ],
   runsModel: true,
   load: () => import('./action.js'),

@@ -19,7 +19,7 @@ export const predict: CommandDefinition = {
     shared.columnFlags({ labelled: false }),
     shared.labellerFlags({ labelled: false }),
     shared.torchScriptFlags().filter((flag) => flag.name() !== 'terminology'),
-    shared.precision(),
+    shared.loadFlags(),
     shared.queueFlags(),
   ],
   runsModel: true,

@@ -28,7 +28,7 @@ export const serve: CommandDefinition = {
       ),
     ),
     shared.torchScriptFlags(),
-    shared.precision(),
+    shared.loadFlags(),
   ],
   runsModel: true,
   load: () => import('./action.js'),

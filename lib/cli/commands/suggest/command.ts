@@ -12,7 +12,7 @@ export const suggest: CommandDefinition = {
     repeatable('--exclude <file>', "leave out this table's phrases, such as an earlier round's"),
     number('--seed <n>', 'the same seed gives the same test sample'),
     shared.columnFlags({ labelled: false }),
-    shared.precision(),
+    shared.loadFlags(),
   ],
   runsModel: true,
   load: () => import('./action.js'),

@@ -8,7 +8,7 @@ import {
 } from '../../../index.js';
 import { loadRuntime } from '../../../model/device.js';
 import { parseOptions } from '../../../options.js';
-import { annotatorSchema } from '../../../tasks/annotate/index.js';
+import { annotatorSchema } from '../../../tasks/annotate/annotator/train.js';
 import { parseTrainOptions } from '../../../tasks/normalize/index.js';
 import { pairsSchema } from '../../../tasks/pairs/index.js';
 import { tagSchema } from '../../../tasks/tag/index.js';

@@ -10,7 +10,7 @@ export const worker: CommandDefinition = {
     text('--tagger <dir>', 'a saved tagger, for jobs that annotate with it'),
     text('--annotator <dir>', 'a saved annotator, for jobs that name it'),
     shared.torchScriptFlags(),
-    shared.precision(),
+    shared.loadFlags(),
   ],
   runsModel: true,
   load: () => import('./action.js'),

@@ -2,10 +2,10 @@ import { PassThrough, Readable } from 'node:stream';
 import yazl from 'yazl';
 import { BertmcnError } from '../../../errors.js';
 import { LIMITS } from '../../../limits.js';
-import { type Cell, cellText } from '../cell.js';
+import { type Cell, cellText, columnLetters } from '../cell.js';
 import { type Styles, TEXT_STYLE } from './styles.js';
 import { TypedCell } from './typed-cell.js';
-import { columnLetters, escapeCell } from './xml.js';
+import { escapeCell } from './xml.js';
 
 const DECLARATION = '<?xml version="1.0" encoding="UTF-8" standalone="yes"?>\n';
 const SCHEMAS = 'http://schemas.openxmlformats.org';

@@ -72,8 +72,3 @@ export function columnIndex(reference: string): number {
   for (const letter of reference.replace(/[^A-Z]/g, '')) number = number * 26 + letter.charCodeAt(0) - 64;
   return number - 1;
 }
-
-/** The letters of a column index: `A` for 0, `AA` for 26. */
-export function columnLetters(index: number): string {
-  return index < 0 ? '' : columnLetters(Math.floor(index / 26) - 1) + String.fromCharCode(65 + (index % 26));
-}

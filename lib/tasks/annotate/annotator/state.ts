@@ -54,9 +54,8 @@ export async function loadAnnotator(
 ): Promise<AnnotatorState> {
   const folder = await recoverFolder(path);
   const manifest = await readManifestAs(folder, ['annotate'], z.object(manifestShape));
-  await using encoder = await openSavedEncoder(folder, manifest, options);
+  await using encoder = await openSavedEncoder(folder, manifest, { precision }, options);
   await using heads = await openHeads(encoder, { file: join(folder, HEAD_FILE) });
-  await encoder.prepare(precision);
   const state = { ...provenanceOf(manifest), encoder, heads: heads.byName, precision };
   shareNetwork(state);
   return state;

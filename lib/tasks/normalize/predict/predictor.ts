@@ -40,6 +40,9 @@ interface Settings extends Policy {
   recordsResemblance?: boolean;
 }
 
+/** How many concepts are ranked. */
+const countOf = ({ topK }: Settings): number => Math.max(SHORTLIST, topK);
+
 /** Phrases that `predictStream` reads ahead. */
 const STREAM_WINDOW = 2048;
 /** Phrases between two of `evaluate`'s progress events. */
@@ -81,7 +84,8 @@ export class Predictor<Info extends PredictorInfo = PredictorInfo> extends BaseM
     this.#batcher = new Batcher({
       batchTokens: engine.batchTokens,
       tokensOf: (text) => estimateTokens(text, info.maxTokens),
-      compatible: (a, b) => a.allowed === b.allowed,
+      // A longer list of candidates can change a shortlist's confidences, which must not depend on other calls.
+      compatible: (a, b) => a.allowed === b.allowed && countOf(a) === countOf(b),
       run: (requests) => this.#run(requests),
     });
   }
@@ -197,7 +201,7 @@ export class Predictor<Info extends PredictorInfo = PredictorInfo> extends BaseM
 
   async #run(requests: Request<Settings>[]): Promise<Prediction[]> {
     const options = {
-      count: Math.max(SHORTLIST, ...requests.map(({ settings }) => settings.topK)),
+      count: countOf(requests[0].settings),
       weights: this.#context.scoring.weights,
       allowed: requests[0].settings.allowed,
     };

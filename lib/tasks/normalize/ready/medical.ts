@@ -22,7 +22,7 @@ import { readBackground } from '../train/background.js';
 import { MEDICAL_ENCODER } from '../train/options.js';
 
 /** Goes up when the same files would give another model, so that a cached one is not used. */
-const REVISION = '1';
+const REVISION = '2';
 const MIN_CONFIDENCE = 0.6;
 const MAX_TOKENS = 64;
 /** How many names are encoded for a concept that people seldom report, by its type. Each costs time on first use. */

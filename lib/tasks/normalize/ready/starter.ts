@@ -9,7 +9,6 @@ import type { DeviceOptions } from '../../../model/device.js';
 import type { ProgressOptions } from '../../../progress.js';
 import { loadTerminology } from '../../../terminology/load.js';
 import { BACKGROUND_FILE, readBackground } from '../train/background.js';
-import { trainNormalizer } from '../train/train.js';
 
 const CONCEPTS_FILE = packagePath('models', 'starter', 'concepts.tsv');
 const PHRASES_FILE = packagePath('models', 'starter', 'phrases.tsv');
@@ -37,6 +36,7 @@ export const starterModel = {
   },
 
   async make(output: string, options: DeviceOptions & ProgressOptions): Promise<void> {
+    const { trainNormalizer } = await import('../train/train.js');
     const terminology = await loadTerminology(await verifyShipped(CONCEPTS_FILE), SOURCE);
     const plan = { ...options, ...RECIPE, data: await readStarterExamples(), terminology, output };
     const model = await trainNormalizer(plan).catch(async (error: unknown) => {

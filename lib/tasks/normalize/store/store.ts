@@ -6,13 +6,12 @@ import { recoverFolder } from '../../../io/folder.js';
 import { readJsonLines, writeJsonLines } from '../../../io/json-lines.js';
 import { warn } from '../../../io/notices.js';
 import { ConceptIndex } from '../../../model/concept-index.js';
-import type { DeviceOptions } from '../../../model/device.js';
 import type { Precision } from '../../../model/types.js';
-import type { ProgressOptions } from '../../../progress.js';
 import { conceptSchema } from '../../../terminology/items.js';
 import { restoreTerminology, storedConcepts } from '../../../terminology/stored.js';
 import type { Terminology } from '../../../terminology/terminology.js';
 import { fingerprint } from '../../../tokenizer/keys.js';
+import type { LoadOptions } from '../../shared/options.js';
 import {
   CONCEPTS_FILE,
   EDITS_FILE,
@@ -105,7 +104,8 @@ async function readExampleIds(file: string, expected?: number): Promise<Map<numb
 export function saveState(path: string, state: ModelState): Promise<void> {
   const { kind, encoder, index, student, catalog, exampleTexts, exampleIds } = state;
   const edits = [...editLines(state)];
-  const needsFormat2 = kind.profile || index.priors || catalog.concepts.some(({ system }) => system);
+  const needsFormat2 =
+    kind.profile || index.priors || index.canShortlist || catalog.concepts.some(({ system }) => system);
   const manifest: OwnManifest & { formatVersion: number } = {
     formatVersion: needsFormat2 || state.postCalibration ? 2 : 1,
     task: 'normalize',
@@ -160,7 +160,7 @@ async function readConcepts(folder: string, manifest: Manifest, signal?: AbortSi
 export async function loadState(
   path: string,
   precision: Precision,
-  options: DeviceOptions & ProgressOptions,
+  options: Omit<LoadOptions, 'precision' | 'cache'>,
 ): Promise<ModelState> {
   const { signal } = options;
   const folder = await recoverFolder(path);
@@ -170,18 +170,18 @@ export async function loadState(
   // Other threads open libtorch and read the tensors while this one reads the concepts.
   const terminology = readConcepts(folder, manifest, signal);
   terminology.catch(() => {});
-  await using encoder = await openSavedEncoder(folder, manifest, options);
+  await using encoder = await openSavedEncoder(folder, manifest, { precision }, options);
   await using small =
     handOffBelow === undefined
       ? undefined
-      : await openSavedEncoder(join(folder, STUDENT_FOLDER), manifest, options);
+      : await openSavedEncoder(folder, manifest, { precision, part: STUDENT_FOLDER }, options);
   await using index = await ConceptIndex.read(join(folder, HEAD_FILE), encoder, {
     cosine: kind.indexesTexts,
     concepts,
+    exact: options.exactSearch,
   });
   const student = small && { encoder: small, handOffBelow: handOffBelow ?? 0 };
   const ranker = { kind, encoder, index, student, precision };
-  await prepareRanker(ranker);
   const state = {
     ...ranker,
     ...provenanceOf(manifest),

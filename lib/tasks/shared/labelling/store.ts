@@ -46,10 +46,9 @@ export async function loadLabeller(
   const folder = await recoverFolder(path);
   const manifest = await readManifestAs(folder, ['tag', 'pairs'], manifestSchema);
   const { task, labels } = manifest;
-  await using encoder = await openSavedEncoder(folder, manifest, options);
+  await using encoder = await openSavedEncoder(folder, manifest, { precision }, options);
   const shape = { labels: labels.length, width: encoder.width, placement: encoder.settings.placement };
   await using head = await LinearHead.read(join(folder, HEAD_FILE), shape);
   await verifyById(folder, manifest, [() => labellerId({ task, encoder, head, labels })]);
-  await encoder.prepare(precision);
   return { ...provenanceOf(manifest), task, labels, precision, encoder: encoder.share(), head: head.share() };
 }
