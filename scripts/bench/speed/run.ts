@@ -10,6 +10,7 @@ import { describeMachine, type Line, type Result, report } from './report.js';
 import { peak } from './rows/peak.js';
 import { bulkFp32, bulkInt8, concurrent, distilled, singleInt8 } from './rows/prediction.js';
 import { stream } from './rows/stream.js';
+import { medical, million } from './rows/terminologies.js';
 import { epoch, toAccuracy } from './rows/training.js';
 import { settings } from './settings.js';
 
@@ -19,6 +20,8 @@ const ROWS: Record<string, () => Promise<Line[]>> = {
   'bulk-fp32': bulkFp32,
   'bulk-int8': bulkInt8,
   'single-int8': singleInt8,
+  medical,
+  million,
   concurrent,
   distilled,
   peak,

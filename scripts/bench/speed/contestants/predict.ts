@@ -6,6 +6,7 @@ import { measureThroughput, type ThroughputJob } from './throughput.js';
 export interface PredictJob extends ThroughputJob {
   model: string;
   precision: Precision;
+  exactSearch?: boolean;
   /** This many callers each ask for one phrase at a time. Without it, one call takes them all. */
   callers?: number;
 }
@@ -14,12 +15,13 @@ const OPTIONS = { exactMatch: false };
 
 await serve((job: PredictJob) =>
   measureThroughput(job, async () => {
-    const { precision, threads, callers } = job;
+    const { precision, threads, callers, exactSearch } = job;
     const model = await (await importBuild()).load(job.model, {
       device: 'cpu',
       precision,
       threads,
       cache: 0,
+      exactSearch,
     });
     return {
       embed: (phrases) => model.embed(phrases),
