@@ -22,7 +22,8 @@ class FusedOperations : public Operations {
  protected:
   using Linears = std::initializer_list<const Linear*>;
 
-  // The output of each of `linears`, which all take x: a layer's query, key and value, or any one.
+  // The output of each of `linears`, which all take x and are of one shape: a layer's query, key and value,
+  // or any one.
   virtual std::vector<Tensor> multiply(const Tensor& x, Linears linears, const Epilogue& epilogue) const = 0;
 
   const kernels::Kernels& kernels_;

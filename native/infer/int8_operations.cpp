@@ -21,10 +21,10 @@ struct PackedBytes {
     offsets.resize(count * width);
     steps.resize(count * width);
     bias.resize(count * width);
-    int8_t* to = panels.data_ptr<int8_t>();
+    bytes = panels.data_ptr<int8_t>();
     for (int64_t output = 0; output < from.outputs; ++output) {
       const int8_t* row = from.weights + output * depth;
-      int8_t* column = to + output / width * depth * width + output % width * 4;
+      int8_t* column = bytes + output / width * depth * width + output % width * 4;
       for (int64_t i = 0; i < depth; i += 4) std::memcpy(column + i * width, row + i, 4);
       int32_t total = 0;
 #pragma omp simd reduction(+ : total)
@@ -36,6 +36,7 @@ struct PackedBytes {
   std::vector<float> means, scales, steps, bias;
   std::vector<int32_t> offsets;
   Tensor panels;
+  int8_t* bytes;  // the panels'
 };
 
 class Int8Operations final : public FusedOperations {
@@ -65,19 +66,16 @@ class Int8Operations final : public FusedOperations {
       }
     });
 
-    std::vector<Tensor> results;
-    for (const Linear* linear : linears) {
-      const PackedBytes& q = packed_.at(linear);
-      const int8_t* panels = q.panels.const_data_ptr<int8_t>();
-      results.push_back(
-          computeTiles(rows, depth, linear->weight.size(0), width, epilogue, [&](const Tile& tile) {
-            const int64_t first = tile.panel * width;
-            kernels_.multiplyBytes({bytes + tile.row * depth, &rowSteps[tile.row], panels + first * depth,
-                                    &q.offsets[first], &q.steps[first], &q.bias[first], tile.rows, depth,
-                                    tile.out});
-          }));
-    }
-    return results;
+    c10::SmallVector<const PackedBytes*, 3> matrices;
+    for (const Linear* linear : linears) matrices.push_back(&packed_.at(linear));
+    const int64_t outputs = (*linears.begin())->weight.size(0);
+    return computeTiles(rows, depth, matrices.size(), outputs, width, epilogue, [&](const Tile& tile) {
+      const PackedBytes& q = *matrices[tile.matrix];
+      const int64_t first = tile.panel * width;
+      kernels_.multiplyBytes({bytes + tile.row * depth, &rowSteps[tile.row], q.bytes + first * depth,
+                              &q.offsets[first], &q.steps[first], &q.bias[first], tile.rows, depth,
+                              tile.out});
+    });
   }
 
   std::map<const Linear*, PackedBytes> packed_;

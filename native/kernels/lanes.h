@@ -88,11 +88,16 @@ template <Activation kind>
     const Floats e = expNegative(-1.59576912f * size * (1.0f + 0.044715f * x * x));
     return positive - size * e / (1.0f + e);
   }
-  // The normal distribution's tail by Abramowitz and Stegun's 26.2.17, within 1e-7.
-  const Floats t = 1.0f / (1.0f + 0.2316419f * size);
-  const Floats series =
-      t * (0.319381530f + t * (-0.356563782f + t * (1.781477937f + t * (-1.821255978f + t * 1.330274429f))));
-  return positive - size * 0.39894228f * series * expNegative(-0.5f * x * x);
+  // The 32nd root of the normal distribution's tail is nearly a polynomial. This minimax fit gives GELU
+  // within 4e-7. Past the cut-off, the tail is smaller than that.
+  const Floats s = size > 5.6f ? 5.6f : size;
+  Floats tail =
+      0.978572183f +
+      s * (-0.0244019538f +
+           s * (-0.00941797862f + s * (-0.000897201454f + s * (0.000249746955f + s * -1.30686289e-05f))));
+#pragma GCC unroll 5
+  for (int squarings = 0; squarings < 5; ++squarings) tail *= tail;
+  return positive - s * tail;
 }
 
 template <Activation kind, int kVectors, typename Sums>

@@ -33,24 +33,29 @@ const kernels::Kernels* kernelsFor(const EncoderConfig& config, const Placement&
   return fits && placement.device.is_cpu() ? kernels::best() : nullptr;
 }
 
-Tensor computeTiles(int64_t rows, int64_t rowBytes, int64_t outputs, int64_t panelWidth,
-                    const Epilogue& epilogue, const std::function<void(const Tile&)>& compute) {
+std::vector<Tensor> computeTiles(int64_t rows, int64_t rowBytes, int64_t matrices, int64_t outputs,
+                                 int64_t panelWidth, const Epilogue& epilogue,
+                                 const std::function<void(const Tile&)>& compute) {
   const int64_t blockRows =
       divideUp(divideUp(rows, std::max<int64_t>(1, divideUp(rows * rowBytes, kBlockBytes))), kRowGrain) *
       kRowGrain;
   const int64_t panels = divideUp(outputs, panelWidth);
-  const Tensor out = emptyCpu({rows, outputs});
+  std::vector<Tensor> out;
+  c10::SmallVector<float*, 3> values;
+  while (std::ssize(out) < matrices)
+    values.push_back(out.emplace_back(emptyCpu({rows, outputs})).data_ptr<float>());
   if (rows == 0) return out;
-  float* values = out.data_ptr<float>();
   // Each thread has its own panels, so it reads only its part of the weights.
-  at::parallel_for(0, panels, 1, [&](int64_t begin, int64_t end) {
+  at::parallel_for(0, matrices * panels, 1, [&](int64_t begin, int64_t end) {
     for (int64_t row = 0; row < rows; row += blockRows) {
-      for (int64_t panel = begin; panel < end; ++panel) {
+      for (int64_t part = begin; part < end; ++part) {
+        const int64_t matrix = part / panels, panel = part % panels;
         const int64_t start = row * outputs + panel * panelWidth;
         compute({row,
                  std::min(blockRows, rows - row),
+                 matrix,
                  panel,
-                 {values + start, epilogue.residual ? epilogue.residual + start : nullptr, outputs,
+                 {values[matrix] + start, epilogue.residual ? epilogue.residual + start : nullptr, outputs,
                   std::min(panelWidth, outputs - panel * panelWidth), epilogue.activation}});
       }
     }
@@ -75,11 +80,12 @@ Tensor PackedMatrix::multiply(const Tensor& x, const Epilogue& epilogue) const {
   TORCH_CHECK(1 + depth == panels_.size(1));
   const float *inputs = elements<float>(x).data(), *panels = panels_.const_data_ptr<float>();
   return computeTiles(
-      x.size(0), depth * sizeof(float), outputs_, kernels_.panelWidth, epilogue, [&](const Tile& tile) {
+      x.size(0), depth * sizeof(float), /*matrices=*/1, outputs_, kernels_.panelWidth, epilogue,
+      [&](const Tile& tile) {
         const float* panel = panels + tile.panel * panelSize;
         const float* next = tile.panel + 1 < panels_.size(0) ? panel + panelSize : panel;
         kernels_.multiply({inputs + tile.row * depth, panel, next, tile.rows, depth, tile.out});
-      });
+      })[0];
 }
 
 Tensor multiplyUnpacked(const kernels::Kernels& kernels, const Tensor& x, const Tensor& weights,
@@ -89,7 +95,8 @@ Tensor multiplyUnpacked(const kernels::Kernels& kernels, const Tensor& x, const 
   const float* inputs = elements<float>(x).data();
   // All rows in one block: packing a panel again would cost more than reading them from the L3 cache.
   return computeTiles(
-      x.size(0), /*rowBytes=*/0, weights.size(1), kernels.panelWidth, epilogue, [&](const Tile& tile) {
+      x.size(0), /*rowBytes=*/0, /*matrices=*/1, weights.size(1), kernels.panelWidth, epilogue,
+      [&](const Tile& tile) {
         struct alignas(64) Line {
           float values[16];
         };
@@ -98,7 +105,7 @@ Tensor multiplyUnpacked(const kernels::Kernels& kernels, const Tensor& x, const 
         float* panel = reinterpret_cast<float*>(scratch.data());
         packPanel(kernels, weights, bias, tile.panel, panel);
         kernels.multiply({inputs + tile.row * depth, panel, panel, tile.rows, depth, tile.out});
-      });
+      })[0];
 }
 
 Tensor transposed(const kernels::Kernels& kernels, const Tensor& matrix) {

@@ -15,15 +15,17 @@ struct Epilogue {
   const float* residual = nullptr;
 };
 
-// Some rows of the input, and one panel of the weights.
+// Some rows of the input, and one panel of one matrix of weights.
 struct Tile {
-  int64_t row, rows, panel;
+  int64_t row, rows, matrix, panel;
   kernels::Output out;
 };
 
-// Fills a new [rows, outputs] tensor tile by tile. `rowBytes` is the size of one row of the input.
-Tensor computeTiles(int64_t rows, int64_t rowBytes, int64_t outputs, int64_t panelWidth,
-                    const Epilogue& epilogue, const std::function<void(const Tile&)>& compute);
+// Fills a new [rows, outputs] tensor for each of `matrices`, tile by tile. `rowBytes` is the size of one row
+// of the input.
+std::vector<Tensor> computeTiles(int64_t rows, int64_t rowBytes, int64_t matrices, int64_t outputs,
+                                 int64_t panelWidth, const Epilogue& epilogue,
+                                 const std::function<void(const Tile&)>& compute);
 
 // A linear layer, laid out once for many products.
 class PackedMatrix {
