@@ -4,6 +4,7 @@ import { copyFile, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
+import { build } from 'esbuild';
 import { cachedFolder, digest } from './cache.js';
 import { settings } from './settings.js';
 
@@ -42,9 +43,19 @@ async function ask<Result>(command: string, args: string[], job: object, env = p
   return JSON.parse(stdout.trim().split('\n').at(-1) ?? '');
 }
 
-export function runNode<Result>(name: string, job: object): Promise<Result> {
-  const args = ['--import', import.meta.resolve('tsx'), here(`contestants/${name}.ts`)];
-  return ask(process.execPath, args, job);
+/** The contestant is compiled first, as a loader of TypeScript would add to every import's time, and to the memory. */
+export async function runNode<Result>(name: string, job: object): Promise<Result> {
+  const outfile = join(settings.work, 'contestants', `${name}.mjs`);
+  await build({
+    entryPoints: [here(`contestants/${name}.ts`)],
+    outfile,
+    bundle: true,
+    format: 'esm',
+    platform: 'node',
+    target: 'node20',
+    define: { 'import.meta.url': JSON.stringify(new URL(`contestants/${name}.ts`, import.meta.url)) },
+  });
+  return ask(process.execPath, [outfile], job);
 }
 
 export async function runPython<Result>(name: string, job: object): Promise<Result> {
