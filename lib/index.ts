@@ -19,8 +19,9 @@ export type {
   Miss,
   PostEvaluation,
 } from './tasks/annotate/index.js';
+export { compare } from './tasks/compare.js';
 export type { DistillOptions } from './tasks/distill/index.js';
-export { load } from './tasks/load.js';
+export { load, loadTorchScript } from './tasks/load.js';
 export type {
   AuditOptions,
   CalibrateOptions,
@@ -46,8 +47,6 @@ export type {
   UpdateOptions,
   UpdateReport,
 } from './tasks/normalize/index.js';
-export { compare } from './tasks/normalize/labels/compare.js';
-export { loadTorchScript } from './tasks/normalize/predict/torchscript.js';
 export type { PairClassifier, PairEvaluation, PairPrediction, PairsOptions } from './tasks/pairs/index.js';
 export type { Pretrained, PretrainOptions } from './tasks/pretrain/index.js';
 export { type CodeableConcept, toCodeableConcept } from './tasks/shared/fhir.js';
@@ -65,9 +64,10 @@ export {
 export type { TagEvaluation, Tagger, TagOptions, TagPrediction } from './tasks/tag/index.js';
 export { distill, pretrain, train, trainEncoder } from './tasks/train.js';
 export type { TrainEncoderOptions, TrainedEncoder } from './tasks/train-encoder/index.js';
-export { type CrosswalkOptions, loadCrosswalk } from './terminology/crosswalk/crosswalk.js';
+export type { CrosswalkOptions } from './terminology/crosswalk/crosswalk.js';
 export type { Crosswalk, Links } from './terminology/crosswalk/types.js';
 export { loadTerminology, type TerminologyOptions, type TerminologySource } from './terminology/load.js';
-export { listMatches, type MedicalMatch } from './terminology/medical/matches.js';
+export type { MedicalMatch } from './terminology/medical/matches.js';
+export { listMatches, loadCrosswalk } from './terminology/on-demand.js';
 export type { Terminology } from './terminology/terminology.js';
 export type { TerminologyConcept } from './terminology/types.js';

@@ -1,5 +1,5 @@
 // What the tasks have in common, for the layers above them. Each task has an index.ts of its own.
-export { taskOf } from './load.js';
+export { taskOf } from './open.js';
 export { ENCODER_FOLDER } from './shared/encoder-store.js';
 export { codingOf } from './shared/fhir.js';
 export type { LabellingOptions } from './shared/labelling/options.js';

@@ -1,3 +1,4 @@
+// The work of `load`: it finds a saved model's task, and has that task open it.
 import { z } from 'zod';
 import { recoverFolder } from '../io/folder.js';
 import { deviceOptionsShape } from '../model/device.js';
@@ -21,21 +22,7 @@ const loadSchema = z.strictObject({
   ...progressOptionsShape,
 });
 
-/**
- * Opens a saved model of any task. `task` refuses one of another, and tells TypeScript which to expect.
- * `'medical'` knows findings, diseases and drugs, and builds its index on first use.
- * `'starter'` is a demonstration on common symptoms, which is trained on first use.
- * Rejects with `NOT_FOUND`, `BAD_MODEL`, `BAD_CHECKPOINT`, `SETUP_REQUIRED`, `DEVICE_UNAVAILABLE` or `UNSUPPORTED`.
- *
- * @example
- * await using model = await load('my-model', { precision: 'int8', threads: 2 });
- * await using tagger = await load('my-tagger', { task: 'tag' });
- */
-export function load(folder: string, options: LoadOptions & { task: 'tag' }): Promise<Tagger>;
-export function load(folder: string, options: LoadOptions & { task: 'pairs' }): Promise<PairClassifier>;
-export function load(folder: string, options: LoadOptions & { task: 'annotate' }): Promise<Annotator>;
-export function load(folder: string, options?: LoadOptions & { task?: 'normalize' }): Promise<Model>;
-export async function load(
+export async function openModel(
   folder: string,
   options?: LoadOptions & { task?: ModelTask },
 ): Promise<Model | Tagger | PairClassifier | Annotator> {

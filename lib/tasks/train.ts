@@ -3,8 +3,7 @@ import { z } from 'zod';
 import { parseOptions, snapshot } from '../options.js';
 import type { Annotator, AnnotatorOptions } from './annotate/index.js';
 import type { DistillOptions } from './distill/index.js';
-import type { TrainOptions } from './normalize/index.js';
-import { Model, modelSchema } from './normalize/model.js';
+import type { Model, TrainOptions } from './normalize/index.js';
 import type { PairClassifier, PairsOptions } from './pairs/index.js';
 import type { Pretrained, PretrainOptions } from './pretrain/index.js';
 import type { Tagger, TagOptions } from './tag/index.js';
@@ -35,6 +34,11 @@ export async function train(
   return (await import('./normalize/index.js')).trainNormalizer(options);
 }
 
+const teacherSchema = z.custom<Model>(
+  (value) => 'withState' in Object(value),
+  'expected a model from train or load',
+);
+
 /**
  * Makes a faster model: a few of the teacher's layers, trained to give the teacher's vectors. It keeps the teacher's
  * concepts, examples and overrides. Rejects with `INVALID_OPTION`, `BAD_DATA`, `OUTPUT_REFUSED`, `DIVERGED` or `ABORTED`.
@@ -43,13 +47,10 @@ export async function train(
  * await using student = await distill({ teacher, phrases: 'messages.csv', validation: 'dev.tsv' });
  */
 export async function distill(options: DistillOptions): Promise<Model> {
-  const { teacher } = parseOptions('distill', z.looseObject({ teacher: modelSchema }), options);
+  const { teacher } = parseOptions('distill', z.looseObject({ teacher: teacherSchema }), options);
   const given = snapshot(options);
-  return new Model(
-    await Model.withState(teacher, async (state) =>
-      (await import('./distill/index.js')).distillFrom(state, given),
-    ),
-  );
+  // The teacher is held at once, in case it is disposed of during the import.
+  return teacher.withState(async (state) => (await import('./distill/index.js')).distillFrom(given, state));
 }
 
 /**

@@ -15,10 +15,9 @@ import {
   calibrationOf,
   descendFrom,
   finishModel,
-  type Model,
+  Model,
   type ModelState,
   markStale,
-  modelSchema,
   readCalibrationSet,
   recalibrate,
   stalePosts,
@@ -58,7 +57,7 @@ export interface DistillOptions extends ColumnOptions, ResumeOptions, ProgressOp
 }
 
 export const distillSchema = z.strictObject({
-  teacher: modelSchema,
+  teacher: z.custom<Model>((value) => value instanceof Model, 'expected a model from train or load'),
   phrases: sourceSchema<Phrases>('strings or { text }').optional(),
   validation: examplesSchema,
   maxErrorRate: maxErrorRateSchema,
@@ -163,6 +162,7 @@ async function namesOf({ catalog }: ModelState, signal?: AbortSignal): Promise<s
 }
 
 /** `teacher` is the state of `options.teacher`, which the caller keeps from being disposed of. */
-export function distillFrom(teacher: ModelState, options: DistillOptions): Promise<ModelState> {
-  return distillState(teacher, parseOptions('distill', distillSchema, options));
+export async function distillFrom(options: DistillOptions, teacher: ModelState): Promise<Model> {
+  const parsed = parseOptions('distill', distillSchema, options);
+  return new Model(await distillState(teacher, parsed));
 }

@@ -6,7 +6,7 @@ export type { Change, CompareOptions, Comparison } from './labels/compare.js';
 export type { CountedPhrase, Suggestions, SuggestOptions } from './labels/suggest.js';
 export type { SuspectLabel } from './labels/suspicion.js';
 export { type Derivation, descendFrom } from './lineage.js';
-export { type CalibrateOptions, Model, modelSchema } from './model.js';
+export { type CalibrateOptions, Model } from './model.js';
 export {
   hashExamples,
   mergePhrases,

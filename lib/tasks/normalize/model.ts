@@ -105,9 +105,9 @@ export class Model extends Predictor<ModelInfo> {
     });
   }
 
-  /** Lends a model's state to work that its `dispose` must wait for. @internal */
-  static withState<Result>(model: Model, work: (state: ModelState) => Promise<Result>): Promise<Result> {
-    return model.guard(() => work(model.#state));
+  /** Lends its state to work that `dispose` must wait for. @internal */
+  withState<Result>(work: (state: ModelState) => Promise<Result>): Promise<Result> {
+    return this.guard(() => work(this.#state));
   }
 
   /**
@@ -288,8 +288,3 @@ export class Model extends Predictor<ModelInfo> {
     });
   }
 }
-
-export const modelSchema = z.custom<Model>(
-  (value) => value instanceof Model,
-  'expected a model from train or load',
-);

@@ -66,14 +66,6 @@ function xrefFilter(prefixes: string[], terminology: Terminology): (xref: string
   throw new BertmcnError('INVALID_OPTION', msg`${option('xrefs')}: ${cause}.`);
 }
 
-/**
- * Prepares to give concepts their cross-references, their codes in your own map, and their chosen ancestors.
- * Rejects with `INVALID_OPTION` for a prefix or an ancestor that the terminology lacks, and `BAD_DATA` for a bad map.
- *
- * @example
- * const linksOf = await loadCrosswalk({ terminology: model.terminology, xrefs: ['UMLS'], rollUp: ['systems'] });
- * const { xrefs, ancestors } = linksOf((await model.predict('head spinning')).concept?.id);
- */
 export async function loadCrosswalk(options: CrosswalkOptions): Promise<Crosswalk> {
   const parsed = parseOptions('loadCrosswalk', crosswalkSchema, options);
   const { terminology: source, xrefs, map, rollUp, rollUpRule, ...progress } = parsed;

@@ -110,13 +110,6 @@ export interface MedicalMatch {
   phrases: string[];
 }
 
-/**
- * Lists the concepts of a terminology to which `train` lends synonyms and lay phrases. Give the ids of any wrong
- * matches to `train` as `lendExcept`. Rejects as `loadTerminology` does.
- *
- * @example
- * for (const { name, match, by } of await listMatches('concepts.csv')) console.log(name, match.name, by);
- */
 export async function listMatches(
   source: TerminologySource,
   options?: ProgressOptions,

@@ -3,7 +3,7 @@ import test from 'ava';
 import fc from 'fast-check';
 import { LIMITS } from '../../../lib/limits.js';
 import { ZERO_FEATURES } from '../../../lib/model/features.js';
-import { Model } from '../../../lib/tasks/normalize/model.js';
+import type { Model } from '../../../lib/tasks/normalize/model.js';
 import { rank } from '../../../lib/tasks/normalize/predict/ranker.js';
 import { collect } from '../../data/support.js';
 import {
@@ -295,7 +295,7 @@ test('a misspelt name is found by its spelling, after an update too', async (t) 
 test('only a word that is in no name and is no token counts as out of vocabulary', async (t) => {
   await using model = await indexTiny({ terminology: [{ id: 'A', name: 'zyxwv tiredly' }] });
   const options = { count: 1, weights: ZERO_FEATURES };
-  const ranks = await Model.withState(model, (state) =>
+  const ranks = await model.withState((state) =>
     rank(state, ['zyxwv', 'tired', 'zyxwu', 'tired zyxwu'], options),
   );
   const [known, token, oov, both] = ranks.map(

@@ -116,13 +116,6 @@ function isRight(model: Predictor, { concept, candidates }: Prediction, expected
   return candidates.length > 0 && expected.some((id) => model.concept(id)?.id === candidates[0].concept.id);
 }
 
-/**
- * Compares two models row by row, on labelled phrases or on phrases alone.
- * Rejects with `INVALID_OPTION`, `BAD_DATA`, `LIMIT_EXCEEDED`, `ABORTED` or `DISPOSED`.
- *
- * @example
- * const { fixed, broken, changed, interval } = await compare(before, after, 'test.csv');
- */
 export async function compare(
   before: Predictor,
   after: Predictor,

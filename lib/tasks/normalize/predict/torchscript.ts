@@ -74,13 +74,6 @@ async function hashOf(file: string, settings: unknown): Promise<string> {
   return hash.digest('hex').slice(0, 16);
 }
 
-/**
- * Opens a traced or scripted classifier. Such a file is code: open only one that you trust.
- * Rejects with `BAD_CHECKPOINT` where its inputs or outputs are not a classifier's, or do not fit the labels.
- *
- * @example
- * await using model = await loadTorchScript('model.pt', { tokenizer: 'bert-base-uncased', labels: 'labels.txt' });
- */
 export async function loadTorchScript(file: string, options: TorchScriptOptions): Promise<Predictor> {
   const parsed = parseOptions('loadTorchScript', optionsSchema, options);
   const { maxTokens, casing, signal, onProgress } = parsed;
