@@ -85,11 +85,7 @@ Tensor FusedOperations::attend(const Tensor& queries, const Tensor& x, const Lay
 }
 
 Tensor FusedOperations::activate(const Tensor& x, const Linear& linear) const {
-  const Activation kind = config_.activation;
-  const auto activation = kind == Activation::kGelu   ? kernels::Activation::kGelu
-                          : kind == Activation::kRelu ? kernels::Activation::kRelu
-                                                      : kernels::Activation::kGeluTanh;
-  return multiply(x, {&linear}, {.activation = activation})[0];
+  return multiply(x, {&linear}, {.activation = kernelActivation(config_.activation)})[0];
 }
 
 Tensor FusedOperations::addAndNormalize(const Tensor& x, const Linear& linear, const Tensor& residual,

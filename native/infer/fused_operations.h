@@ -6,6 +6,12 @@
 
 namespace bertmcn {
 
+inline kernels::Activation kernelActivation(Activation kind) {
+  return kind == Activation::kGelu   ? kernels::Activation::kGelu
+         : kind == Activation::kRelu ? kernels::Activation::kRelu
+                                     : kernels::Activation::kGeluTanh;
+}
+
 class FusedOperations : public Operations {
  public:
   FusedOperations(const EncoderConfig& config, const kernels::Kernels& kernels)

@@ -86,14 +86,8 @@ Tensor Network::embed(const Batch& batch, const Operations& ops) const {
 Tensor Network::transform(Tensor x, const Batch& batch, const Operations& ops, int64_t from, int64_t to,
                           bool firstOnly) const {
   const AttentionContext context{batch, relativeBias(batch.longest)};
-  for (int64_t index = from; index < to; ++index) {
-    const LayerWeights& layer = layers[index];
-    const Tensor queries = firstOnly && index == to - 1 ? x.index_select(0, batch.starts) : x;
-    x = ops.addAndNormalize(ops.attend(queries, x, layer, context), layer.attentionOutput, queries,
-                            layer.attentionNorm);
-    x = ops.addAndNormalize(ops.activate(x, layer.intermediate), layer.output, x, layer.outputNorm);
-  }
-  return x;
+  x = ops.transform(x, std::span(layers).subspan(from, to - from - firstOnly), context);
+  return firstOnly ? ops.applyLayer(x.index_select(0, batch.starts), x, layers[to - 1], context) : x;
 }
 
 Encoding Network::encodeFrom(int64_t from, const Tensor& x, const Batch& batch, const Operations& ops,

@@ -26,6 +26,20 @@ Tensor Operations::mean(const Tensor& x, const Batch& batch) const {
 }
 
 // libtorch's variable-length attention exists only for CUDA, so this one step runs padded.
+Tensor Operations::transform(const Tensor& x, std::span<const LayerWeights> layers,
+                             const AttentionContext& context) const {
+  Tensor out = x;
+  for (const LayerWeights& layer : layers) out = applyLayer(out, out, layer, context);
+  return out;
+}
+
+Tensor Operations::applyLayer(const Tensor& queries, const Tensor& x, const LayerWeights& layer,
+                              const AttentionContext& context) const {
+  const Tensor attended = addAndNormalize(attend(queries, x, layer, context), layer.attentionOutput, queries,
+                                          layer.attentionNorm);
+  return addAndNormalize(activate(attended, layer.intermediate), layer.output, attended, layer.outputNorm);
+}
+
 Tensor Operations::attend(const Tensor& queries, const Tensor& x, const LayerWeights& layer,
                           const AttentionContext& context) const {
   const Batch& batch = context.batch;

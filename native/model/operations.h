@@ -25,6 +25,13 @@ class Operations {
   // [T, H] to [B, H].
   virtual Tensor mean(const Tensor& x, const Batch& batch) const;
 
+  // x [T, H] through whole layers.
+  virtual Tensor transform(const Tensor& x, std::span<const LayerWeights> layers,
+                           const AttentionContext& context) const;
+  // One layer's output for `queries`, which are as in `attend`.
+  Tensor applyLayer(const Tensor& queries, const Tensor& x, const LayerWeights& layer,
+                    const AttentionContext& context) const;
+
   // Self-attention of `queries` over x [T, H]. The queries are x itself, or its B first tokens.
   virtual Tensor attend(const Tensor& queries, const Tensor& x, const LayerWeights& layer,
                         const AttentionContext& context) const;
