@@ -44,7 +44,8 @@ export async function measureThroughput(
   const contestant = await open();
   await contestant.predict(phrases.slice(0, 1));
   const loadSeconds = now() - start;
-  await rate(contestant, phrases, seconds / 2);
+  // V8 takes some thousands of calls to optimize, and its compiler's threads compete for the cores meanwhile.
+  await rate(contestant, phrases, 3 * seconds);
   return {
     value: await rate(contestant, phrases, seconds),
     loadSeconds,
