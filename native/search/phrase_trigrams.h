@@ -29,18 +29,20 @@ class PhraseTrigrams {
   // Writes both cosines of consecutive rows. Their sets lie end to end in `grams`, which starts at
   // `bounds[0]`.
   void compare(std::span<const int32_t> grams, std::span<const int32_t> bounds, const float* inverseNorms,
-               float* spelling, float* oov) {
-    totals_.resize(std::max(totals_.size(), grams.size() + 1));
+               float* spelling, float* oov) const {
+    thread_local std::vector<uint64_t> room;
+    room.resize(std::max(room.size(), grams.size() + 1));
+    uint64_t* totals = room.data();  // running sums of the terms
     const Slot* slots = slots_.data();
     const size_t mask = slots_.size() - 1;
-    uint64_t total = 0, *next = totals_.data();
+    uint64_t total = 0, *next = totals;
     for (const int32_t id : grams) {
       const Slot& slot = slots[id & mask];
       *++next = total +=
           slot.terms & -static_cast<uint64_t>(slot.id == id);  // a branch would be mispredicted
     }
     for (size_t row = 0; row + 1 < bounds.size(); ++row) {
-      const uint64_t sums = totals_[bounds[row + 1] - bounds[0]] - totals_[bounds[row] - bounds[0]];
+      const uint64_t sums = totals[bounds[row + 1] - bounds[0]] - totals[bounds[row] - bounds[0]];
       spelling[row] = static_cast<uint32_t>(sums >> 32) * kStep * inverseNorms[row];
       oov[row] = static_cast<uint32_t>(sums) * kStep * inverseNorms[row];
     }
@@ -55,7 +57,6 @@ class PhraseTrigrams {
   };
 
   std::vector<Slot> slots_;
-  std::vector<uint64_t> totals_;  // running sums of the terms
 };
 
 }  // namespace bertmcn

@@ -9,6 +9,8 @@ using kernels::kCodeBlock;
 
 // A trigram that more than this share of the concepts have says little, and costs the most.
 constexpr double kCommonTrigram = 0.1;
+// Fewer blocks are scanned sooner than a thread starts.
+constexpr int64_t kBlocksPerThread = 64;
 
 // The centroid's cosine stands in for the nearest row's too.
 float vectorWeight(const Features& weights) {
@@ -134,8 +136,12 @@ void ScoreEstimator::estimate(const float* vector, std::span<const TrigramTerm> 
   out.maxima.resize(layout.blocks);
   addSpelling(terms, weights, out.values.data());
   const float weight = vectorWeight(weights);
-  kernels::best()->scanCodes({codes_.data(), tables.data(), scales_.data(), bases.data(), layout.blocks,
-                              width, weight * step, -weight * total, out.values.data(), out.maxima.data()});
+  at::parallel_for(0, layout.blocks, kBlocksPerThread, [&](int64_t begin, int64_t end) {
+    const int64_t entry = begin * kCodeBlock;
+    kernels::best()->scanCodes({&codes_[entry * width / 8], tables.data(), &scales_[entry], &bases[entry],
+                                end - begin, width, weight * step, -weight * total, &out.values[entry],
+                                &out.maxima[begin]});
+  });
 }
 
 }  // namespace bertmcn

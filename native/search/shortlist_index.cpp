@@ -70,17 +70,18 @@ class ShortlistIndex final : public ConceptIndex {
                    const Scorer& scorer, int64_t wanted) const {
     const int64_t least = noisiness_ * (wanted + kMinSpare);
     const int64_t most = std::max<int64_t>(4 * least, rows_.concepts / kConceptsPerCandidate);
-    PhraseTrigrams trigrams(terms);
+    const PhraseTrigrams trigrams(terms);
     Shortlist list;
     double best = -INFINITY, sum = 0, squares = 0;
     // Few phrases need more than the first round's, and sorting fewer is quicker.
     for (const int64_t round : {2 * least, most}) {
       const std::vector<int32_t> ids = estimates.highest(0, estimator_.layout.conceptBlocks, round);
-      for (int64_t count = list.concepts.size(); count < std::ssize(ids); ++count) {
+      for (int64_t count = list.errors.size(); count < std::ssize(ids); ++count) {
         const float estimate = estimates.values[ids[count]];
         const double mean = sum / count, deviation = std::sqrt(std::max(0.0, squares / count - mean * mean));
         if (count >= least && estimate + mean + kDeviations * deviation < best) return list;
-        add(list, ids[count], vector, trigrams);
+        if (count == 0) add(list, std::span(ids).first(std::min(least, std::ssize(ids))), vector, trigrams);
+        if (count >= least) add(list, {&ids[count], 1}, vector, trigrams);
         const double score = scorer.score(list.candidates(rows_), count);
         const double error = list.errors.emplace_back(score - estimate);
         best = std::max(best, score);
@@ -91,16 +92,25 @@ class ShortlistIndex final : public ConceptIndex {
     return list;
   }
 
-  void add(Shortlist& list, int32_t id, const float* vector, PhraseTrigrams& trigrams) const {
-    const int32_t first = rows_.starts[id], count = rows_.starts[id + 1] - first,
-                  place = list.spelling.size();
-    list.concepts.push_back(id);
-    list.places.push_back(place);
-    for (auto* values : {&list.similarities, &list.spelling, &list.oov}) values->resize(place + count);
-    const auto bounds = gramOffsets_.subspan(first, count + 1);
-    trigrams.compare(grams_.read(bounds.front(), bounds.back() - bounds.front()), bounds, &gramScales_[first],
-                     &list.spelling[place], &list.oov[place]);
-    compareVectors(vector, first, count, &list.similarities[place]);
+  // Compares the phrase with these concepts' rows. If it is the only phrase, the threads share that work.
+  void add(Shortlist& list, std::span<const int32_t> ids, const float* vector,
+           const PhraseTrigrams& trigrams) const {
+    const size_t before = list.concepts.size();
+    size_t end = list.spelling.size();
+    for (const int32_t id : ids) {
+      list.concepts.push_back(id);
+      list.places.push_back(end);
+      end += rows_.starts[id + 1] - rows_.starts[id];
+    }
+    for (auto* values : {&list.similarities, &list.spelling, &list.oov}) values->resize(end);
+    parallelFor(ids.size(), [&](int64_t at) {
+      const int32_t first = rows_.starts[ids[at]], count = rows_.starts[ids[at] + 1] - first,
+                    place = list.places[before + at];
+      const auto bounds = gramOffsets_.subspan(first, count + 1);
+      trigrams.compare(grams_.read(bounds.front(), bounds.back() - bounds.front()), bounds,
+                       &gramScales_[first], &list.spelling[place], &list.oov[place]);
+      compareVectors(vector, first, count, &list.similarities[place]);
+    });
   }
 
   void compareVectors(const float* vector, int64_t first, int64_t count, float* out) const {
