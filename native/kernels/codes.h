@@ -54,13 +54,13 @@ void scanCodes(const CodeScan& scan) {
 
 // A number's bits are nearly its logarithm, so each term is within 4%, which is enough for a sum of
 // estimates.
-float sumExponentials(const float* values, int64_t count, float top) {
+float sumExponentials(const float* values, int64_t count, float top, float slope) {
   constexpr float kOne = (127 - 0.0573f) * (1 << 23), kPerUnit = 1.44269504f * (1 << 23);
   Floats sums[2] = {};
   for (int64_t i = 0; i < count; i += 2 * kLanes) {
 #pragma GCC unroll 2
     for (int chain = 0; chain < 2; ++chain) {
-      const Floats x = load<Floats>(values + i + chain * kLanes) - top;
+      const Floats x = (load<Floats>(values + i + chain * kLanes) - top) * slope;
       sums[chain] += Floats(__builtin_convertvector(x > -80.0f ? x * kPerUnit + kOne : 0, Ints));
     }
   }

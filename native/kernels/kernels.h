@@ -119,8 +119,8 @@ struct Kernels {
   void (*normalize)(float* row, const float* weight, const float* bias, int64_t width, float eps);
   void (*dotHalves)(const uint16_t* rows, int64_t count, const float* query, int64_t width, float* out);
   void (*scanCodes)(const CodeScan&);
-  // The sum of e^(value - top). No value is above `top`, and `count` is a multiple of kCodeBlock.
-  float (*sumExponentials)(const float* values, int64_t count, float top);
+  // The sum of e^(slope * (value - top)). No value is above `top`, and `count` is a multiple of kCodeBlock.
+  float (*sumExponentials)(const float* values, int64_t count, float top, float slope);
   // Each factor is 0 with probability `rate`, else 1 / (1 - rate).
   void (*drawDropout)(float* factors, int64_t count, uint64_t seed, float rate);
 };

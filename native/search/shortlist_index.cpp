@@ -14,7 +14,9 @@ constexpr float kDeviations = 4;
 // It has at least this many concepts more than are asked for, and at most a share of them all.
 constexpr int64_t kMinSpare = 6;
 constexpr int64_t kConceptsPerCandidate = 250;
-constexpr int64_t kBackgroundCandidates = 8;
+constexpr int64_t kBackgroundCandidates = 16;
+// A low estimate is likelier to be too low than a high one, so scores fall off more slowly than estimates do.
+constexpr float kTailSlope = 0.9f;
 // These counts suit codes of this width. Narrower ones are noisier, and need more.
 constexpr double kUsualWidth = 384;
 
@@ -130,7 +132,7 @@ class ShortlistIndex final : public ConceptIndex {
   }
 
   // Without the share of the softmax that the concepts left out would take, every confidence would be too
-  // high. Their estimates are taken to err as those at the end of the shortlist do. It clears the shortlist's
+  // high. Their scores are extrapolated from those at the end of the shortlist. It clears the shortlist's
   // estimates.
   float others(Estimates& estimates, const Shortlist& list) const {
     if (list.concepts.empty()) return -INFINITY;
@@ -140,8 +142,8 @@ class ShortlistIndex final : public ConceptIndex {
     const float largest = std::ranges::max(errors);
     double factor = 0;
     for (const float error : errors) factor += std::exp(error - largest) / errors.size();
-    const float total =
-        kernels::best()->sumExponentials(estimates.values.data(), estimator_.layout.firstBackground(), last);
+    const float total = kernels::best()->sumExponentials(
+        estimates.values.data(), estimator_.layout.firstBackground(), last, kTailSlope);
     return last + largest + std::log(total * factor);
   }
 
