@@ -4,6 +4,7 @@ import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { cachePath, packagePath } from '../../lib/io/paths.js';
+import { ask } from '../bench/speed/ask.js';
 import { cachedFolder, digest } from '../bench/speed/cache.js';
 
 const execute = promisify(execFile);
@@ -27,11 +28,7 @@ export async function succeeds(args: string[], env: Record<string, string> = {})
   return status === 0;
 }
 
-/** Runs a contestant, as scripts/bench/speed/contestants/protocol.ts describes. */
-export async function runContestant<Result>([program, ...args]: string[], job: object): Promise<Result> {
-  const running = execute(program, args, { cwd: packagePath(), maxBuffer: 2 ** 26 });
-  // A process that dies before it reads its job is reported by its exit.
-  running.child.stdin?.on('error', () => {}).end(JSON.stringify(job));
-  const { stdout } = await running;
-  return JSON.parse(stdout.trimEnd().split('\n').at(-1) ?? '');
+/** Runs a contestant from the repository's root. */
+export function runContestant<Result>(command: string[], job: object): Promise<Result> {
+  return ask(command, job, { cwd: packagePath() });
 }

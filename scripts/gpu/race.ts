@@ -34,19 +34,11 @@ interface Recipe {
 const { device, onGpu, sizes } = settings;
 const NODE = [process.execPath, '--import=tsx'];
 
-/** Like the peer, this trains every weight and a linear head on each row, with no noise and no validation. */
 async function timeTraining(recipe: Recipe, { rows }: Workload): Promise<number> {
-  const alike = {
-    head: 'classifier',
-    highway: false,
-    freeze: false,
-    mergeRepeats: false,
-    holdout: 0,
-  } as const;
   // The contestant stops the run at the end of the window, which must therefore come before its last step.
   const job: EpochJob = {
     window: sizes.window,
-    options: { ...recipe, ...alike, device, data: rows, epochs: 2 },
+    options: { ...recipe, device, data: rows, epochs: 2 },
   };
   const epoch = await runContestant<Sample>([...NODE, 'scripts/bench/speed/contestants/epoch.ts'], job);
   return rows.length / epoch.value;

@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { build } from 'esbuild';
+import { ask } from './ask.js';
 import { cachedFolder, digest } from './cache.js';
 import { settings } from './settings.js';
 
@@ -35,14 +36,6 @@ async function python(): Promise<string> {
   return join(folder, 'bin', 'python');
 }
 
-async function ask<Result>(command: string, args: string[], job: object, env = process.env): Promise<Result> {
-  const running = execute(command, args, { env, maxBuffer: 2 ** 26 });
-  // A process that dies before it reads its job is reported by its exit.
-  running.child.stdin?.on('error', () => {}).end(JSON.stringify(job));
-  const { stdout } = await running;
-  return JSON.parse(stdout.trim().split('\n').at(-1) ?? '');
-}
-
 /** The contestant is compiled first, as a loader of TypeScript would add to every import's time, and to the memory. */
 export async function runNode<Result>(name: string, job: object): Promise<Result> {
   const outfile = join(settings.work, 'contestants', `${name}.mjs`);
@@ -55,24 +48,25 @@ export async function runNode<Result>(name: string, job: object): Promise<Result
     target: 'node20',
     define: { 'import.meta.url': JSON.stringify(new URL(`contestants/${name}.ts`, import.meta.url)) },
   });
-  return ask(process.execPath, [outfile], job);
+  return ask([process.execPath, outfile], job);
 }
 
 export async function runPython<Result>(name: string, job: object): Promise<Result> {
   const threads = String(settings.threads);
-  return ask(await python(), [here(`peers/${name}.py`)], job, {
+  const env = {
     ...process.env,
     OMP_NUM_THREADS: threads,
     OPENBLAS_NUM_THREADS: threads,
     TOKENIZERS_PARALLELISM: 'false',
-  });
+  };
+  return ask([await python(), here(`peers/${name}.py`)], job, { env });
 }
 
 /** Such as "torch 2.11.0". */
 export async function pythonVersions(...names: string[]): Promise<string[]> {
   const code = `import json, sys, importlib.metadata as m
 print(json.dumps([f"{name} {m.version(name)}" for name in json.load(sys.stdin)]))`;
-  return ask(await python(), ['-c', code], names);
+  return ask([await python(), '-c', code], names);
 }
 
 export async function nodeVersion(name: string): Promise<string> {

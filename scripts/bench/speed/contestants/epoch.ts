@@ -9,6 +9,16 @@ export interface EpochJob {
   window: { skipped: number; timed: number };
 }
 
+/** The peer trains every weight and a linear head on each row, with no validation. */
+const LIKE_THE_PEER = {
+  head: 'classifier',
+  highway: false,
+  freeze: false,
+  mergeRepeats: false,
+  holdout: 0,
+  lend: false,
+} as const;
+
 await serve(async ({ options, window: { skipped, timed } }: EpochJob): Promise<Sample> => {
   const launched = now();
   const { train } = await importBuild();
@@ -16,7 +26,7 @@ await serve(async ({ options, window: { skipped, timed } }: EpochJob): Promise<S
   const ends: number[] = [];
   let stepsPerEpoch = 0;
   await train({
-    lend: false,
+    ...LIKE_THE_PEER,
     ...options,
     signal: finished.signal,
     onProgress(event) {

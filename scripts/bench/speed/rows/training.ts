@@ -31,14 +31,7 @@ export async function epoch(): Promise<Line[]> {
   const { recipe } = peerJob;
   const steps = Math.ceil(data.length / recipe.batchSize);
   const window = { skipped: WARM_UP_STEPS, timed: Math.min(steps, sizes.steps) };
-  const alike = {
-    head: 'classifier',
-    highway: false,
-    freeze: false,
-    mergeRepeats: false,
-    holdout: 0,
-  } as const;
-  const job: EpochJob = { window, options: { ...recipe, ...alike, data, encoder, threads, device: 'cpu' } };
+  const job: EpochJob = { window, options: { ...recipe, data, encoder, threads, device: 'cpu' } };
   const samples = await interleave<Sample>(
     () => runNode('epoch', job),
     () => runPython('train', { ...peerJob, data, window }),
