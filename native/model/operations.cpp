@@ -25,7 +25,6 @@ Tensor Operations::mean(const Tensor& x, const Batch& batch) const {
   return batch.pad(x).sum(1) / upload(batch.lengths, x.device()).unsqueeze(1);
 }
 
-// libtorch's variable-length attention exists only for CUDA, so this one step runs padded.
 Tensor Operations::transform(const Tensor& x, std::span<const LayerWeights> layers,
                              const AttentionContext& context) const {
   Tensor out = x;
@@ -40,6 +39,7 @@ Tensor Operations::applyLayer(const Tensor& queries, const Tensor& x, const Laye
   return addAndNormalize(activate(attended, layer.intermediate), layer.output, attended, layer.outputNorm);
 }
 
+// libtorch's variable-length attention exists only for CUDA, so this one step runs padded.
 Tensor Operations::attend(const Tensor& queries, const Tensor& x, const LayerWeights& layer,
                           const AttentionContext& context) const {
   const Batch& batch = context.batch;

@@ -6,7 +6,7 @@ import { BertmcnError } from '../../errors.js';
 import { checkJson, exists, readJson } from '../../io/files.js';
 import { type FolderKind, replaceFolder } from '../../io/folder.js';
 import { writeManifest } from '../../io/integrity.js';
-import { choosePlacement, type DeviceOptions, loadRuntime } from '../../model/device.js';
+import { choosePlacement, type DeviceOptions } from '../../model/device.js';
 import { Encoder, type Highway, longestInput } from '../../model/encoder.js';
 import { damagedModel, type StoredTensor, writeTensors } from '../../model/tensor-store.js';
 import type { Precision } from '../../model/types.js';
@@ -237,7 +237,6 @@ export async function openSavedEncoder(
   const [placement, pretrained] = await Promise.all([
     choosePlacement(options),
     openPretrained(join(folder, part), { casing, signal }),
-    loadRuntime(),
   ]);
   const limit = longestInput(pretrained.config);
   if (maxTokens > limit)
